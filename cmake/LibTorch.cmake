@@ -1,0 +1,58 @@
+# Finds the PyTorch of the interpreter, or a libtorch in CMAKE_PREFIX_PATH, and defines `openreg::torch`.
+# find_package(Torch) is avoided: it fails on a CUDA wheel when no toolkit is installed.
+
+if(OPENREG_PYTHON)
+  execute_process(
+    COMMAND ${Python_EXECUTABLE} -c
+      "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])"
+    OUTPUT_VARIABLE torch_package OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE failed ERROR_QUIET)
+  if(failed)
+    message(FATAL_ERROR "${Python_EXECUTABLE} has no PyTorch. Install it there, set Python_EXECUTABLE, "
+                        "or use the `native` preset with a libtorch in CMAKE_PREFIX_PATH.")
+  endif()
+  set(torch_cpu ${torch_package}/lib/libtorch_cpu.so)
+else()
+  find_library(torch_cpu torch_cpu NO_CACHE)
+  if(NOT torch_cpu)
+    message(FATAL_ERROR "No libtorch found. Add its folder to CMAKE_PREFIX_PATH.")
+  endif()
+endif()
+
+# On conda the package holds symlinks; the libraries and most headers are under the prefix.
+file(REAL_PATH ${torch_cpu} torch_cpu)
+cmake_path(GET torch_cpu PARENT_PATH OPENREG_TORCH_LIB_DIR)
+cmake_path(GET OPENREG_TORCH_LIB_DIR PARENT_PATH torch_root)
+set(OPENREG_TORCH_INCLUDE_DIR ${torch_root}/include)
+
+add_library(openreg_torch INTERFACE)
+add_library(openreg::torch ALIAS openreg_torch)
+target_include_directories(openreg_torch SYSTEM INTERFACE
+  ${OPENREG_TORCH_INCLUDE_DIR} ${OPENREG_TORCH_INCLUDE_DIR}/torch/csrc/api/include)
+target_link_libraries(openreg_torch INTERFACE ${torch_cpu} ${OPENREG_TORCH_LIB_DIR}/libc10.so Threads::Threads)
+# libtorch's own dependencies are its business, and may be out of the linker's sight.
+target_link_options(openreg_torch INTERFACE LINKER:--allow-shlib-undefined)
+
+# One precompiled header for each optimisation level: GCC will not share one between them.
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/precompiled.cpp CONTENT "")
+foreach(kind optimized plain)
+  add_library(openreg_precompiled_${kind} OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/precompiled.cpp)
+  target_link_libraries(openreg_precompiled_${kind} PRIVATE openreg::torch)
+  target_precompile_headers(openreg_precompiled_${kind} PRIVATE
+    <ATen/Context.h> <ATen/core/Tensor.h> <ATen/core/dispatch/Dispatcher.h> <torch/library.h>)
+endforeach()
+target_compile_options(openreg_precompiled_plain PRIVATE -O0)
+
+# Gives a target libtorch and its precompiled header. UNOPTIMIZED suits code that only
+# calls into libtorch, such as probes: it compiles much sooner and runs as fast.
+function(openreg_use_torch target)
+  cmake_parse_arguments(ARG "UNOPTIMIZED" "" "" ${ARGN})
+  target_link_libraries(${target} PUBLIC openreg::torch)
+  # CMake would define <target>_EXPORTS, which the precompiled header was not built with.
+  set_target_properties(${target} PROPERTIES DEFINE_SYMBOL "")
+  if(ARG_UNOPTIMIZED)
+    target_compile_options(${target} PRIVATE -O0)
+    target_precompile_headers(${target} REUSE_FROM openreg_precompiled_plain)
+  else()
+    target_precompile_headers(${target} REUSE_FROM openreg_precompiled_optimized)
+  endif()
+endfunction()

@@ -1,0 +1,23 @@
+name: openreg-conform
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.13
+  - pytorch=2.14.1=cpu_mkl*
+  - numpy
+  - cxx-compiler
+  - cmake
+  - ninja
+  - ccache
+  - cli11
+  - nlohmann_json
+  - pybind11
+  - catch2=3
+  - scikit-build-core
+  - pytest
+  - pytest-xdist
+  - jsonschema
+  - ruff
+  - mypy
+  - clang-tools=22
