@@ -1,0 +1,94 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace conform {
+
+enum class Level { must, should };
+
+/// Each profile includes those before it.
+enum class Profile { core, inference, training, full };
+
+enum class Depth { quick, standard, deep };
+
+/// The process that a case runs in.
+enum class WorkerKind {
+  shared,         ///< One that runs other cases too.
+  fresh,          ///< Its own, with the device initialised.
+  uninitialized,  ///< Its own, with the backend loaded and nothing else done.
+  unloaded,       ///< Its own, with no backend. The probe may load it.
+};
+
+struct Requirement {
+  std::string slug;
+  std::string area;  ///< That of its first case.
+  Level level = Level::must;
+  Profile profile = Profile::full;  ///< The smallest profile that includes it.
+  std::string statement;
+  std::string why;        ///< What goes wrong for users when it does not hold.
+  std::string symbol;     ///< The PyTorch symbol behind it.
+  std::string advice;     ///< The usual cause and fix.
+  std::string reference;  ///< The file that shows it, relative to reference_backend/. May be empty.
+};
+
+/// A C++ probe, or a function in a Python file.
+struct ProbeName {
+  std::string name;
+  std::filesystem::path python_file;  ///< Absolute; empty for a C++ probe.
+
+  bool is_python() const { return !python_file.empty(); }
+};
+
+/// One point of a declared case's matrix.
+struct Case {
+  std::string id;  ///< `area.name` or `area.name/key=value,key=value`.
+  std::string area;
+  std::string requirement;
+  ProbeName probe;  ///< Has no name for the clean-exit case, which the supervisor judges.
+  nlohmann::json parameters = nlohmann::json::object();
+
+  /// The capability that this case settles: `pass` is present, `unsupported` absent, a fault broken.
+  std::string provides;
+  /// Ids of the cases that must pass first. Capabilities are resolved to the cases that provide them.
+  std::vector<std::string> needs;
+  /// Ids of capability cases that must have run first, whatever their outcome. The probe may ask about them.
+  std::vector<std::string> uses;
+
+  Depth depth = Depth::quick;  ///< The least depth that includes it.
+  std::string opt_in;          ///< `large`, `oom`, `multiprocess` or empty.
+  WorkerKind worker = WorkerKind::shared;
+  bool judges_exit = false;  ///< Its worker's exit is part of its result. Never with a shared worker.
+  std::string about;         ///< `name`, `module` or `lazy_init`: skipped when the harness supplied that.
+  std::string torch_since;   ///< The first PyTorch that it applies to, as "2.13". May be empty.
+  std::string torch_before;  ///< The first that it no longer applies to. May be empty.
+  double timeout_scale = 1;  ///< Multiplies the deadline.
+};
+
+/// The result of this case is how the workers exited. It is part of every plan unless skipped by name.
+inline constexpr std::string_view kCleanExitCase = "process.clean_exit";
+
+/// Checks of PyTorch itself, which never count against a vendor.
+inline constexpr std::string_view kEnvironmentArea = "environment";
+
+/// Every known requirement and case, checked: names resolve, ids are unique and needs have no cycle.
+struct Catalog {
+  std::map<std::string, Requirement, std::less<>> requirements;
+  std::vector<Case> cases;  ///< By area, then file name, then as written.
+  std::map<std::string, size_t, std::less<>> case_index;
+  std::map<std::string, std::string, std::less<>> providers;  ///< Capability to case id.
+
+  const Case* find(std::string_view id) const;
+};
+
+/// Reads every `*.json` under `folders`. `native_probes` are the names of the compiled probes.
+/// Throws InputError with the file, position and nearest valid word.
+Catalog load_catalog(const std::vector<std::filesystem::path>& folders,
+                     const std::set<std::string>& native_probes);
+
+}  // namespace conform

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "harness/model/catalog.h"
+#include "harness/model/result.h"
+#include "harness/model/run.h"
+
+namespace conform {
+
+struct PlannedCase {
+  const Case* definition = nullptr;  ///< Points into the catalog, which must outlive the plan.
+  bool prerequisite = false;
+};
+
+/// The cases of one run, fixed before it starts. Each comes after those that it needs or uses;
+/// within that, capability checks come first and cases with a worker of their own last.
+using Plan = std::vector<PlannedCase>;
+
+/// A pattern selects an id when it matches the whole id or the part before the slash, or is its area.
+/// `*` and `?` are wildcards.
+bool selects(std::string_view pattern, std::string_view id);
+
+/// `only` pulls in needs, even skipped ones, and reaches cases of any depth when it has no wildcard.
+/// Opt-in cases are planned whether or not they were asked for, so that the report lists them.
+/// Throws InputError for a pattern that matches nothing, or when no case is left.
+Plan make_plan(const Catalog& catalog, const Selection& selection);
+
+/// A result with the case's identity filled in, and the outcome `not_run`.
+Result blank_result(const PlannedCase& planned);
+
+/// The result of a case that must not run: it does not apply here, or a need did not pass.
+/// `earlier` gives the result of each need.
+std::optional<Result> settle_without_running(const PlannedCase& planned, const Selection& selection,
+                                             const BackendInfo& backend, const HostInfo& host,
+                                             const std::function<const Result&(const std::string&)>& earlier);
+
+}  // namespace conform

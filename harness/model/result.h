@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace conform {
+
+enum class Outcome { pass, fail, crash, timeout, unsupported, blocked, skipped, error, not_run };
+
+/// Whether the outcome is the backend's fault.
+constexpr bool is_fault(Outcome outcome) {
+  return outcome == Outcome::fail || outcome == Outcome::crash || outcome == Outcome::timeout;
+}
+
+/// Why a case was skipped. Profiles excuse `torch_version`, `inconclusive`, and `opt_in` for large and oom.
+enum class SkipKind {
+  none,
+  torch_version,   ///< This PyTorch lacks the feature.
+  inconclusive,    ///< A race could not be provoked.
+  opt_in,          ///< Needs --with.
+  no_python,       ///< A Python case under the native host.
+  supplied,        ///< About something that the harness supplied.
+  environment,     ///< Needs an environment check that failed.
+  not_applicable,  ///< The probe found nothing to check on this backend.
+};
+
+/// What a report shows of a failure. Every field may be empty, and holds untrusted text.
+struct Evidence {
+  std::string step;  ///< What the probe was doing.
+  std::string expected;
+  std::string found;
+  std::string first;   ///< The first wrong element.
+  std::string hint;    ///< Only where the data supports one.
+  std::string signal;  ///< How the worker ended, as "SIGSEGV" or "exit code 0".
+  std::string stack;
+  std::string output;  ///< The end of what the worker printed during the case.
+
+  bool operator==(const Evidence&) const = default;
+};
+
+struct Result {
+  std::string id;
+  std::string area;
+  std::string requirement;
+  Outcome outcome = Outcome::not_run;
+  SkipKind skip = SkipKind::none;
+  bool expected = false;      ///< A baseline lists this failure.
+  bool waived = false;        ///< Passed only under a looser bound.
+  bool flaky = false;         ///< Failed, then passed alone in a new worker. It still fails.
+  bool prerequisite = false;  ///< Not selected: in the plan only because another case needs it.
+  int64_t checks = 0;
+  double seconds = 0;
+  std::string message;  ///< One line: what was found, or why the case did not run.
+  std::string rerun;    ///< A shell command.
+  std::string cause;    ///< The id of the case at the root of a blocked or inherited outcome.
+  Evidence evidence;
+  std::vector<std::string> ran_after;  ///< For a flaky case: the last cases that its worker ran before it.
+
+  bool operator==(const Result&) const = default;
+};
+
+/// The JSON of the journal, the worker's answers and, with the requirement's level added, report.json.
+/// Reading accepts missing optional keys, and throws InputError or a JSON exception for wrong ones.
+void to_json(nlohmann::json& json, const Result& result);
+void from_json(const nlohmann::json& json, Result& result);
+
+}  // namespace conform

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "harness/model/run.h"
+
+namespace conform {
+
+std::string render_junit(const Run& run);
+std::string render_markdown(const Run& run);
+std::string render_html(const Run& run);
+
+/// Writes report.json, junit.xml, summary.md and report.html, each renamed into place when whole.
+/// Throws HarnessError, naming the file and the system's reason.
+void write_reports(const Run& run, const std::filesystem::path& folder);
+
+/// Removes those files, so that an earlier run's cannot be taken for this one's.
+void remove_reports(const std::filesystem::path& folder);
+
+}  // namespace conform

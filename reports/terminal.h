@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "harness/model/run.h"
+
+namespace conform {
+
+/// The text that a run prints. All of it is printable and ends in a newline; `colour` adds ANSI styles.
+struct TerminalText {
+  bool colour = false;
+
+  /// A fault or error as a block: rule, step, expected, found, advice and rerun.
+  std::string failure(const Run& run, const Result& result) const;
+  std::string load_failure(const LoadFailure& failure) const;
+  /// Counts by area, the causes that block most, flaky cases, the profiles and the gate.
+  std::string summary(const Run& run) const;
+  /// What loaded, each capability, and what is wrong.
+  std::string diagnosis(const Run& run) const;
+  /// One requirement in full, with its cases.
+  std::string explanation(const Catalog& catalog, const Requirement& requirement) const;
+};
+
+}  // namespace conform
