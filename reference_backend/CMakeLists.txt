@@ -1,0 +1,5 @@
+add_subdirectory(runtime)
+add_subdirectory(integration)
+
+openreg_stage_python_package(python/openreg_frontend)
+openreg_stage_python_package(python/openreg_reference)

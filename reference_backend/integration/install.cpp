@@ -1,0 +1,131 @@
+// PyTorch has one PrivateUse1 slot. Its name, hooks and fallback can be registered only once, and a
+// kernel stays registered only while its torch::Library lives.
+//
+// The dispatcher's templates are slow to compile, so they are instantiated in this file alone.
+
+#include <ATen/core/CachingHostAllocator.h>
+#include <ATen/detail/PrivateUse1HooksInterface.h>
+#include <c10/core/impl/DeviceGuardImplInterface.h>
+#include <torch/library.h>
+
+#include "reference_backend/integration/parts.h"
+
+namespace openreg::reference {
+namespace {
+
+// Never destroyed: tensors in static variables are freed after this library's destructors have run.
+struct Installation {
+  Parts parts;
+  std::vector<torch::Library> libraries;
+};
+
+Installation* installation = nullptr;
+
+class BoxedFunctor : public c10::OperatorKernel {
+ public:
+  explicit BoxedFunctor(BoxedKernel kernel) : kernel_(std::move(kernel)) {}
+
+  void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet /*keys*/, torch::jit::Stack* stack) {
+    kernel_(op, stack);
+  }
+
+ private:
+  BoxedKernel kernel_;
+};
+
+torch::CppFunction boxed(const BoxedKernel& kernel) {
+  return torch::CppFunction::makeFromBoxedFunctor(std::make_unique<BoxedFunctor>(kernel));
+}
+
+torch::Library& open_library(const char* operator_namespace, c10::DispatchKey key) {
+  return installation->libraries.emplace_back(torch::Library::IMPL, operator_namespace, key, __FILE__,
+                                              __LINE__);
+}
+
+void register_kernels(const Parts& parts) {
+  torch::Library& library = open_library("aten", c10::DispatchKey::PrivateUse1);
+  const auto add = [&](const char* name, auto* kernel) {
+    if (kernel != nullptr && !parts.boxed_kernels.contains(name)) {
+      library.impl(name, kernel);
+    }
+  };
+  const Kernels& kernels = parts.kernels;
+  add("empty.memory_format", kernels.empty);
+  add("empty_strided", kernels.empty_strided);
+  add("_copy_from", kernels.copy_from);
+  add("_copy_from_and_resize", kernels.copy_from_and_resize);
+  add("_local_scalar_dense", kernels.local_scalar_dense);
+  add("resize_", kernels.resize);
+  add("set_", kernels.set_empty);
+  add("set_.source_Storage", kernels.set_storage);
+  add("set_.source_Storage_storage_offset", kernels.set_storage_strided);
+  add("set_.source_Tensor", kernels.set_tensor);
+  add("is_set_to", kernels.is_set_to);
+  add("_has_compatible_shallow_copy_type", kernels.has_compatible_shallow_copy_type);
+  add("record_stream", kernels.record_stream);
+  add("as_strided", kernels.as_strided);
+  add("view", kernels.view);
+  add("_reshape_alias", kernels.reshape_alias);
+  add("unfold", kernels.unfold);
+  add("view_as_real", kernels.view_as_real);
+  add("view_as_complex", kernels.view_as_complex);
+  add("_nested_view_from_buffer", kernels.nested_view_from_buffer);
+  add("fill_.Scalar", kernels.fill);
+  add("zero_", kernels.zero);
+  add("add.out", kernels.add_out);
+  add("sub.out", kernels.sub_out);
+  add("mul.out", kernels.mul_out);
+  add("div.out", kernels.div_out);
+  add("mm.out", kernels.mm_out);
+
+  for (const auto& [name, kernel] : parts.boxed_kernels) {
+    library.impl(name.c_str(), boxed(kernel));
+  }
+}
+
+// PyTorch resolves a lazy bit by cloning, and a clone is a copy: without this the two recurse forever.
+void pass_lazy_bits_to_copies() {
+  for (const auto key : {c10::DispatchKey::Conjugate, c10::DispatchKey::Negative}) {
+    torch::Library& library = open_library("aten", key);
+    library.impl("_copy_from", torch::CppFunction::makeFallthrough());
+    library.impl("_copy_from_and_resize", torch::CppFunction::makeFallthrough());
+  }
+}
+
+}  // namespace
+
+void install(Parts parts) {
+  TORCH_CHECK(installation == nullptr, "openreg: a backend is already installed in this process");
+  installation = new Installation{std::move(parts)};
+  const Parts& chosen = installation->parts;
+
+  if (!chosen.name.empty()) {
+    c10::register_privateuse1_backend(chosen.name);
+  }
+  if (chosen.guard != nullptr) {
+    const c10::impl::DeviceGuardImplRegistrar registrar(c10::kPrivateUse1, chosen.guard);
+  }
+  if (chosen.hooks != nullptr) {
+    at::RegisterPrivateUse1HooksInterface(chosen.hooks);
+  }
+  if (chosen.allocator != nullptr) {
+    c10::SetAllocator(c10::kPrivateUse1, chosen.allocator);
+  }
+  if (chosen.host_allocator != nullptr) {
+    at::setHostAllocator(c10::kPrivateUse1, chosen.host_allocator);
+  }
+  register_kernels(chosen);
+  if (chosen.copies_take_lazy_bits) {
+    pass_lazy_bits_to_copies();
+  }
+  if (chosen.fallback) {
+    open_library("_", c10::DispatchKey::PrivateUse1).fallback(boxed(chosen.fallback));
+  }
+}
+
+const Parts& installed() {
+  TORCH_CHECK(installation != nullptr, "openreg: no backend is installed yet");
+  return installation->parts;
+}
+
+}  // namespace openreg::reference

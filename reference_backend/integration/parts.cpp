@@ -1,0 +1,84 @@
+#include "reference_backend/integration/parts.h"
+
+#include <ATen/ops/_nested_view_from_buffer_native.h>
+#include <ATen/ops/_reshape_alias_native.h>
+#include <ATen/ops/as_strided_native.h>
+#include <ATen/ops/is_set_to_native.h>
+#include <ATen/ops/set_native.h>
+#include <ATen/ops/unfold_native.h>
+#include <ATen/ops/view_as_complex_native.h>
+#include <ATen/ops/view_as_real_native.h>
+#include <ATen/ops/view_native.h>
+
+#include "reference_backend/integration/allocator.h"
+#include "reference_backend/integration/arithmetic.h"
+#include "reference_backend/integration/copy.h"
+#include "reference_backend/integration/factories.h"
+#include "reference_backend/integration/fallback.h"
+#include "reference_backend/integration/guard.h"
+#include "reference_backend/integration/hooks.h"
+#include "reference_backend/integration/host_allocator.h"
+#include "reference_backend/integration/storage.h"
+
+namespace openreg::reference {
+namespace {
+
+Kernels reference_kernels() {
+  return {
+      .empty = empty,
+      .empty_strided = empty_strided,
+
+      .copy_from = copy_from,
+      .copy_from_and_resize = copy_from_and_resize,
+      .local_scalar_dense = local_scalar_dense,
+
+      .resize = resize,
+      .set_empty = set_empty,
+      .set_storage = at::native::set_,
+      .set_storage_strided = set_storage_strided,
+      .set_tensor = at::native::set_tensor_,
+      .is_set_to = at::native::is_set_to,
+      .has_compatible_shallow_copy_type = has_compatible_shallow_copy_type,
+      .record_stream = record_stream,
+
+      // A view must share its input's storage, so it can never fall back. ATen's own functions only
+      // compute and check metadata, and suit any strided device. All other views are built on these.
+      .as_strided = at::native::as_strided_tensorimpl,
+      .view = at::native::view,
+      .reshape_alias = at::native::_reshape_alias,
+      .unfold = at::native::unfold,
+      .view_as_real = at::native::view_as_real,
+      .view_as_complex = at::native::view_as_complex,
+      .nested_view_from_buffer = at::native::_nested_view_from_buffer,
+
+      .fill = fill,
+      .zero = zero,
+      .add_out = add_out,
+      .sub_out = sub_out,
+      .mul_out = mul_out,
+      .div_out = div_out,
+      .mm_out = mm_out,
+  };
+}
+
+}  // namespace
+
+Parts reference_parts() {
+  static auto* const guard = new Guard;
+  static auto* const hooks = new Hooks;
+  static auto* const allocator = new Allocator;
+  static auto* const host_allocator = new HostAllocator;
+  return {
+      .name = "openreg",
+      .guard = guard,
+      .hooks = hooks,
+      .allocator = allocator,
+      .host_allocator = host_allocator,
+      .resize_storage = resize_storage,
+      .kernels = reference_kernels(),
+      .fallback = fall_back_to_cpu,
+      .copies_take_lazy_bits = true,
+  };
+}
+
+}  // namespace openreg::reference

@@ -1,0 +1,96 @@
+"""What PyTorch looks up on `torch.openreg`.
+
+`is_available` and `device_count` must not initialise the device, or a process that only asks could no
+longer fork. PyTorch calls `_lazy_init` before the first use. `torch.load` needs `device`, tracing needs
+`is_initialized` and `current_device`, and distributed training needs the stream functions.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from .driver import DEVICE_NAME, Driver
+
+DeviceLike = torch.device | str | int | None
+
+
+def device_index(device: DeviceLike) -> int | None:
+    """The index that `device` names; None, like a negative index, stands for the current device."""
+    if isinstance(device, str):
+        device = torch.device(device)
+    if isinstance(device, torch.device):
+        if device.type != torch._C._get_privateuse1_backend_name():
+            raise ValueError(f"expected an {DEVICE_NAME} device, but got {device}")
+        device = device.index
+    return None if device is None or device < 0 else device
+
+
+class DeviceContext(torch.accelerator.device_index):
+    """Makes a device current inside a `with` block."""
+
+    def __init__(self, device: DeviceLike) -> None:
+        super().__init__(device_index(device))
+
+
+def set_device(device: DeviceLike) -> None:
+    index = device_index(device)
+    if index is not None:
+        torch.accelerator.set_device_index(index)
+
+
+def synchronize(device: DeviceLike = None) -> None:
+    """Waits for every stream of the device."""
+    torch.accelerator.synchronize(device_index(device))
+
+
+def current_stream(device: DeviceLike = None) -> torch.Stream:
+    return torch.accelerator.current_stream(device_index(device))
+
+
+def default_stream(device: DeviceLike = None) -> torch.Stream:
+    current = current_stream(device)
+    return torch.Stream(stream_id=0, device_index=current.device_index, device_type=current.device_type)
+
+
+@contextmanager
+def stream_context(stream: torch.Stream | None) -> Iterator[None]:
+    """Makes a stream and its device current inside a `with` block. None changes nothing."""
+    if stream is None:
+        yield
+        return
+    with DeviceContext(stream.device):
+        previous = current_stream()
+        torch.accelerator.set_stream(stream)
+        try:
+            yield
+        finally:
+            torch.accelerator.set_stream(previous)
+
+
+def device_attributes(driver: Driver) -> dict[str, object]:
+    def computed_attribute(name: str) -> bool:
+        # Activation checkpointing reads this flag, and C++ can initialise the device behind Python's back.
+        if name == "_initialized":
+            return driver.is_initialized()
+        raise AttributeError(f"module 'torch.{DEVICE_NAME}' has no attribute '{name}'")
+
+    return {
+        "is_available": driver.is_available,
+        "device_count": driver.device_count,
+        "current_device": driver.current_device,
+        "is_initialized": driver.is_initialized,
+        "init": driver.initialize,
+        "_lazy_init": driver.initialize,
+        "_is_in_bad_fork": driver.is_in_bad_fork,
+        "__getattr__": computed_attribute,
+        "device": DeviceContext,
+        "set_device": set_device,
+        "synchronize": synchronize,
+        "Stream": torch.Stream,
+        "Event": torch.Event,
+        "current_stream": current_stream,
+        "default_stream": default_stream,
+        "set_stream": torch.accelerator.set_stream,
+        "stream": stream_context,
+    }
