@@ -25,8 +25,10 @@ using Plan = std::vector<PlannedCase>;
 /// `*` and `?` are wildcards.
 bool selects(std::string_view pattern, std::string_view id);
 
-/// `only` pulls in needs, even skipped ones, and reaches cases of any depth when it has no wildcard.
-/// Opt-in cases are planned whether or not they were asked for, so that the report lists them.
+/// `only` pulls in needs, even skipped ones, and reaches cases of any depth when it has no wildcard
+/// and is not an area. The clean-exit case comes last.
+/// Opt-in cases are planned whether or not they were asked for, so that the report lists them;
+/// the needs of those that were not are left out.
 /// Throws InputError for a pattern that matches nothing, or when no case is left.
 Plan make_plan(const Catalog& catalog, const Selection& selection);
 

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <cstdint>
 #include <nlohmann/json_fwd.hpp>
+
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,7 +16,8 @@ constexpr bool is_fault(Outcome outcome) {
   return outcome == Outcome::fail || outcome == Outcome::crash || outcome == Outcome::timeout;
 }
 
-/// Why a case was skipped. Profiles excuse `torch_version`, `inconclusive`, and `opt_in` for large and oom.
+/// Why a case was skipped. Profiles excuse `torch_version`, `inconclusive`, `not_applicable`, and `opt_in`
+/// for large and oom.
 enum class SkipKind {
   none,
   torch_version,   ///< This PyTorch lacks the feature.
@@ -58,12 +60,18 @@ struct Result {
   std::string cause;    ///< The id of the case at the root of a blocked or inherited outcome.
   Evidence evidence;
   std::vector<std::string> ran_after;  ///< For a flaky case: the last cases that its worker ran before it.
+  std::string opt_in;                  ///< For SkipKind::opt_in: the word that --with lacked.
 
   bool operator==(const Result&) const = default;
 };
 
+/// Empty fields are left out.
+void to_json(nlohmann::json& json, const Evidence& evidence);
+void from_json(const nlohmann::json& json, Evidence& evidence);
+
 /// The JSON of the journal, the worker's answers and, with the requirement's level added, report.json.
 /// Reading accepts missing optional keys, and throws InputError or a JSON exception for wrong ones.
+/// Writing replaces invalid UTF-8, so the value can always be dumped.
 void to_json(nlohmann::json& json, const Result& result);
 void from_json(const nlohmann::json& json, Result& result);
 

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
+
 #include <cstdint>
 #include <map>
-#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <set>
 #include <string>
@@ -60,6 +61,8 @@ struct Verdict {
   std::vector<std::string> reasons;  ///< Why the gate did not pass, a sentence each.
   std::map<Profile, bool> profiles;
   std::map<Profile, std::string> profile_gaps;  ///< Why each unmet profile is not met.
+  /// Failed `should` cases that gate all the same, because they block a `must` case.
+  std::set<std::string> gating_warnings;
 };
 
 /// A whole run: the content of report.json, from which every other report is rendered.
@@ -82,8 +85,11 @@ struct Run {
   /// All of the catalog's, planned or not: headlines count against this fixed list.
   std::map<std::string, Requirement, std::less<>> requirements;
   std::map<std::string, std::string, std::less<>> capabilities;  ///< Capability to the id of its case.
-  std::vector<Result> results;                                   ///< One for each planned case, in plan order.
+  std::vector<Result> results;  ///< One for each planned case, in plan order.
   Verdict verdict;
+
+  /// The level of a result's requirement; `must` for one that is not listed.
+  Level level_of(const Result& result) const;
 };
 
 inline constexpr int kReportFormat = 1;

@@ -4,8 +4,16 @@
 
 namespace conform {
 
-/// Whether this result alone fails the gate.
+/// Whether this result alone fails the gate. Until the run is judged, it cannot be known that a failed
+/// `should` blocks a `must`, and this says no for it.
 bool fails_gate(const Run& run, const Result& result);
+
+/// Whether any case passed or failed, apart from those that every run drags along.
+bool judged_something(const Run& run);
+
+/// Why the profile of --require fails the gate; empty when it does not. A profile that is unmet only
+/// because the run did not finish leaves the gate incomplete instead.
+std::string required_profile_failure(const Run& run);
 
 /// The gate and the profiles, from everything in `run` but its verdict.
 Verdict judge(const Run& run);

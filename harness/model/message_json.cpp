@@ -1,0 +1,135 @@
+// The JSON that workers send. They link this file, so it stays clear of the catalog and the verdict.
+
+#include <array>
+#include <cmath>
+
+#include "harness/model/json_fields.h"
+#include "harness/model/run.h"
+
+namespace conform {
+namespace {
+
+using Json = nlohmann::json;
+using json_fields::read;
+using json_fields::read_optional;
+using json_fields::text_list;
+
+constexpr std::array<std::pair<const char*, std::string Evidence::*>, 8> kEvidenceFields = {{
+    {"step", &Evidence::step},
+    {"expected", &Evidence::expected},
+    {"found", &Evidence::found},
+    {"first", &Evidence::first},
+    {"hint", &Evidence::hint},
+    {"signal", &Evidence::signal},
+    {"stack", &Evidence::stack},
+    {"output", &Evidence::output},
+}};
+
+void write_unless_empty(Json& json, const char* key, const std::string& text) {
+  if (!text.empty()) {
+    json[key] = valid_utf8(text);
+  }
+}
+
+}  // namespace
+
+double json_fields::rounded_seconds(double seconds) {
+  const double rounded = std::round(seconds * 1e6) / 1e6;
+  return std::isfinite(rounded) && rounded > 0 ? rounded : 0;
+}
+
+void to_json(Json& json, const Evidence& evidence) {
+  json = Json::object();
+  for (const auto& [key, field] : kEvidenceFields) {
+    write_unless_empty(json, key, evidence.*field);
+  }
+}
+
+void from_json(const Json& json, Evidence& evidence) {
+  evidence = Evidence();
+  for (const auto& [key, field] : kEvidenceFields) {
+    read_optional(json, key, evidence.*field);
+  }
+}
+
+void to_json(Json& json, const Result& result) {
+  json = Json::object();
+  json["id"] = valid_utf8(result.id);
+  json["area"] = valid_utf8(result.area);
+  json["requirement"] = valid_utf8(result.requirement);
+  json["outcome"] = name_of(result.outcome);
+  json["expected"] = result.expected;
+  json["waived"] = result.waived;
+  json["flaky"] = result.flaky;
+  json["checks"] = result.checks;
+  json["seconds"] = json_fields::rounded_seconds(result.seconds);
+  json["message"] = valid_utf8(result.message);
+  json["rerun"] = valid_utf8(result.rerun);
+  write_unless_empty(json, "cause", result.cause);
+  write_unless_empty(json, "opt_in", result.opt_in);
+  if (result.skip != SkipKind::none) {
+    json["skip"] = name_of(result.skip);
+  }
+  if (result.prerequisite) {
+    json["prerequisite"] = true;
+  }
+  if (result.evidence != Evidence()) {
+    json["evidence"] = result.evidence;
+  }
+  if (!result.ran_after.empty()) {
+    json["ran_after"] = text_list(result.ran_after);
+  }
+}
+
+void from_json(const Json& json, Result& result) {
+  result = Result();
+  read(json, "id", result.id);
+  read(json, "outcome", result.outcome);
+  read_optional(json, "area", result.area);
+  read_optional(json, "requirement", result.requirement);
+  read_optional(json, "skip", result.skip);
+  read_optional(json, "expected", result.expected);
+  read_optional(json, "waived", result.waived);
+  read_optional(json, "flaky", result.flaky);
+  read_optional(json, "prerequisite", result.prerequisite);
+  read_optional(json, "checks", result.checks);
+  read_optional(json, "seconds", result.seconds);
+  read_optional(json, "message", result.message);
+  read_optional(json, "rerun", result.rerun);
+  read_optional(json, "cause", result.cause);
+  read_optional(json, "evidence", result.evidence);
+  read_optional(json, "ran_after", result.ran_after);
+  read_optional(json, "opt_in", result.opt_in);
+}
+
+void to_json(Json& json, const HostInfo& host) {
+  json = Json::object();
+  json["torch_version"] = valid_utf8(host.torch_version);
+  json["python_version"] = valid_utf8(host.python_version);
+  json["executable"] = valid_utf8(host.executable);
+}
+
+void from_json(const Json& json, HostInfo& host) {
+  host = HostInfo();
+  read(json, "torch_version", host.torch_version);
+  read_optional(json, "python_version", host.python_version);
+  read_optional(json, "executable", host.executable);
+}
+
+void to_json(Json& json, const BackendInfo& backend) {
+  json = Json::object();
+  json["name"] = valid_utf8(backend.name);
+  json["sources"] = text_list(backend.sources);
+  json["device_count"] = backend.device_count;
+  json["supplied"] = text_list(backend.supplied);
+}
+
+void from_json(const Json& json, BackendInfo& backend) {
+  backend = BackendInfo();
+  read(json, "name", backend.name);
+  read_optional(json, "sources", backend.sources);
+  read_optional(json, "device_count", backend.device_count);
+  read_optional(json, "supplied", backend.supplied);
+}
+
+}  // namespace conform

@@ -1,0 +1,180 @@
+#include "harness/model/plan.h"
+
+#include <algorithm>
+#include <array>
+#include <unordered_map>
+
+#include "harness/model/errors.h"
+#include "harness/model/names.h"
+#include "harness/model/needs.h"
+#include "harness/model/text.h"
+
+namespace conform {
+namespace {
+
+using Indices = std::vector<size_t>;
+
+/// The id, the id without its matrix, and the area.
+std::array<std::string_view, 3> names_for(std::string_view id) {
+  return {id, id.substr(0, id.find('/')), id.substr(0, id.find('.'))};
+}
+
+bool has_wildcard(std::string_view pattern) { return pattern.find_first_of("*?") != std::string_view::npos; }
+
+/// Finds the cases of a pattern. One with no wildcard costs no scan, so lists of ids may be long.
+class CaseFinder {
+ public:
+  explicit CaseFinder(const Catalog& catalog) : catalog_(catalog) {
+    for (size_t index = 0; index < catalog.cases.size(); ++index) {
+      for (const std::string_view name : names_for(catalog.cases[index].id)) {
+        by_name_[name].push_back(index);
+      }
+    }
+  }
+
+  /// Never empty, and may hold repeats.
+  Indices find(const std::string& flag, const std::string& pattern) const {
+    Indices found;
+    if (has_wildcard(pattern)) {
+      for (size_t index = 0; index < catalog_.cases.size(); ++index) {
+        if (selects(pattern, catalog_.cases[index].id)) {
+          found.push_back(index);
+        }
+      }
+    } else if (const auto named = by_name_.find(pattern); named != by_name_.end()) {
+      found = named->second;
+    }
+    if (found.empty()) {
+      throw InputError(flag + " " + in_quotes(pattern) + " matches no case" + help_for(pattern));
+    }
+    return found;
+  }
+
+ private:
+  std::string help_for(const std::string& pattern) const {
+    for (const Case& point : catalog_.cases) {
+      if (point.requirement == pattern) {
+        return "; that is a requirement, checked by " + in_quotes(names_for(point.id)[1]);
+      }
+    }
+    const std::string ending = pattern.ends_with(".*") ? ".*" : pattern.ends_with('*') ? "*" : "";
+    std::vector<std::string> known;
+    known.reserve(by_name_.size());
+    for (const auto& [name, indices] : by_name_) {
+      known.push_back(std::string(name) + ending);
+    }
+    std::sort(known.begin(), known.end());
+    return suggestion(pattern, known);
+  }
+
+  const Catalog& catalog_;
+  std::unordered_map<std::string_view, Indices> by_name_;
+};
+
+void select_only(const Catalog& catalog, const Indices& matches, const std::string& pattern, Depth depth,
+                 std::vector<bool>& selected) {
+  const bool names_case = !has_wildcard(pattern) && pattern.find('.') != std::string::npos;
+  Depth least = Depth::deep;
+  for (const size_t index : matches) {
+    least = std::min(least, catalog.cases[index].depth);
+    if (names_case || catalog.cases[index].depth <= depth) {
+      selected[index] = true;
+    }
+  }
+  if (!names_case && least > depth) {
+    throw InputError("--only " + in_quotes(pattern) + " matches no case at --depth " + name_of(depth) +
+                     "; try --depth " + name_of(least));
+  }
+}
+
+std::vector<bool> select_cases(const Catalog& catalog, const Selection& selection) {
+  const CaseFinder finder(catalog);
+  std::vector<bool> selected(catalog.cases.size(), false);
+  for (size_t index = 0; index < catalog.cases.size(); ++index) {
+    const Case& point = catalog.cases[index];
+    selected[index] = selection.only.empty() && point.depth <= selection.depth && point.id != kCleanExitCase;
+  }
+  for (const std::string& pattern : selection.only) {
+    select_only(catalog, finder.find("--only", pattern), pattern, selection.depth, selected);
+  }
+  std::vector<bool> skipped(catalog.cases.size(), false);
+  for (const std::string& pattern : selection.skip) {
+    for (const size_t index : finder.find("--skip", pattern)) {
+      skipped[index] = true;
+      selected[index] = false;
+    }
+  }
+  if (std::find(selected.begin(), selected.end(), true) == selected.end()) {
+    throw InputError(selection.skip.empty() ? "no case is selected" : "no case is left after --skip");
+  }
+  if (const auto exit = catalog.case_index.find(kCleanExitCase); exit != catalog.case_index.end()) {
+    selected[exit->second] = !skipped[exit->second];
+  }
+  return selected;
+}
+
+Indices with_needs(const Catalog& catalog, const Selection& selection, std::vector<bool> included) {
+  Indices cases;
+  for (size_t index = 0; index < included.size(); ++index) {
+    if (included[index]) {
+      cases.push_back(index);
+    }
+  }
+  for (size_t next = 0; next < cases.size(); ++next) {
+    const Case& point = catalog.cases[cases[next]];
+    if (!point.opt_in.empty() && !selection.with.contains(point.opt_in)) {
+      continue;
+    }
+    for (const std::vector<std::string>* ids : {&point.needs, &point.uses}) {
+      for (const std::string& id : *ids) {
+        const size_t index = catalog.case_index.at(id);
+        if (!included[index]) {
+          included[index] = true;
+          cases.push_back(index);
+        }
+      }
+    }
+  }
+  return cases;
+}
+
+enum class Stage { capability, shared_worker, own_worker, exit };
+
+Stage stage_of(const Case& point) {
+  if (point.id == kCleanExitCase) {
+    return Stage::exit;
+  }
+  if (!point.provides.empty()) {
+    return Stage::capability;
+  }
+  return point.worker == WorkerKind::shared ? Stage::shared_worker : Stage::own_worker;
+}
+
+}  // namespace
+
+bool selects(std::string_view pattern, std::string_view id) {
+  const auto [whole, family, area] = names_for(id);
+  return pattern == area || glob_matches(pattern, whole) || glob_matches(pattern, family);
+}
+
+Plan make_plan(const Catalog& catalog, const Selection& selection) {
+  for (const std::string& word : selection.with) {
+    if (std::find(opt_ins().begin(), opt_ins().end(), word) == opt_ins().end()) {
+      throw InputError("--with takes " + join(opt_ins(), ", ") + ", not " + in_quotes(word) +
+                       suggestion(word, opt_ins()));
+    }
+  }
+  const std::vector<bool> selected = select_cases(catalog, selection);
+  Indices wanted = with_needs(catalog, selection, selected);
+  std::sort(wanted.begin(), wanted.end(), [&](size_t left, size_t right) {
+    return std::pair(stage_of(catalog.cases[left]), left) < std::pair(stage_of(catalog.cases[right]), right);
+  });
+  Plan plan;
+  plan.reserve(wanted.size());
+  for (const size_t index : order_by_needs(catalog, wanted).order) {
+    plan.push_back({&catalog.cases[index], !selected[index]});
+  }
+  return plan;
+}
+
+}  // namespace conform

@@ -1,0 +1,170 @@
+#include "harness/model/verdict.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "harness/model/names.h"
+#include "harness/model/plan.h"
+#include "harness/model/profiles.h"
+#include "harness/model/text.h"
+
+namespace conform {
+namespace {
+
+using Words = std::vector<std::string>;
+
+bool is_unexpected_fault(const Result& result) {
+  return is_fault(result.outcome) && !result.expected && result.area != kEnvironmentArea;
+}
+
+bool gates_by_level(const Run& run, const Result& result) {
+  return is_unexpected_fault(result) && (run.policy.strict || run.level_of(result) == Level::must);
+}
+
+std::set<std::string> find_gating_warnings(const Run& run) {
+  std::unordered_set<std::string_view> blockers;
+  for (const Result& result : run.results) {
+    if (result.outcome == Outcome::blocked && result.area != kEnvironmentArea &&
+        run.level_of(result) == Level::must) {
+      blockers.insert(result.cause);
+    }
+  }
+  std::set<std::string> ids;
+  for (const Result& result : run.results) {
+    if (is_unexpected_fault(result) && !gates_by_level(run, result) && blockers.contains(result.id)) {
+      ids.insert(result.id);
+    }
+  }
+  return ids;
+}
+
+/// Adds "3 cases failed: a, b and 1 more." for the results that `matches`, if there are any.
+template <typename Predicate>
+void add_reason(const Run& run, const std::string& what, Predicate matches, Words& reasons) {
+  constexpr size_t most_named = 2;
+  size_t count = 0;
+  Words named;
+  for (const Result& result : run.results) {
+    if (matches(result) && ++count <= most_named) {
+      named.push_back(result.id);
+    }
+  }
+  if (count > 0) {
+    const std::string more = count > most_named ? " and " + std::to_string(count - most_named) + " more" : "";
+    reasons.push_back(counted(count, "case") + " " + what + ": " + join(named, ", ") + more + ".");
+  }
+}
+
+Words reasons_to_fail(const Run& run, const std::set<std::string>& gating_warnings) {
+  Words reasons;
+  add_reason(run, "failed", [&](const Result& result) { return gates_by_level(run, result); }, reasons);
+  add_reason(
+      run, "failed a 'should' and so blocked a 'must'",
+      [&](const Result& result) { return gating_warnings.contains(result.id); }, reasons);
+  if (std::string profile = required_profile_failure(run); !profile.empty()) {
+    reasons.push_back(std::move(profile));
+  }
+  return reasons;
+}
+
+Words reasons_incomplete(const Run& run) {
+  Words reasons;
+  if (run.ending != Ending::finished) {
+    const std::string what =
+        run.ending == Ending::interrupted ? "The run was interrupted" : "The harness could not go on";
+    const std::string detail = one_line(run.ending_message, 1000);
+    reasons.push_back(what + (detail.empty() ? "" : ": " + detail) + (detail.ends_with('.') ? "" : "."));
+  }
+  add_reason(
+      run, "ended in a harness error", [](const Result& result) { return result.outcome == Outcome::error; },
+      reasons);
+  add_reason(
+      run, "did not run", [](const Result& result) { return result.outcome == Outcome::not_run; }, reasons);
+  if (reasons.empty() && !judged_something(run)) {
+    reasons.emplace_back("No selected case passed or failed.");
+  }
+  return reasons;
+}
+
+std::string unmet_sentence(Profile profile, const std::string& gap) {
+  return "--require " + name_of(profile) + " is not met: " + gap + (gap.ends_with('.') ? "" : ".");
+}
+
+}  // namespace
+
+Level Run::level_of(const Result& result) const {
+  const auto found = requirements.find(result.requirement);
+  return found == requirements.end() ? Level::must : found->second.level;
+}
+
+bool fails_gate(const Run& run, const Result& result) {
+  return gates_by_level(run, result) ||
+         (is_unexpected_fault(result) && run.verdict.gating_warnings.contains(result.id));
+}
+
+bool judged_something(const Run& run) {
+  const Words& only = run.selection.only;
+  return std::any_of(run.results.begin(), run.results.end(), [&](const Result& result) {
+    if ((result.outcome != Outcome::pass && !is_fault(result.outcome)) || result.prerequisite) {
+      return false;
+    }
+    const bool incidental = result.area == kEnvironmentArea || result.id == kCleanExitCase;
+    return !incidental || std::any_of(only.begin(), only.end(), [&](const std::string& pattern) {
+      return selects(pattern, result.id);
+    });
+  });
+}
+
+std::string required_profile_failure(const Run& run) {
+  if (!run.policy.require) {
+    return "";
+  }
+  const ProfileGap gap = profile_gap(run, *run.policy.require, unmet_requirements(run));
+  return gap.reason.empty() || gap.undecided ? "" : unmet_sentence(*run.policy.require, gap.reason);
+}
+
+Verdict judge(const Run& run) {
+  Verdict verdict;
+  const std::vector<UnmetRequirement> unmet = unmet_requirements(run);
+  for (const Profile profile : {Profile::core, Profile::inference, Profile::training, Profile::full}) {
+    const ProfileGap gap = profile_gap(run, profile, unmet);
+    verdict.profiles[profile] = gap.reason.empty();
+    if (!gap.reason.empty()) {
+      verdict.profile_gaps[profile] = gap.reason;
+    }
+  }
+  if (run.ending == Ending::load_failed) {
+    const std::string cause = run.load_failure ? one_line(run.load_failure->cause, 1000) : "";
+    verdict.gate = Gate::incomplete;
+    verdict.reasons = {"The backend did not load" + (cause.empty() ? "." : ": " + cause)};
+    return verdict;
+  }
+  verdict.gating_warnings = find_gating_warnings(run);
+  verdict.reasons = reasons_to_fail(run, verdict.gating_warnings);
+  const bool failed = !verdict.reasons.empty();
+  for (std::string& reason : reasons_incomplete(run)) {
+    verdict.reasons.push_back(std::move(reason));
+  }
+  if (const std::optional<Profile> required = run.policy.require;
+      required && !failed && !verdict.profiles.at(*required)) {
+    verdict.reasons.push_back(unmet_sentence(*required, verdict.profile_gaps.at(*required)));
+  }
+  verdict.gate = failed ? Gate::fail : verdict.reasons.empty() ? Gate::pass : Gate::incomplete;
+  return verdict;
+}
+
+int exit_code(const Run& run) {
+  constexpr int signal_base = 128;
+  if (run.ending == Ending::interrupted && run.signal > 0) {
+    return signal_base + run.signal;
+  }
+  if (run.ending == Ending::load_failed) {
+    return kExitNotLoaded;
+  }
+  if (run.verdict.gate == Gate::fail) {
+    return kExitFailed;
+  }
+  return run.verdict.gate == Gate::pass ? kExitPassed : kExitIncomplete;
+}
+
+}  // namespace conform
