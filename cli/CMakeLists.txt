@@ -1,0 +1,22 @@
+add_executable(openreg-conform
+  arguments.cpp
+  catalog_commands.cpp
+  console.cpp
+  installation.cpp
+  main.cpp
+  progress.cpp
+  run_commands.cpp
+  run_options.cpp
+  values.cpp)
+set_target_properties(openreg-conform PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${OPENREG_BIN_DIR})
+target_link_libraries(openreg-conform PRIVATE conform_supervisor conform_reports CLI11::CLI11)
+
+# CLI11 is slow to optimise, and runs once.
+set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+set(build_python "")
+if(OPENREG_PYTHON)
+  set(build_python ${Python_EXECUTABLE})
+endif()
+set_source_files_properties(installation.cpp PROPERTIES COMPILE_DEFINITIONS
+  "OPENREG_VERSION=\"${PROJECT_VERSION}\";OPENREG_BUILD_PYTHON=\"${build_python}\"")

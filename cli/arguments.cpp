@@ -1,0 +1,213 @@
+#include "cli/arguments.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "cli/console.h"
+#include "cli/installation.h"
+#include "cli/values.h"
+#include "harness/model/errors.h"
+#include "harness/model/names.h"
+#include "harness/model/text.h"
+
+namespace conform {
+namespace {
+
+/// In the order of Verb.
+std::vector<std::string> verb_names() { return {"run", "list", "explain", "doctor", "report"}; }
+
+using Reader = std::function<void(const std::string&)>;
+
+/// Adds flags to one verb, under one heading of its help.
+class Flags {
+ public:
+  Flags(CLI::App& verb, std::string heading) : verb_(verb), heading_(std::move(heading)) {}
+
+  /// A flag with one value. `read` gets each in the order given, so a scalar ends with the last.
+  CLI::Option* value(const std::string& flag, const std::string& type, const std::string& help,
+                     const Reader& read) {
+    const auto read_all = [flag, read](const CLI::results_t& values) {
+      for (const std::string& text : values) {
+        try {
+          if (text.empty()) {
+            throw InputError("the value is empty");
+          }
+          read(text);
+        } catch (const InputError& error) {
+          throw InputError(flag + ": " + error.what());
+        }
+      }
+      return true;
+    };
+    return verb_.add_option(flag, read_all, help)->type_name(type)->expected(1)->take_all()->group(heading_);
+  }
+
+  CLI::Option* text(const std::string& flag, const std::string& type, const std::string& help,
+                    std::string& target) {
+    return value(flag, type, help, [&target](const std::string& text) { target = text; });
+  }
+
+  CLI::Option* list(const std::string& flag, const std::string& type, const std::string& help,
+                    std::vector<std::string>& target) {
+    return value(flag, type, help + "; repeatable",
+                 [&target](const std::string& text) { target.push_back(text); });
+  }
+
+  CLI::Option* toggle(const std::string& flag, const std::string& help, bool& target) {
+    return verb_.add_flag(flag, target, help)->group(heading_);
+  }
+
+ private:
+  CLI::App& verb_;
+  std::string heading_;
+};
+
+template <typename Enum>
+Enum parse_enum(const std::string& text) {
+  return static_cast<Enum>(parse_choice(text, names<Enum>()));
+}
+
+void add_backend_flags(CLI::App& verb, Arguments& arguments) {
+  Flags flags(verb, "Backend");
+  flags.list("--backend", "B", "A .so file, a Python module, auto or reference", arguments.backends);
+  flags.value("--name", "NAME", "The device name for a library that sets none (privateuseone)",
+              [&](const std::string& text) { arguments.name = parse_device_name(text); });
+  flags.value("--devices", "I,J", "The device indices that the run may use",
+              [&](const std::string& text) { arguments.devices = parse_devices(text); });
+}
+
+void add_worker_flags(CLI::App& verb, Arguments& arguments) {
+  Flags flags(verb, "Workers");
+  flags.value("--timeout", "SECONDS", "The deadline of each case (300)",
+              [&](const std::string& text) { arguments.timeout = parse_seconds(text); });
+  flags.value("--env", "KEY=VALUE", "Set a variable for the workers; repeatable", [&](const std::string& text) {
+    const auto [key, value] = parse_assignment(text);
+    arguments.environment[key] = value;
+  });
+  flags.toggle("--no-fork", "Start each worker as a new program", arguments.no_fork);
+  flags.value("--launcher", "CMD", "Start each worker under a command, such as valgrind",
+              [&](const std::string& text) { arguments.launcher = split_command(text); });
+  CLI::Option* python = flags.text("--python", "EXE", "The interpreter that has PyTorch", arguments.python);
+  flags.toggle("--no-python", "Use libtorch alone, and skip the Python cases", arguments.no_python)
+      ->excludes(python);
+}
+
+void add_cases_flag(CLI::App& verb, Arguments& arguments) {
+  Flags(verb, "Cases").list("--cases", "DIR", "A folder of your own cases", arguments.case_folders);
+}
+
+void add_selection_flags(CLI::App& verb, Arguments& arguments) {
+  Selection& selection = arguments.selection;
+  Flags flags(verb, "Cases");
+  flags.value("--depth", "DEPTH", "quick, standard (the default) or deep",
+              [&](const std::string& text) { selection.depth = parse_enum<Depth>(text); });
+  flags.list("--only", "GLOB", "Only these ids or areas, and what they need", selection.only);
+  flags.list("--skip", "GLOB", "Leave these out", selection.skip);
+  flags.value("--with", "KIND,...", "Also run large, oom or multiprocess cases",
+              [&](const std::string& text) { selection.with.merge(parse_opt_ins(text)); });
+  add_cases_flag(verb, arguments);
+}
+
+void add_run_flags(CLI::App& verb, Arguments& arguments) {
+  add_backend_flags(verb, arguments);
+  add_selection_flags(verb, arguments);
+  Flags(verb, "Cases").value("--seed", "N", "Varies the inputs (0)", [&](const std::string& text) {
+    arguments.seed = parse_seed(text);
+  });
+  Flags flags(verb, "Verdict");
+  flags.text("--out", "DIR", "The folder for the reports (conformance-report)", arguments.out);
+  flags.value("--require", "PROFILE", "Fail unless core, inference, training or full is met",
+              [&](const std::string& text) { arguments.policy.require = parse_enum<Profile>(text); });
+  flags.toggle("--strict", "A failed 'should' fails the gate too", arguments.policy.strict);
+  flags.toggle("--fail-fast", "Stop at the first case that fails the gate", arguments.fail_fast);
+  add_worker_flags(verb, arguments);
+}
+
+void add_verbs(CLI::App& app, Arguments& arguments) {
+  add_run_flags(*app.add_subcommand("run", "Check a backend and write the reports (the default)"), arguments);
+
+  add_selection_flags(*app.add_subcommand("list", "Print the cases that a run would cover"), arguments);
+
+  CLI::App& explain = *app.add_subcommand("explain", "Print one requirement in full");
+  explain.add_option("ID", arguments.subject, "A requirement, a case or a capability")->required();
+  add_cases_flag(explain, arguments);
+
+  CLI::App& doctor = *app.add_subcommand("doctor", "Show what loaded, what it can do and what is wrong");
+  add_backend_flags(doctor, arguments);
+  add_worker_flags(doctor, arguments);
+
+  CLI::App& report = *app.add_subcommand("report", "Render the reports of a finished run again");
+  report.add_option("RUN", arguments.subject, "An output folder or its report.json")->required();
+  Flags(report, "Output").text("--out", "DIR", "The folder for the reports (that of RUN)", arguments.out);
+}
+
+/// The words with their verb first, or just a flag of the program's own.
+std::vector<std::string> with_verb(std::vector<std::string> words) {
+  if (words.empty()) {
+    throw InputError("no backend was named\nTry: openreg-conform --backend path/to/backend.so, or --help.");
+  }
+  const std::string first = words.front();
+  const std::vector<std::string> verbs = verb_names();
+  if (first == "-h" || first == "--help" || first == "--version") {
+    return {first};
+  }
+  if (first.starts_with('-')) {
+    words.insert(words.begin(), "run");
+  } else if (std::ranges::find(verbs, first) == verbs.end()) {
+    throw InputError("unknown command '" + first + "'" + suggestion(first, verbs) + "\nThe commands are " +
+                     join(verbs, ", ") + ". A backend is named with --backend.");
+  }
+  return words;
+}
+
+[[noreturn]] void refuse_extra(const CLI::App& verb, const std::string& word) {
+  std::vector<std::string> flags;
+  for (const CLI::Option* option : verb.get_options()) {
+    flags.push_back(option->get_name());
+  }
+  const std::string flag = word.substr(0, word.find('='));
+  const std::string cause = word.starts_with('-')
+                                ? "has no flag '" + flag + "'" + suggestion(flag, flags)
+                                : "did not expect '" + word + "'; a flag takes one value, and a glob needs quotes";
+  throw InputError(verb.get_name() + " " + cause + "\nSee openreg-conform " + verb.get_name() + " --help.");
+}
+
+}  // namespace
+
+std::optional<Arguments> parse_arguments(int count, const char* const* words) {
+  Arguments arguments;
+  arguments.program = count > 0 ? words[0] : "";
+  arguments.words.assign(words + std::min(count, 1), words + count);
+
+  CLI::App app("Checks a PyTorch PrivateUse1 backend against what PyTorch expects of it.", "openreg-conform");
+  app.allow_extras();
+  app.require_subcommand(0, 1);
+  app.set_version_flag("--version", "openreg-conform " + tool_version());
+  add_verbs(app, arguments);
+
+  const std::vector<std::string> line = with_verb(arguments.words);
+  try {
+    app.parse(std::vector<std::string>(line.rbegin(), line.rend()));
+  } catch (const CLI::CallForHelp&) {
+    print(app.help());
+    if (app.get_subcommands().empty()) {
+      print("\n" + app.get_subcommand("run")->help("openreg-conform"));
+    }
+    return std::nullopt;
+  } catch (const CLI::CallForVersion& version) {
+    print(std::string(version.what()) + "\n");
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw InputError(std::string(error.what()) + "\nSee openreg-conform " + line.front() + " --help.");
+  }
+  if (const std::vector<std::string> extra = app.remaining(/*recurse=*/true); !extra.empty()) {
+    refuse_extra(*app.get_subcommand(line.front()), extra.front());
+  }
+  arguments.verb = static_cast<Verb>(parse_choice(line.front(), verb_names()));
+  if ((arguments.verb == Verb::run || arguments.verb == Verb::doctor) && arguments.backends.empty()) {
+    throw InputError("no backend was named\nAdd --backend with a .so file, a Python module, auto or reference.");
+  }
+  return arguments;
+}
+
+}  // namespace conform

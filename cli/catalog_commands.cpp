@@ -1,0 +1,117 @@
+#include <algorithm>
+#include <fstream>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/installation.h"
+#include "harness/model/errors.h"
+#include "harness/model/names.h"
+#include "harness/model/plan.h"
+#include "harness/model/text.h"
+#include "harness/model/verdict.h"
+#include "reports/terminal.h"
+
+namespace conform {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kWidestIdColumn = 64;
+
+std::set<std::string> native_probes() {
+  const fs::path path = share_folder() / "probes.txt";
+  std::ifstream file(path);
+  if (!file) {
+    throw HarnessError(path.string() + " is missing; build or install openreg-conform again");
+  }
+  std::set<std::string> names;
+  for (std::string name; file >> name;) {
+    names.insert(name);
+  }
+  return names;
+}
+
+std::string padded(std::string text, size_t width) {
+  text.resize(std::max(text.size(), width), ' ');
+  return text;
+}
+
+std::string columns(const Catalog& catalog, const PlannedCase& planned, const Selection& selection,
+                    size_t id_width) {
+  const Case& definition = *planned.definition;
+  const Requirement& requirement = catalog.requirements.at(definition.requirement);
+  std::string line = padded(definition.id, id_width) + "  " + padded(name_of(requirement.level), 6) + "  " +
+                     requirement.slug;
+  if (planned.prerequisite) {
+    line += " (prerequisite)";
+  }
+  if (!definition.opt_in.empty() && !selection.with.contains(definition.opt_in)) {
+    line += " (needs --with " + definition.opt_in + ")";
+  }
+  return line;
+}
+
+std::string without_matrix(const std::string& id) { return id.substr(0, id.find('/')); }
+
+const Requirement& requirement_named(const Catalog& catalog, const std::string& name) {
+  // Every name that leads to a requirement, with its slug. Slugs win over capabilities.
+  std::map<std::string, std::string> slugs;
+  for (const auto& [slug, requirement] : catalog.requirements) {
+    slugs.emplace(slug, slug);
+  }
+  for (const Case& definition : catalog.cases) {
+    slugs.emplace(definition.id, definition.requirement);
+    slugs.emplace(without_matrix(definition.id), definition.requirement);
+    if (!definition.provides.empty()) {
+      slugs.emplace(definition.provides, definition.requirement);
+    }
+  }
+  if (const auto found = slugs.find(name); found != slugs.end()) {
+    return catalog.requirements.at(found->second);
+  }
+  std::vector<std::string> known;
+  known.reserve(slugs.size());
+  for (const auto& [word, slug] : slugs) {
+    known.push_back(word);
+  }
+  throw InputError("no requirement, case or capability is named '" + name + "'" + suggestion(name, known) +
+                   "\nopenreg-conform list prints the cases.");
+}
+
+}  // namespace
+
+Catalog catalog_for(const Arguments& arguments) {
+  std::vector<fs::path> folders{share_folder() / "cases"};
+  for (const std::string& folder : arguments.case_folders) {
+    folders.push_back(absolute_path(folder));
+  }
+  return load_catalog(folders, native_probes());
+}
+
+int list_command(const Arguments& arguments) {
+  const Catalog catalog = catalog_for(arguments);
+  const Plan plan = make_plan(catalog, arguments.selection);
+  size_t id_width = 0;
+  for (const PlannedCase& planned : plan) {
+    id_width = std::max(id_width, std::min(planned.definition->id.size(), kWidestIdColumn));
+  }
+  const bool for_a_person = interactive();
+  std::string text;
+  for (const PlannedCase& planned : plan) {
+    text += for_a_person ? columns(catalog, planned, arguments.selection, id_width) : planned.definition->id;
+    text += '\n';
+  }
+  if (for_a_person) {
+    text += counted(plan.size(), "case") + "\n";
+  }
+  print(printable(text));
+  return kExitPassed;
+}
+
+int explain_command(const Arguments& arguments) {
+  const Catalog catalog = catalog_for(arguments);
+  print(TerminalText{.colour = use_colour()}.explanation(catalog, requirement_named(catalog, arguments.subject)));
+  return kExitPassed;
+}
+
+}  // namespace conform

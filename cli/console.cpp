@@ -1,0 +1,65 @@
+#include "cli/console.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <string>
+
+#include "cli/installation.h"
+#include "harness/model/text.h"
+
+namespace conform {
+namespace {
+
+void write_all(int descriptor, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t count = write(descriptor, text.data(), text.size());
+    if (count >= 0) {
+      text.remove_prefix(static_cast<size_t>(count));
+    } else if (errno == EAGAIN) {
+      // Some CI runners hand out a pipe that does not block.
+      pollfd writable{descriptor, POLLOUT, 0};
+      poll(&writable, 1, -1);
+    } else if (errno != EINTR) {
+      return;
+    }
+  }
+}
+
+}  // namespace
+
+void guard_standard_streams() {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; ++descriptor) {
+    if (fcntl(descriptor, F_GETFD) < 0) {
+      // Takes the lowest free number, which the journal or a pipe would otherwise get.
+      open("/dev/null", O_RDWR);
+    }
+  }
+}
+
+void print(std::string_view text) { write_all(STDOUT_FILENO, text); }
+
+void print_error(std::string_view message) {
+  std::string text = "openreg-conform: " + printable(message);
+  if (!text.ends_with('\n')) {
+    text += '\n';
+  }
+  write_all(STDERR_FILENO, text);
+}
+
+bool interactive() { return isatty(STDOUT_FILENO) != 0 && environment_variable("TERM") != "dumb"; }
+
+bool use_colour() { return interactive() && environment_variable("NO_COLOR").empty(); }
+
+size_t terminal_width() {
+  winsize size{};
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace conform

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string_view>
+
+namespace conform {
+
+/// Makes sure that a closed or missing standard stream cannot end the program or corrupt a file.
+void guard_standard_streams();
+
+/// Writes to stdout at once. A reader that has gone is no error: the reports still have to be written.
+void print(std::string_view text);
+/// Writes the program's name and `message`, made printable, to stderr.
+void print_error(std::string_view message);
+
+/// Whether stdout is a terminal that can redraw a line.
+bool interactive();
+bool use_colour();
+size_t terminal_width();
+
+}  // namespace conform

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+/// Readers of the values of flags. Each throws InputError, saying what it wanted.
+namespace conform {
+
+/// The position of `text` among `choices`.
+size_t parse_choice(const std::string& text, const std::vector<std::string>& choices);
+uint64_t parse_seed(const std::string& text);
+double parse_seconds(const std::string& text);
+std::vector<int> parse_devices(const std::string& text);
+std::set<std::string> parse_opt_ins(const std::string& text);
+std::string parse_device_name(const std::string& text);
+std::pair<std::string, std::string> parse_assignment(const std::string& text);
+
+/// The words of a command, by a POSIX shell's rules for quotes and backslashes. Nothing is expanded.
+std::vector<std::string> split_command(const std::string& text);
+
+/// The parts between separators, empty ones included.
+std::vector<std::string> split(const std::string& text, char separator);
+
+}  // namespace conform

@@ -1,0 +1,17 @@
+add_library(conform_supervisor STATIC
+  answers.cpp
+  case_runner.cpp
+  channel.cpp
+  elf_file.cpp
+  event_loop.cpp
+  host.cpp
+  journal.cpp
+  library_version.cpp
+  load_diagnosis.cpp
+  options.cpp
+  posix.cpp
+  processes.cpp
+  stack.cpp
+  supervisor.cpp
+  worker.cpp)
+target_link_libraries(conform_supervisor PUBLIC conform_model)

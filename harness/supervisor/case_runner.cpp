@@ -1,0 +1,196 @@
+#include "harness/supervisor/case_runner.h"
+
+#include <algorithm>
+
+#include "harness/model/text.h"
+
+namespace conform {
+namespace {
+
+constexpr size_t kCasesNamed = 10;
+
+std::vector<std::string> last_cases(const Worker& worker, const Case* except = nullptr) {
+  const std::vector<const Case*>& history = worker.history();
+  const size_t end = history.size() - (!history.empty() && history.back() == except ? 1 : 0);
+  std::vector<std::string> ids;
+  for (size_t index = end - std::min(end, kCasesNamed); index < end; ++index) {
+    ids.push_back(history[index]->id);
+  }
+  return ids;
+}
+
+void blame(Result& result, const HostLost& lost, const std::string& when = "") {
+  result.outcome = lost.outcome;
+  result.skip = SkipKind::none;
+  result.message = "the worker " + lost.what + when;
+  result.evidence = lost.evidence;
+}
+
+HostLost at_exit(HostLost lost) {
+  if (lost.evidence.step.empty()) {
+    lost.evidence.step = "exit of the process";
+  }
+  return lost;
+}
+
+/// The result, and the loss of the worker if that is what the result is.
+std::pair<Result, std::optional<HostLost>> run_in(Worker& worker, const PlannedCase& planned,
+                                                  const std::map<std::string, bool>& capabilities) {
+  const Clock::time_point start = Clock::now();
+  Result result;
+  std::optional<HostLost> loss;
+  try {
+    result = worker.run(planned, capabilities);
+  } catch (const HostLost& lost) {
+    result = blank_result(planned);
+    blame(result, lost);
+    loss = lost;
+  }
+  result.seconds = seconds_since(start);
+  return {std::move(result), std::move(loss)};
+}
+
+/// How often a worker is tried in all. Once the backend has loaded, a refusal may be a device that is not yet
+/// free of its last owner.
+int attempts_allowed(StartFailed::Kind kind, bool loaded_once) {
+  switch (kind) {
+    case StartFailed::Kind::died:
+      return 3;
+    case StartFailed::Kind::hung:
+      return 2;
+    default:
+      return loaded_once ? 3 : 1;
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Worker> CaseRunner::start(WorkerKind kind) {
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return factory_.start(kind);
+    } catch (const StartFailed& failed) {
+      if (attempt >= attempts_allowed(failed.kind, loaded_once_)) {
+        throw;
+      }
+      observer_.notice(one_line(failed.failure.cause) + "; trying again");
+    }
+  }
+}
+
+void CaseRunner::load_first() {
+  shared_ = start(WorkerKind::shared);
+  loaded_once_ = true;
+}
+
+Attempt CaseRunner::run(const PlannedCase& planned, const std::map<std::string, bool>& capabilities) {
+  if (planned.definition->worker != WorkerKind::shared) {
+    return {.result = run_alone(planned, capabilities)};
+  }
+  // Twice at most: a backend that kills every worker between cases must not hold up the run.
+  for (bool last_try = false;; last_try = true) {
+    if (!shared_) {
+      shared_ = start(WorkerKind::shared);
+    }
+    auto [result, loss] = run_in(*shared_, planned, capabilities);
+    if (loss && loss->request_unread && !last_try) {
+      note_bad_exit(*shared_, *loss);
+      shared_.reset();
+      continue;
+    }
+    Attempt attempt{.result = std::move(result)};
+    if (is_fault(attempt.result.outcome)) {
+      attempt.ran_after = last_cases(*shared_, planned.definition);
+    }
+    if (loss) {
+      shared_.reset();
+    }
+    return attempt;
+  }
+}
+
+Result CaseRunner::run_alone(const PlannedCase& planned, const std::map<std::string, bool>& capabilities) {
+  retire_shared_worker();
+  for (bool last_try = false;; last_try = true) {
+    std::unique_ptr<Worker> worker = start(planned.definition->worker);
+    auto [result, loss] = run_in(*worker, planned, capabilities);
+    if (loss && loss->request_unread && !last_try) {
+      note_bad_exit(*worker, *loss);
+      continue;
+    }
+    if (loss) {
+      return std::move(result);
+    }
+    if (!planned.definition->judges_exit) {
+      retire(std::move(worker), /*orderly=*/false);
+    } else if (const std::optional<HostLost> bad = worker->quit(/*orderly=*/true);
+               bad && !is_fault(result.outcome)) {
+      blame(result, at_exit(*bad), " at exit");
+    }
+    return std::move(result);
+  }
+}
+
+void CaseRunner::check_health() {
+  if (shared_ && !shared_->healthy()) {
+    shared_.reset();
+  }
+}
+
+void CaseRunner::retire_shared_worker() {
+  if (shared_) {
+    retire(std::move(shared_), /*orderly=*/true);
+  }
+}
+
+void CaseRunner::retire(std::unique_ptr<Worker> worker, bool orderly) {
+  if (const std::optional<HostLost> bad = worker->quit(orderly)) {
+    note_bad_exit(*worker, *bad);
+    return;
+  }
+  ++exits_.seen;
+  exits_.orderly += orderly ? 1 : 0;
+}
+
+void CaseRunner::note_bad_exit(const Worker& worker, const HostLost& lost) {
+  ++exits_.seen;
+  if (exits_.bad) {
+    return;
+  }
+  const std::vector<const Case*>& history = worker.history();
+  BadExit bad{.lost = at_exit(lost), .message = "a worker " + lost.what};
+  if (lost.request_unread) {
+    bad.message += " between cases";
+    bad.lost.evidence.step = "waiting for the next case";
+  } else {
+    bad.message += " at exit";
+    if (history.size() <= kCasesNamed) {
+      bad.cases = last_cases(worker);
+    }
+  }
+  if (!history.empty()) {
+    bad.message += ", after " + history.back()->id;
+  }
+  if (history.size() > 1) {
+    bad.message += " and " + counted(history.size() - 1, "earlier case");
+  }
+  exits_.bad = std::move(bad);
+}
+
+ExitRecord CaseRunner::review_exits() {
+  retire_shared_worker();
+  const bool settled = exits_.bad ? exits_.bad->cases && exits_.bad->cases->empty() : exits_.orderly > 0;
+  if (settled) {
+    return exits_;
+  }
+  // If this exit is bad too, it is the simpler one to show.
+  std::optional<BadExit> earlier = std::exchange(exits_.bad, std::nullopt);
+  retire(start(WorkerKind::shared), /*orderly=*/true);
+  if (!exits_.bad && earlier) {
+    earlier->lost.evidence.hint = "a worker that only loads the backend exits cleanly";
+    exits_.bad = std::move(earlier);
+  }
+  return exits_;
+}
+
+}  // namespace conform

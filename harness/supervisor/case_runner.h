@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/supervisor/supervisor.h"
+#include "harness/supervisor/worker.h"
+
+namespace conform {
+
+struct Attempt {
+  Result result;
+  std::vector<std::string> ran_after;  ///< For a fault: the last cases that its worker ran before it.
+};
+
+/// A worker that ended badly outside any case.
+struct BadExit {
+  HostLost lost;
+  std::string message;
+  /// The cases that lead to it, when they are known and few. Otherwise it takes the whole run.
+  std::optional<std::vector<std::string>> cases;
+};
+
+/// The exits that are no single case's result.
+struct ExitRecord {
+  int64_t seen = 0;
+  int64_t orderly = 0;
+  std::optional<BadExit> bad;  ///< The first.
+};
+
+/// Gives each case the worker that it asks for, with never more than one alive.
+/// The calls throw StartFailed when no worker can be had, and Interrupted.
+class CaseRunner {
+ public:
+  CaseRunner(EventLoop& loop, const WorkerOptions& options, RunObserver& observer)
+      : factory_(loop, options), observer_(observer) {}
+
+  const WorkerFactory& factory() const { return factory_; }
+
+  /// Starts the first shared worker.
+  void load_first();
+
+  Attempt run(const PlannedCase& planned, const std::map<std::string, bool>& capabilities);
+  /// In a new worker that runs nothing else.
+  Result run_alone(const PlannedCase& planned, const std::map<std::string, bool>& capabilities);
+
+  /// Drops the shared worker if its device no longer works.
+  void check_health();
+  void retire_shared_worker();
+
+  /// The exits so far. It tries a worker that runs no case, if none has yet exited in order or to narrow
+  /// down a bad exit.
+  ExitRecord review_exits();
+
+ private:
+  std::unique_ptr<Worker> start(WorkerKind kind);
+  void retire(std::unique_ptr<Worker> worker, bool orderly);
+  void note_bad_exit(const Worker& worker, const HostLost& lost);
+
+  WorkerFactory factory_;
+  RunObserver& observer_;
+  std::unique_ptr<Worker> shared_;
+  bool loaded_once_ = false;
+  ExitRecord exits_;
+};
+
+}  // namespace conform

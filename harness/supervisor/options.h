@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace conform {
+
+/// Seconds allowed for each phase of a worker's life.
+struct Deadlines {
+  double start = 0;
+  double load = 0;
+  double each_case = 0;
+  double health = 0;
+  double shutdown = 0;
+
+  /// Leaves room for kernels that are compiled at first use.
+  static constexpr double kDefaultTimeout = 300;
+
+  /// The deadlines that go with `--timeout`.
+  static Deadlines for_timeout(double timeout);
+};
+
+/// How to start a worker and give it the backend.
+struct WorkerOptions {
+  std::vector<std::string> host;      ///< The native host, or the interpreter and its script.
+  std::vector<std::string> launcher;  ///< Words to put before it. With any, no worker is forked.
+  bool fork = true;
+  std::map<std::string, std::string> environment;  ///< On top of this process's.
+
+  std::vector<std::string> libraries;  ///< Absolute paths.
+  std::vector<std::string> modules;
+  bool entry_points = false;
+  std::string name;
+  std::vector<int> devices;
+  uint64_t seed = 0;
+
+  Deadlines deadlines = Deadlines::for_timeout(Deadlines::kDefaultTimeout);
+};
+
+struct SupervisorOptions {
+  WorkerOptions worker;
+  bool fail_fast = false;
+  std::filesystem::path journal;  ///< Empty for none.
+  /// A command that repeats this run, but for its selection. Each result's `rerun` starts with it.
+  std::vector<std::string> rerun;
+};
+
+}  // namespace conform

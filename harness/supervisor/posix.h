@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <utility>
+
+namespace conform {
+
+/// Throws HarnessError with `what` and the reason in errno.
+[[noreturn]] void throw_system_error(const std::string& what);
+
+/// Owns a file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  /// Opens with O_CLOEXEC added. Throws HarnessError.
+  static Descriptor open(const std::filesystem::path& path, int flags);
+
+  int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+/// A new temporary folder that only this user can enter, removed with its content.
+class PrivateFolder {
+ public:
+  PrivateFolder();
+  PrivateFolder(const PrivateFolder&) = delete;
+  PrivateFolder& operator=(const PrivateFolder&) = delete;
+  ~PrivateFolder();
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+/// At most the first `limit` bytes of a regular file; nothing when it cannot be read.
+std::string read_start(const std::filesystem::path& path, size_t limit);
+
+/// "SIGSEGV", or "signal 41".
+std::string signal_name(int signal);
+
+}  // namespace conform

@@ -1,0 +1,199 @@
+#include "harness/supervisor/worker.h"
+
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+
+#include "harness/model/text.h"
+#include "harness/supervisor/answers.h"
+#include "harness/supervisor/load_diagnosis.h"
+
+namespace conform {
+namespace {
+
+using nlohmann::json;
+
+Launch launch_for(const WorkerOptions& options) {
+  Launch launch{.command = options.launcher, .core_dumps = !options.launcher.empty()};
+  launch.command.insert(launch.command.end(), options.host.begin(), options.host.end());
+
+  std::map<std::string, std::string> variables = options.environment;
+  // An installed backend would take the one PrivateUse1 slot, and in the warm parent it would be forked.
+  variables["TORCH_DEVICE_BACKEND_AUTOLOAD"] = "0";
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (const size_t equals = text.find('='); equals != std::string_view::npos) {
+      variables.emplace(text.substr(0, equals), text.substr(equals + 1));
+    }
+  }
+  for (const auto& [key, value] : variables) {
+    launch.environment.push_back(join({key, value}, "="));
+  }
+  return launch;
+}
+
+StartFailed refusal_in(const json& answer, Host& host) {
+  StartFailed failed;
+  failed.kind = flag_at(answer, "bad_input") ? StartFailed::Kind::bad_input : StartFailed::Kind::refused;
+  failed.failure.cause = text_at(answer, "cause");
+  failed.failure.next_step = text_at(answer, "next_step");
+  failed.failure.evidence.stack = text_at(answer, "stack");
+  failed.failure.evidence.output = printable(host.channel().output());
+  return failed;
+}
+
+StartFailed loss_during(const std::string& phase, const HostLost& lost, std::string next_step) {
+  return {.kind = lost.outcome == Outcome::timeout ? StartFailed::Kind::hung : StartFailed::Kind::died,
+          .failure = {.cause = "the worker " + lost.what + " while " + phase,
+                      .next_step = std::move(next_step),
+                      .evidence = lost.evidence}};
+}
+
+std::string as_text(const json& answer) { return answer.dump(-1, ' ', false, json::error_handler_t::replace); }
+
+}  // namespace
+
+Result Worker::run(const PlannedCase& planned, const std::map<std::string, bool>& capabilities) {
+  const Case& definition = *planned.definition;
+  double seconds = deadlines_.each_case * definition.timeout_scale;
+  if (definition.worker == WorkerKind::unloaded || definition.worker == WorkerKind::uninitialized) {
+    // Such a case does the rest of the loading itself.
+    seconds = std::max(seconds, deadlines_.load);
+  }
+  host_->channel().forget_traces();
+  host_->send({{"type", "run"},
+               {"id", definition.id},
+               {"probe", definition.probe.name},
+               {"python_file", definition.probe.python_file.string()},
+               {"parameters", definition.parameters},
+               {"provides", !definition.provides.empty()},
+               {"capabilities", capabilities}});
+  const json answer = host_->receive("result", seconds);
+  std::optional<Result> result = result_in(answer, planned);
+  if (!result) {
+    host_->reject(as_text(answer));
+  }
+  if (is_fault(result->outcome) || result->outcome == Outcome::error) {
+    result->evidence.output = printable(host_->channel().output());
+  }
+  history_.push_back(&definition);
+  return std::move(*result);
+}
+
+bool Worker::healthy() {
+  try {
+    host_->send({{"type", "health"}});
+    return flag_at(host_->receive("health", deadlines_.health), "ok");
+  } catch (const HostLost&) {
+    return false;
+  }
+}
+
+std::optional<HostLost> Worker::quit(bool orderly) {
+  try {
+    host_->channel().forget_traces();
+    host_->send({{"type", "quit"}, {"orderly", orderly}});
+    host_->receive("bye", deadlines_.shutdown);
+    host_->await_clean_exit(deadlines_.shutdown);
+    return std::nullopt;
+  } catch (const HostLost& lost) {
+    return lost;
+  }
+}
+
+WorkerFactory::WorkerFactory(EventLoop& loop, const WorkerOptions& options)
+    : loop_(loop), options_(options), launch_(launch_for(options)) {}
+
+std::unique_ptr<Worker> WorkerFactory::start(WorkerKind kind) {
+  std::unique_ptr<Host> host;
+  try {
+    host = options_.fork && options_.launcher.empty() ? fork_worker() : spawn("worker");
+  } catch (const HostLost& lost) {
+    throw loss_during("starting, before the backend was loaded", lost,
+                      "Check that this command can start and load PyTorch: " + shell_command(launch_.command));
+  }
+  host->send({{"type", "configure"},
+              {"libraries", options_.libraries},
+              {"modules", options_.modules},
+              {"entry_points", options_.entry_points},
+              {"name", options_.name},
+              {"devices", options_.devices},
+              {"seed", options_.seed}});
+  if (kind != WorkerKind::unloaded) {
+    try {
+      load(*host, kind != WorkerKind::uninitialized);
+    } catch (const HostLost& lost) {
+      throw loss_during("loading the backend", lost,
+                        "Look at the backend's static initialisers, import and device initialisation. Try "
+                        "--no-fork if its driver cannot start in a forked process, and a longer --timeout if "
+                        "it is slow.");
+    }
+  }
+  return std::make_unique<Worker>(std::move(host), options_.deadlines);
+}
+
+std::unique_ptr<Host> WorkerFactory::spawn(const std::string& mode) {
+  auto host = std::make_unique<Host>(loop_);
+  host->spawn(launch_, mode, !options_.launcher.empty());
+  greet(*host);
+  return host;
+}
+
+std::unique_ptr<Host> WorkerFactory::fork_worker() {
+  if (parent_) {
+    try {
+      return fork_from_parent();
+    } catch (const HostLost&) {
+      // The parent never held the backend, so its loss says nothing of the backend.
+      parent_.reset();
+    }
+  }
+  parent_ = spawn("parent");
+  return fork_from_parent();
+}
+
+std::unique_ptr<Host> WorkerFactory::fork_from_parent() {
+  // The factory holds a parent only while it is known to answer.
+  std::unique_ptr<Host> parent = std::move(parent_);
+  auto host = std::make_unique<Host>(loop_);
+  parent->send({{"type", "fork"}, {"folder", host->channel().folder().string()}});
+  const json answer = parent->receive("forked", options_.deadlines.start);
+  const pid_t pid = pid_in(answer);
+  if (!is_child(pid)) {
+    parent->reject(as_text(answer));
+  }
+  parent_ = std::move(parent);
+  host->adopt(pid);
+  greet(*host);
+  return host;
+}
+
+void WorkerFactory::greet(Host& host) {
+  const json answer = host.receive("hello", options_.deadlines.start, /*may_fail=*/true);
+  if (text_at(answer, "type") == "failed") {
+    throw refusal_in(answer, host);
+  }
+  std::optional<HostInfo> info = host_in(answer);
+  if (!info) {
+    host.reject(as_text(answer));
+  }
+  host_info_ = std::move(*info);
+  host.note_own_id(pid_in(answer));
+}
+
+void WorkerFactory::load(Host& host, bool initialize) {
+  host.send({{"type", "load"}, {"initialize", initialize}});
+  const json answer = host.receive("loaded", options_.deadlines.load, /*may_fail=*/true);
+  if (text_at(answer, "type") == "failed") {
+    StartFailed failed = refusal_in(answer, host);
+    explain_loader_error(failed.failure, text_at(answer, "library"), host_info_);
+    throw failed;
+  }
+  std::optional<BackendInfo> info = backend_in(answer);
+  if (!info) {
+    host.reject(as_text(answer));
+  }
+  backend_info_ = std::move(*info);
+}
+
+}  // namespace conform

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/model/plan.h"
+#include "harness/supervisor/host.h"
+#include "harness/supervisor/options.h"
+
+namespace conform {
+
+/// Thrown when a worker could not be brought to the point of running cases.
+struct StartFailed {
+  enum class Kind { refused, bad_input, died, hung };
+
+  Kind kind = Kind::refused;
+  LoadFailure failure;
+};
+
+/// A configured worker, seen as the requests that it serves.
+class Worker {
+ public:
+  Worker(std::unique_ptr<Host> host, const Deadlines& deadlines)
+      : host_(std::move(host)), deadlines_(deadlines) {}
+
+  /// Throws HostLost.
+  Result run(const PlannedCase& planned, const std::map<std::string, bool>& capabilities);
+  /// Whether the device still does a small round trip. A worker that does not is of no further use.
+  bool healthy();
+  /// Asks the worker to exit, and returns what was wrong with how it did.
+  std::optional<HostLost> quit(bool orderly);
+
+  /// The cases that it has finished, in order.
+  const std::vector<const Case*>& history() const { return history_; }
+
+ private:
+  std::unique_ptr<Host> host_;
+  Deadlines deadlines_;
+  std::vector<const Case*> history_;
+};
+
+/// Starts workers: forks of a warm parent, which it keeps alive, or a new program each.
+class WorkerFactory {
+ public:
+  WorkerFactory(EventLoop& loop, const WorkerOptions& options);
+
+  /// Throws StartFailed.
+  std::unique_ptr<Worker> start(WorkerKind kind);
+
+  /// What the latest host, and the latest load, said of themselves.
+  const HostInfo& host_info() const { return host_info_; }
+  const BackendInfo& backend_info() const { return backend_info_; }
+
+ private:
+  std::unique_ptr<Host> spawn(const std::string& mode);
+  std::unique_ptr<Host> fork_worker();
+  std::unique_ptr<Host> fork_from_parent();
+  void greet(Host& host);
+  void load(Host& host, bool initialize);
+
+  EventLoop& loop_;
+  const WorkerOptions& options_;
+  Launch launch_;
+  std::unique_ptr<Host> parent_;
+  HostInfo host_info_;
+  BackendInfo backend_info_;
+};
+
+}  // namespace conform
