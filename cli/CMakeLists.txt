@@ -1,3 +1,7 @@
+if(NOT TARGET conform_reports)
+  return()
+endif()
+
 add_executable(openreg-conform
   arguments.cpp
   catalog_commands.cpp

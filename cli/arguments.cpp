@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 
 #include <CLI/CLI.hpp>
+
 #include <algorithm>
 
 #include "cli/console.h"
@@ -80,10 +81,11 @@ void add_worker_flags(CLI::App& verb, Arguments& arguments) {
   Flags flags(verb, "Workers");
   flags.value("--timeout", "SECONDS", "The deadline of each case (300)",
               [&](const std::string& text) { arguments.timeout = parse_seconds(text); });
-  flags.value("--env", "KEY=VALUE", "Set a variable for the workers; repeatable", [&](const std::string& text) {
-    const auto [key, value] = parse_assignment(text);
-    arguments.environment[key] = value;
-  });
+  flags.value("--env", "KEY=VALUE", "Set a variable for the workers; repeatable",
+              [&](const std::string& text) {
+                const auto [key, value] = parse_assignment(text);
+                arguments.environment[key] = value;
+              });
   flags.toggle("--no-fork", "Start each worker as a new program", arguments.no_fork);
   flags.value("--launcher", "CMD", "Start each worker under a command, such as valgrind",
               [&](const std::string& text) { arguments.launcher = split_command(text); });
@@ -166,9 +168,9 @@ std::vector<std::string> with_verb(std::vector<std::string> words) {
     flags.push_back(option->get_name());
   }
   const std::string flag = word.substr(0, word.find('='));
-  const std::string cause = word.starts_with('-')
-                                ? "has no flag '" + flag + "'" + suggestion(flag, flags)
-                                : "did not expect '" + word + "'; a flag takes one value, and a glob needs quotes";
+  const std::string cause = word.starts_with('-') ? "has no flag '" + flag + "'" + suggestion(flag, flags)
+                                                  : "did not expect '" + word +
+                                                        "'; a flag takes one value, and a glob needs quotes";
   throw InputError(verb.get_name() + " " + cause + "\nSee openreg-conform " + verb.get_name() + " --help.");
 }
 
@@ -205,7 +207,8 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   }
   arguments.verb = static_cast<Verb>(parse_choice(line.front(), verb_names()));
   if ((arguments.verb == Verb::run || arguments.verb == Verb::doctor) && arguments.backends.empty()) {
-    throw InputError("no backend was named\nAdd --backend with a .so file, a Python module, auto or reference.");
+    throw InputError(
+        "no backend was named\nAdd --backend with a .so file, a Python module, auto or reference.");
   }
   return arguments;
 }

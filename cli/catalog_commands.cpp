@@ -110,7 +110,8 @@ int list_command(const Arguments& arguments) {
 
 int explain_command(const Arguments& arguments) {
   const Catalog catalog = catalog_for(arguments);
-  print(TerminalText{.colour = use_colour()}.explanation(catalog, requirement_named(catalog, arguments.subject)));
+  print(TerminalText{.colour = use_colour()}.explanation(catalog,
+                                                         requirement_named(catalog, arguments.subject)));
   return kExitPassed;
 }
 

@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "cli/values.h"
+#include "harness/model/text.h"
 
 namespace conform {
 namespace {

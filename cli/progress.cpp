@@ -25,7 +25,8 @@ void Progress::backend_loaded(const Run& run) {
   if (quiet_) {
     return;
   }
-  const std::string host = run.host.python_version.empty() ? "no Python" : "Python " + run.host.python_version;
+  const std::string host =
+      run.host.python_version.empty() ? "no Python" : "Python " + run.host.python_version;
   print_above_bar("Checking " + run.backend.name + " (" +
                   counted(static_cast<size_t>(run.backend.device_count), "device") + ") on PyTorch " +
                   run.host.torch_version + ", " + host + ": " + counted(total_, "case") + "\n\n");
@@ -67,8 +68,8 @@ std::string Progress::counts() const {
 
 void Progress::draw_bar() {
   const size_t filled = std::min(kBarWidth, finished_ * kBarWidth / std::max<size_t>(total_, 1));
-  const std::string line =
-      "[" + std::string(filled, '#') + std::string(kBarWidth - filled, '-') + "] " + counts() + "  " + activity_;
+  const std::string line = "[" + std::string(filled, '#') + std::string(kBarWidth - filled, '-') + "] " +
+                           counts() + "  " + activity_;
   // A line that wrapped could not be erased.
   print(std::string(kEraseLine) + printable(line.substr(0, terminal_width() - 1)));
   bar_shown_ = true;

@@ -6,7 +6,6 @@
 #include <charconv>
 
 #include "cli/installation.h"
-#include "cli/values.h"
 #include "harness/model/errors.h"
 #include "harness/model/text.h"
 #include "harness/supervisor/load_diagnosis.h"
@@ -41,7 +40,8 @@ void add_library(WorkerOptions& worker, const fs::path& path) {
 void add_module(WorkerOptions& worker, const std::string& name) {
   std::error_code ignored;
   if (name.ends_with(".py") && fs::exists(name, ignored)) {
-    throw InputError("the backend " + name + " is a Python file\nGive the module's name, without .py, and put " +
+    throw InputError("the backend " + name +
+                     " is a Python file\nGive the module's name, without .py, and put " +
                      "its folder on PYTHONPATH.");
   }
   if (!std::ranges::all_of(split(name, '.'), is_identifier)) {
@@ -94,7 +94,8 @@ std::vector<std::string> launcher_command(std::vector<std::string> words) {
   if (!words.empty()) {
     const fs::path program = find_program(words.front());
     if (program.empty()) {
-      throw InputError("--launcher: there is no program '" + words.front() + "'\nInstall it, or give its path.");
+      throw InputError("--launcher: there is no program '" + words.front() +
+                       "'\nInstall it, or give its path.");
     }
     words.front() = program;
   }
@@ -129,8 +130,19 @@ std::string shortest_text(double number) {
   return {text.data(), std::to_chars(text.data(), text.data() + text.size(), number).ptr};
 }
 
+/// Whether a module may come from the current folder, where the Python host looks last.
+bool is_in_current_folder(const std::string& module) {
+  const std::string package = module.substr(0, module.find('.'));
+  std::error_code ignored;
+  return fs::is_directory(package, ignored) || fs::exists(package + ".py", ignored);
+}
+
 std::vector<std::string> rerun_command(const Arguments& arguments, const WorkerOptions& worker, bool native) {
-  std::vector<std::string> words{own_command(arguments.program)};
+  std::vector<std::string> words;
+  if (std::ranges::any_of(worker.modules, is_in_current_folder)) {
+    words = {"env", "-C", fs::current_path()};
+  }
+  words.push_back(own_command(arguments.program));
   const auto add = [&](const char* flag, const std::string& value) {
     if (!value.empty()) {
       words.insert(words.end(), {flag, value});

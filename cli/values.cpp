@@ -26,18 +26,6 @@ std::optional<Number> parse_number(const std::string& text) {
 
 }  // namespace
 
-std::vector<std::string> split(const std::string& text, char separator) {
-  std::vector<std::string> parts(1);
-  for (const char character : text) {
-    if (character == separator) {
-      parts.emplace_back();
-    } else {
-      parts.back() += character;
-    }
-  }
-  return parts;
-}
-
 size_t parse_choice(const std::string& text, const std::vector<std::string>& choices) {
   const auto found = std::ranges::find(choices, text);
   if (found == choices.end()) {
@@ -80,7 +68,7 @@ std::vector<int> parse_devices(const std::string& text) {
 std::set<std::string> parse_opt_ins(const std::string& text) {
   std::set<std::string> kinds;
   for (const std::string& part : split(text, ',')) {
-    parse_choice(part, {"large", "oom", "multiprocess"});
+    parse_choice(part, opt_ins());
     kinds.insert(part);
   }
   return kinds;
@@ -121,8 +109,9 @@ std::vector<std::string> split_command(const std::string& text) {
     if (!std::exchange(in_word, true)) {
       words.emplace_back();
     }
-    const bool escapes = character == '\\' && index + 1 < text.size() && quote != '\'' &&
-                         (quote == 0 || std::string_view("\"\\$`").find(text[index + 1]) != std::string::npos);
+    const bool escapes =
+        character == '\\' && index + 1 < text.size() && quote != '\'' &&
+        (quote == 0 || std::string_view("\"\\$`").find(text[index + 1]) != std::string::npos);
     if (escapes) {
       words.back() += text[++index];
     } else if (character == quote) {

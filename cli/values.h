@@ -21,7 +21,4 @@ std::pair<std::string, std::string> parse_assignment(const std::string& text);
 /// The words of a command, by a POSIX shell's rules for quotes and backslashes. Nothing is expanded.
 std::vector<std::string> split_command(const std::string& text);
 
-/// The parts between separators, empty ones included.
-std::vector<std::string> split(const std::string& text, char separator);
-
 }  // namespace conform

@@ -1,7 +1,8 @@
 #include "harness/supervisor/answers.h"
 
-#include <limits>
 #include <nlohmann/json.hpp>
+
+#include <limits>
 
 #include "harness/model/names.h"
 #include "harness/model/text.h"

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <sys/types.h>
 
-#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 #include <string_view>

@@ -79,7 +79,8 @@ bool ElfFile::is_program() const {
     if (segment.p_type != PT_DYNAMIC) {
       continue;
     }
-    for (const Elf64_Dyn& entry : records<Elf64_Dyn>(segment.p_offset, segment.p_filesz / sizeof(Elf64_Dyn))) {
+    for (const Elf64_Dyn& entry :
+         records<Elf64_Dyn>(segment.p_offset, segment.p_filesz / sizeof(Elf64_Dyn))) {
       if (entry.d_tag == DT_FLAGS_1 && (entry.d_un.d_val & DF_1_PIE) != 0) {
         return true;
       }
@@ -95,7 +96,8 @@ std::vector<std::filesystem::path> ElfFile::search_folders() const {
     if (section.sh_type != SHT_DYNAMIC || section.sh_link >= all.size()) {
       continue;
     }
-    for (const Elf64_Dyn& entry : records<Elf64_Dyn>(section.sh_offset, section.sh_size / sizeof(Elf64_Dyn))) {
+    for (const Elf64_Dyn& entry :
+         records<Elf64_Dyn>(section.sh_offset, section.sh_size / sizeof(Elf64_Dyn))) {
       if (entry.d_tag == DT_RUNPATH || entry.d_tag == DT_RPATH) {
         list += string_at(all[section.sh_link], entry.d_un.d_val) + ':';
       }
@@ -122,7 +124,8 @@ std::string ElfFile::function_at(uint64_t address) const {
     if (section.sh_type != SHT_SYMTAB || section.sh_link >= all.size()) {
       continue;
     }
-    for (const Elf64_Sym& symbol : records<Elf64_Sym>(section.sh_offset, section.sh_size / sizeof(Elf64_Sym))) {
+    for (const Elf64_Sym& symbol :
+         records<Elf64_Sym>(section.sh_offset, section.sh_size / sizeof(Elf64_Sym))) {
       // The end counts: a call that never returns may be a function's last instruction.
       if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && address >= symbol.st_value &&
           address - symbol.st_value <= symbol.st_size) {

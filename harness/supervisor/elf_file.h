@@ -10,7 +10,8 @@
 
 namespace conform {
 
-/// A file mapped for reading as ELF, without loading it. Any file will do: what is not there comes back empty.
+/// A file mapped for reading as ELF, without loading it. Any file will do: what is not there comes back
+/// empty.
 class ElfFile {
  public:
   explicit ElfFile(const std::filesystem::path& path);

@@ -54,7 +54,8 @@ class EventLoop {
   Descriptor signals_;
   int interrupt_ = 0;
   std::map<Channel*, pid_t> hosts_;
-  /// Children from before our exec, such as the `tee` of a shell's redirection, and any that outlived SIGKILL.
+  /// Children from before our exec, such as the `tee` of a shell's redirection, and any that outlived
+  /// SIGKILL.
   std::set<pid_t> spared_;
 };
 

@@ -1,9 +1,9 @@
 #include "harness/supervisor/host.h"
 
+#include <nlohmann/json.hpp>
 #include <unistd.h>
 
 #include <cstdio>
-#include <nlohmann/json.hpp>
 
 #include "harness/model/errors.h"
 #include "harness/model/protocol.h"
@@ -123,7 +123,8 @@ void Host::reject(const std::string& answer) {
   HostLost lost{.what = "sent something that is not the answer it owed"};
   lost.evidence.step = channel_.step();
   lost.evidence.found = one_line(answer.substr(0, 1000), 200);
-  lost.evidence.hint = "something in the process wrote to a descriptor that it does not own, or a fork ran on";
+  lost.evidence.hint =
+      "something in the process wrote to a descriptor that it does not own, or a fork ran on";
   lose(std::move(lost));
 }
 

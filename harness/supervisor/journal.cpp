@@ -1,9 +1,8 @@
 #include "harness/supervisor/journal.h"
 
 #include <fcntl.h>
-#include <unistd.h>
-
 #include <nlohmann/json.hpp>
+#include <unistd.h>
 
 #include "harness/model/names.h"
 

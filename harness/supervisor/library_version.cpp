@@ -90,7 +90,8 @@ void add_package_clues(const fs::path& library, std::vector<VersionClue>& clues)
 /// Finds text such as "torch-2.9.1", "PyTorch 2.9.1" or "TORCH_VERSION=2.9.1".
 void add_text_clue(std::string_view bytes, std::vector<VersionClue>& clues) {
   for (const std::string_view key : {"TORCH_VERSION", "torch_version", "torch", "Torch"}) {
-    for (size_t found = bytes.find(key); found != std::string_view::npos; found = bytes.find(key, found + 1)) {
+    for (size_t found = bytes.find(key); found != std::string_view::npos;
+         found = bytes.find(key, found + 1)) {
       std::string version = leading_number(bytes.substr(found + key.size()), " -_=:/v");
       // PyTorch's own messages mention releases, but by two numbers.
       if (std::ranges::count(version, '.') == 2) {

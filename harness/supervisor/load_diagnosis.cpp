@@ -103,11 +103,13 @@ void explain_symbol(LoadFailure& failure, const LoaderError& error, const HostIn
   if (is_python_symbol(symbol) && host.python_version.empty()) {
     explain_missing_python(failure, error.file, both);
   } else if (starts_with_any(symbol, {"Py", "_Py"})) {
-    failure.cause = error.file + " needs " + both + ", which Python " + host.python_version + " does not have";
+    failure.cause =
+        error.file + " needs " + both + ", which Python " + host.python_version + " does not have";
     failure.next_step = "Rebuild it for this Python, or name the one that it was built for with --python.";
   } else if (is_torch_symbol(symbol) || is_python_symbol(symbol)) {
     failure.cause = error.file + " was built for another PyTorch: it needs the undefined symbol " + both +
-                    ". This is PyTorch " + host.torch_version + "; " + built_for(error.file, host.torch_version);
+                    ". This is PyTorch " + host.torch_version + "; " +
+                    built_for(error.file, host.torch_version);
     failure.next_step = "Rebuild the backend against PyTorch " + host.torch_version +
                         ", or run a build of openreg-conform for the backend's PyTorch.";
     // Only the old ABI's string demangles to this.
@@ -116,8 +118,9 @@ void explain_symbol(LoadFailure& failure, const LoaderError& error, const HostIn
     }
   } else {
     failure.cause = error.file + " needs the undefined symbol " + both + ", which no loaded library defines";
-    failure.next_step = "Link it to the library that defines the symbol, or name that one first with another "
-                        "--backend.";
+    failure.next_step =
+        "Link it to the library that defines the symbol, or name that one first with another "
+        "--backend.";
   }
 }
 
@@ -128,8 +131,9 @@ void explain_dependency(LoadFailure& failure, const std::string& needer, const s
     return;
   }
   failure.cause = needer + " needs " + missing + ", which the dynamic loader cannot find";
-  failure.next_step = "Install it, or add its folder with --env LD_LIBRARY_PATH=DIR. ldd lists all that a "
-                      "library needs.";
+  failure.next_step =
+      "Install it, or add its folder with --env LD_LIBRARY_PATH=DIR. ldd lists all that a "
+      "library needs.";
 }
 
 }  // namespace
@@ -145,11 +149,13 @@ void require_shared_library(const fs::path& path) {
   }
   if (fs::is_directory(path)) {
     refuse("is a folder",
-           "Name the .so file in it. For a Python package, give its name, with its parent folder on PYTHONPATH.");
+           "Name the .so file in it. For a Python package, give its name, with its parent folder on "
+           "PYTHONPATH.");
   }
   const ElfFile file(path);
   const std::optional<Elf64_Ehdr> header = file.header();
-  const std::string name_a_library = "Name the .so file that the backend's build makes, or its Python module.";
+  const std::string name_a_library =
+      "Name the .so file that the backend's build makes, or its Python module.";
   if (!header) {
     refuse("is not a shared library: it is no ELF file", name_a_library);
   }
@@ -175,8 +181,9 @@ void explain_loader_error(LoadFailure& failure, const std::string& library, cons
   } else if (const auto dependency = find_error(text, ": cannot open shared object file")) {
     explain_dependency(failure, library.empty() ? "the backend" : library, dependency->file, host);
   } else if (find_error(text, ": version `")) {
-    failure.next_step = "It was built against a newer system library than the worker has loaded. Rebuild it "
-                        "with this environment's compiler, or update that library.";
+    failure.next_step =
+        "It was built against a newer system library than the worker has loaded. Rebuild it "
+        "with this environment's compiler, or update that library.";
   } else if (failure.next_step.empty()) {
     failure.next_step = "Check the library and its dependencies with ldd -r.";
   }

@@ -34,7 +34,8 @@ Descriptor Descriptor::open(const std::filesystem::path& path, int flags) {
 
 PrivateFolder::PrivateFolder() {
   const char* chosen = std::getenv("TMPDIR");
-  const std::filesystem::path base = std::filesystem::absolute(chosen != nullptr && *chosen ? chosen : "/tmp");
+  const std::filesystem::path base =
+      std::filesystem::absolute(chosen != nullptr && *chosen ? chosen : "/tmp");
   std::string pattern = base / "openreg-conform-XXXXXX";
   if (::mkdtemp(pattern.data()) == nullptr) {
     throw_system_error("cannot make a temporary folder in " + base.string() + " (TMPDIR chooses the place)");

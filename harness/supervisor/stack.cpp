@@ -97,7 +97,8 @@ std::string readable_stack(const std::string& raw) {
     if (frames_in_a_row == kFramesInARow + 1) {
       lines.emplace_back("  [...]");
     } else if (frames_in_a_row <= kFramesInARow) {
-      lines.push_back(native ? describe(*native) : (is_frame ? "  " : "") + one_line(shorten_python_path(line)));
+      lines.push_back(native ? describe(*native)
+                             : (is_frame ? "  " : "") + one_line(shorten_python_path(line)));
     }
   }
   return join(lines, "\n");

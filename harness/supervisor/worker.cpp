@@ -1,8 +1,7 @@
 #include "harness/supervisor/worker.h"
 
-#include <unistd.h>
-
 #include <nlohmann/json.hpp>
+#include <unistd.h>
 
 #include "harness/model/text.h"
 #include "harness/supervisor/answers.h"
@@ -49,7 +48,9 @@ StartFailed loss_during(const std::string& phase, const HostLost& lost, std::str
                       .evidence = lost.evidence}};
 }
 
-std::string as_text(const json& answer) { return answer.dump(-1, ' ', false, json::error_handler_t::replace); }
+std::string as_text(const json& answer) {
+  return answer.dump(-1, ' ', false, json::error_handler_t::replace);
+}
 
 }  // namespace
 
@@ -109,8 +110,9 @@ std::unique_ptr<Worker> WorkerFactory::start(WorkerKind kind) {
   try {
     host = options_.fork && options_.launcher.empty() ? fork_worker() : spawn("worker");
   } catch (const HostLost& lost) {
-    throw loss_during("starting, before the backend was loaded", lost,
-                      "Check that this command can start and load PyTorch: " + shell_command(launch_.command));
+    throw loss_during(
+        "starting, before the backend was loaded", lost,
+        "Check that this command can start and load PyTorch: " + shell_command(launch_.command));
   }
   host->send({{"type", "configure"},
               {"libraries", options_.libraries},
