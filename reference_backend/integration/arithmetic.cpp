@@ -24,7 +24,8 @@ Tensor operand(const Tensor& tensor) { return tensor.is_cpu() ? snapshot(tensor)
 /// Queues routine(out, a, b), once `out` has its shape. `has_scalar` says that the routine holds a scalar
 /// which may not suit the dtype.
 template <typename Routine>
-Tensor& launch_binary(const Tensor& a, const Tensor& b, Tensor& out, Routine routine, bool has_scalar = false) {
+Tensor& launch_binary(const Tensor& a, const Tensor& b, Tensor& out, Routine routine,
+                      bool has_scalar = false) {
   TORCH_CHECK(out.is_privateuseone(), "Expected all tensors to be on the same device, but the output is on ",
               out.device());
   if (has_scalar || !is_ordinary(a.scalar_type()) || !is_ordinary(b.scalar_type()) ||
@@ -34,10 +35,8 @@ Tensor& launch_binary(const Tensor& a, const Tensor& b, Tensor& out, Routine rou
     routine(trial, stand_in(a), stand_in(b));
   }
   if (out.numel() > 0) {
-    launch(current_stream(out.device()),
-           [routine, result = writable_alias(out), left = operand(a), right = operand(b)]() mutable {
-             routine(result, left, right);
-           });
+    launch(current_stream(out.device()), [routine, result = writable_alias(out), left = operand(a),
+                                          right = operand(b)]() mutable { routine(result, left, right); });
   }
   return out;
 }
@@ -66,7 +65,8 @@ Tensor& fill(Tensor& self, const at::Scalar& value) {
 
 Tensor& zero(Tensor& self) {
   if (self.numel() > 0) {
-    launch(current_stream(self.device()), [target = writable_alias(self)]() mutable { at::cpu::zero_(target); });
+    launch(current_stream(self.device()),
+           [target = writable_alias(self)]() mutable { at::cpu::zero_(target); });
   }
   return self;
 }
@@ -89,14 +89,16 @@ Tensor& sub_out(const Tensor& self, const Tensor& other, const at::Scalar& alpha
 
 Tensor& mul_out(const Tensor& self, const Tensor& other, Tensor& out) {
   shape_elementwise(self, other, out);
-  return launch_binary(self, other, out,
-                       [](Tensor& result, const Tensor& a, const Tensor& b) { at::cpu::mul_out(result, a, b); });
+  return launch_binary(self, other, out, [](Tensor& result, const Tensor& a, const Tensor& b) {
+    at::cpu::mul_out(result, a, b);
+  });
 }
 
 Tensor& div_out(const Tensor& self, const Tensor& other, Tensor& out) {
   at::TensorIterator::binary_float_op(out, self, other);
-  return launch_binary(self, other, out,
-                       [](Tensor& result, const Tensor& a, const Tensor& b) { at::cpu::div_out(result, a, b); });
+  return launch_binary(self, other, out, [](Tensor& result, const Tensor& a, const Tensor& b) {
+    at::cpu::div_out(result, a, b);
+  });
 }
 
 Tensor& mm_out(const Tensor& self, const Tensor& other, Tensor& out) {
@@ -109,8 +111,9 @@ Tensor& mm_out(const Tensor& self, const Tensor& other, Tensor& out) {
               self.dtype(), ", ", other.dtype(), " and ", out.dtype());
   at::native::resize_output(out, {self.size(0), other.size(1)});
   at::assert_no_internal_overlap(out);
-  return launch_binary(self, other, out,
-                       [](Tensor& result, const Tensor& a, const Tensor& b) { at::cpu::mm_out(result, a, b); });
+  return launch_binary(self, other, out, [](Tensor& result, const Tensor& a, const Tensor& b) {
+    at::cpu::mm_out(result, a, b);
+  });
 }
 
 }  // namespace openreg::reference

@@ -15,8 +15,10 @@ at::Tensor& fill(at::Tensor& self, const at::Scalar& value);
 /// aten::zero_
 at::Tensor& zero(at::Tensor& self);
 
-at::Tensor& add_out(const at::Tensor& self, const at::Tensor& other, const at::Scalar& alpha, at::Tensor& out);
-at::Tensor& sub_out(const at::Tensor& self, const at::Tensor& other, const at::Scalar& alpha, at::Tensor& out);
+at::Tensor& add_out(const at::Tensor& self, const at::Tensor& other, const at::Scalar& alpha,
+                    at::Tensor& out);
+at::Tensor& sub_out(const at::Tensor& self, const at::Tensor& other, const at::Scalar& alpha,
+                    at::Tensor& out);
 at::Tensor& mul_out(const at::Tensor& self, const at::Tensor& other, at::Tensor& out);
 at::Tensor& div_out(const at::Tensor& self, const at::Tensor& other, at::Tensor& out);
 at::Tensor& mm_out(const at::Tensor& self, const at::Tensor& other, at::Tensor& out);

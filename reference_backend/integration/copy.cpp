@@ -96,7 +96,9 @@ void copy_with_host(const at::Tensor& source, const at::Tensor& destination, boo
     // The caller may free or change pageable memory as soon as this returns.
     launch(
         stream,
-        [to = writable_alias(destination), from = snapshot(source)]() mutable { at::native::copy_(to, from); },
+        [to = writable_alias(destination), from = snapshot(source)]() mutable {
+          at::native::copy_(to, from);
+        },
         source.nbytes());
   } else {
     queue_copy(source, destination, stream);

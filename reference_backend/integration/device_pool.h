@@ -5,9 +5,9 @@
 
 #include <functional>
 #include <list>
-#include <optional>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 

@@ -23,7 +23,8 @@ void for_each_tensor(const c10::IValue& value, const Visit& visit) {
 
 /// Calls visit(argument, tensor) for each defined tensor among the arguments, in lists too.
 template <typename Visit>
-void for_each_tensor_argument(const c10::OperatorHandle& op, const torch::jit::Stack& stack, const Visit& visit) {
+void for_each_tensor_argument(const c10::OperatorHandle& op, const torch::jit::Stack& stack,
+                              const Visit& visit) {
   const auto& arguments = op.schema().arguments();
   const auto values = torch::jit::last(stack, arguments.size());
   for (std::size_t i = 0; i < arguments.size(); ++i) {
@@ -36,19 +37,22 @@ bool is_written(const c10::Argument& argument) {
 }
 
 /// Scalars, advanced indices, sequence lengths and the shapes of nested tensors may stay on the host.
-bool may_stay_on_host(const c10::OperatorHandle& op, const c10::Argument& argument, const at::Tensor& tensor) {
+bool may_stay_on_host(const c10::OperatorHandle& op, const c10::Argument& argument,
+                      const at::Tensor& tensor) {
   if (is_written(argument)) {
     return false;
   }
   const std::string& name = argument.name();
   return tensor.dim() == 0 || (name == "indices" && argument.type()->kind() == c10::TypeKind::ListType) ||
-         name == "input_lengths" || name == "target_lengths" || op.schema().name().starts_with("aten::_nested");
+         name == "input_lengths" || name == "target_lengths" ||
+         op.schema().name().starts_with("aten::_nested");
 }
 
 bool updates_running_statistics(const c10::OperatorHandle& op, const torch::jit::Stack& stack) {
   const c10::FunctionSchema& schema = op.schema();
   if (schema.name() == "aten::native_batch_norm") {
-    return torch::jit::last(stack, schema.arguments().size())[*schema.argumentIndexWithName("training")].toBool();
+    return torch::jit::last(stack, schema.arguments().size())[*schema.argumentIndexWithName("training")]
+        .toBool();
   }
   return schema.name() == "aten::batch_norm_update_stats";
 }
@@ -90,14 +94,16 @@ void check_output_overlap(const c10::OperatorHandle& op, const torch::jit::Stack
   });
 }
 
-std::vector<HiddenMutation> download_hidden_mutations(const c10::OperatorHandle& op, torch::jit::Stack& stack) {
+std::vector<HiddenMutation> download_hidden_mutations(const c10::OperatorHandle& op,
+                                                      torch::jit::Stack& stack) {
   std::vector<HiddenMutation> mutations;
   if (!updates_running_statistics(op, stack)) {
     return mutations;
   }
   const c10::FunctionSchema& schema = op.schema();
   for (const char* name : {"running_mean", "running_var"}) {
-    c10::IValue& value = torch::jit::peek(stack, *schema.argumentIndexWithName(name), schema.arguments().size());
+    c10::IValue& value =
+        torch::jit::peek(stack, *schema.argumentIndexWithName(name), schema.arguments().size());
     if (value.isTensor() && value.toTensor().defined()) {
       // cpu_fallback passes a CPU tensor on as it is, so the kernel will write to this copy.
       mutations.push_back({.host = value.toTensor().cpu(), .device = value.toTensor()});

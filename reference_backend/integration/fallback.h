@@ -30,7 +30,8 @@ struct HiddenMutation {
 };
 
 /// Replaces each argument that is mutated without a mark by a host copy, for the caller to write back.
-std::vector<HiddenMutation> download_hidden_mutations(const c10::OperatorHandle& op, torch::jit::Stack& stack);
+std::vector<HiddenMutation> download_hidden_mutations(const c10::OperatorHandle& op,
+                                                      torch::jit::Stack& stack);
 
 /// Takes the stack with the results on top.
 void upload_results(const c10::OperatorHandle& op, torch::jit::Stack& stack, c10::Device device);

@@ -38,7 +38,9 @@ c10::Stream to_torch(runtime::Stream stream) {
   return c10::Stream(c10::Stream::UNSAFE, device_at(stream.device), stream.id);
 }
 
-runtime::Stream current_stream(c10::Device device) { return to_runtime(installed().guard->getStream(device)); }
+runtime::Stream current_stream(c10::Device device) {
+  return to_runtime(installed().guard->getStream(device));
+}
 
 c10::DeviceType Guard::type() const { return c10::kPrivateUse1; }
 
@@ -69,8 +71,10 @@ c10::DeviceCapability Guard::getDeviceCapability(c10::Device device) const {
   c10::DeviceCapability capability;
   capability.capability_data.capability_bits = 0;
   for (const c10::ScalarType dtype :
-       {Bool, Byte, Char, Short, Int, Long, UInt16, UInt32, UInt64, Half, BFloat16, Float, Double, ComplexHalf,
-        ComplexFloat, ComplexDouble, Float8_e5m2, Float8_e4m3fn, Float8_e5m2fnuz, Float8_e4m3fnuz}) {
+       {Bool,          Byte,        Char,          Short,           Int,
+        Long,          UInt16,      UInt32,        UInt64,          Half,
+        BFloat16,      Float,       Double,        ComplexHalf,     ComplexFloat,
+        ComplexDouble, Float8_e5m2, Float8_e4m3fn, Float8_e5m2fnuz, Float8_e4m3fnuz}) {
     capability.capability_data.capability_bits |= uint64_t{1} << static_cast<int>(dtype);
   }
   return capability;

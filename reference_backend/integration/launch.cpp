@@ -18,7 +18,8 @@ void copy_wrapped_flag(const at::Tensor& from, const at::Tensor& to) {
 }
 
 at::Tensor alias_at(const at::Tensor& tensor, const void* data) {
-  const std::size_t bytes = at::detail::computeStorageNbytes(tensor.sizes(), tensor.strides(), tensor.itemsize());
+  const std::size_t bytes =
+      at::detail::computeStorageNbytes(tensor.sizes(), tensor.strides(), tensor.itemsize());
   void* address = tensor.is_cpu() || bytes == 0 ? const_cast<void*>(data) : runtime::task_address(data);
   c10::Storage storage(c10::Storage::use_byte_size_t(), bytes, c10::DataPtr(address, c10::kCPU));
   at::Tensor alias = at::detail::make_tensor<c10::TensorImpl>(
@@ -79,7 +80,8 @@ bool is_ordinary(at::ScalarType dtype) {
 }
 
 DeviceSide::DeviceSide()
-    : keys_(c10::default_included_set, c10::default_excluded_set | c10::autograd_dispatch_keyset_with_ADInplaceOrView),
+    : keys_(c10::default_included_set,
+            c10::default_excluded_set | c10::autograd_dispatch_keyset_with_ADInplaceOrView),
       recording_(false) {}
 
 }  // namespace openreg::reference

@@ -96,7 +96,8 @@ void* Arena::allocate(std::size_t bytes) {
   }
   const std::size_t size = round_up(bytes, allocation_alignment);
   const std::lock_guard lock(mutex_);
-  const auto range = std::ranges::find_if(free_ranges_, [&](const auto& free) { return free.second >= size; });
+  const auto range =
+      std::ranges::find_if(free_ranges_, [&](const auto& free) { return free.second >= size; });
   if (range == free_ranges_.end()) {
     return nullptr;
   }

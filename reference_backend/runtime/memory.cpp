@@ -73,7 +73,8 @@ void launch_staged_copy(void* destination, const void* source, std::size_t bytes
   void* to = copy_address(destination, bytes);
   const auto* from = static_cast<const std::byte*>(copy_address(source, bytes));
   launch(
-      stream, [to, staged = std::vector(from, from + bytes)] { std::memcpy(to, staged.data(), staged.size()); },
+      stream,
+      [to, staged = std::vector(from, from + bytes)] { std::memcpy(to, staged.data(), staged.size()); },
       bytes);
 }
 
