@@ -1,0 +1,17 @@
+# Found by pattern, so that a case is added by touching its area's folder alone.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+
+add_library(conform_cases SHARED ${sources})
+set_target_properties(conform_cases PROPERTIES OUTPUT_NAME openreg_conform_cases)
+target_link_libraries(conform_cases PUBLIC conform_worker)
+openreg_use_torch(conform_cases UNOPTIMIZED)
+
+# The command line never links libtorch, so it learns the probes' names from this list.
+add_custom_command(OUTPUT ${OPENREG_SHARE_DIR}/probes.txt
+  COMMAND ${CMAKE_COMMAND} "-DSOURCES=${sources}" -DOUTPUT=${OPENREG_SHARE_DIR}/probes.txt
+          -P ${PROJECT_SOURCE_DIR}/cmake/ListProbes.cmake
+  DEPENDS ${sources} ${PROJECT_SOURCE_DIR}/cmake/ListProbes.cmake
+  COMMENT "Listing the probes" VERBATIM)
+add_custom_target(conform_probe_list ALL DEPENDS ${OPENREG_SHARE_DIR}/probes.txt)
+
+openreg_stage_data(${CMAKE_CURRENT_SOURCE_DIR})

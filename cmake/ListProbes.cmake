@@ -1,0 +1,17 @@
+# Script: writes to OUTPUT the name of each CONFORM_PROBE in SOURCES, one on each line.
+cmake_minimum_required(VERSION 3.25)
+
+set(names "")
+foreach(source IN LISTS SOURCES)
+  file(READ ${source} text)
+  string(REGEX MATCHALL "\nCONFORM_PROBE\\([a-z0-9_]+" definitions "${text}")
+  foreach(definition IN LISTS definitions)
+    string(REGEX REPLACE ".*\\(" "" name "${definition}")
+    if(name IN_LIST names)
+      message(FATAL_ERROR "${source}: there is already a probe named ${name}")
+    endif()
+    list(APPEND names ${name})
+  endforeach()
+endforeach()
+list(JOIN names "\n" text)
+file(WRITE ${OUTPUT} "${text}\n")

@@ -1,0 +1,19 @@
+if(NOT OPENREG_PYTHON)
+  return()
+endif()
+
+Python_add_library(conform_python MODULE WITH_SOABI module.cpp probe_binding.cpp python_host.cpp)
+set_target_properties(conform_python PROPERTIES
+  OUTPUT_NAME _native
+  LIBRARY_OUTPUT_DIRECTORY ${OPENREG_PYTHON_DIR}/openreg_conform
+  CXX_VISIBILITY_PRESET hidden)
+# Probes register themselves, so nothing here refers to their library.
+target_link_options(conform_python PRIVATE LINKER:--no-as-needed)
+target_link_libraries(conform_python PRIVATE
+  conform_cases pybind11::headers ${OPENREG_TORCH_PYTHON_LIBRARY})
+openreg_use_torch(conform_python UNOPTIMIZED)
+
+openreg_stage_python_package(openreg_conform)
+file(CONFIGURE OUTPUT ${OPENREG_PYTHON_DIR}/openreg_conform/built_for.json CONTENT [[
+{ "python": "@Python_VERSION_MAJOR@.@Python_VERSION_MINOR@", "torch": "@OPENREG_TORCH_VERSION@" }
+]] @ONLY)

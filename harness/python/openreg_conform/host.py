@@ -1,0 +1,85 @@
+"""The Python host, which the supervisor starts as `python host.py MODE FOLDER SUPERVISOR_PID`.
+
+It may be handed any interpreter, so until the checks have passed it relies on nothing recent.
+"""
+
+import atexit
+import gc
+import json
+import os
+import sys
+from pathlib import Path
+
+# Not resolved: in a build tree this file is a link, and the compiled module is beside the link.
+PACKAGE = Path(__file__).absolute().parent
+
+
+class UnfitError(Exception):
+    """This interpreter cannot host a worker. The arguments are the cause and the next step."""
+
+
+def minor(version: str) -> str:
+    return ".".join(version.split(".")[:2])
+
+
+def check_interpreter() -> None:
+    built_for = json.loads((PACKAGE / "built_for.json").read_text())
+    choose = "Name the interpreter that has your PyTorch with --python, or use --no-python."
+    try:
+        import torch
+    except Exception as error:
+        if isinstance(error, ImportError) and error.name == "torch":
+            raise UnfitError(f"{sys.executable} has no PyTorch", choose) from error
+        raise UnfitError(f"importing torch in {sys.executable} raised {error!r}", choose) from error
+
+    rebuild = "Build openreg-conform in that environment, or name another interpreter with --python."
+    running = {"python": "{}.{}".format(*sys.version_info), "torch": getattr(torch, "__version__", "unknown")}
+    for key, product in (("python", "Python"), ("torch", "PyTorch")):
+        if minor(running[key]) != minor(built_for[key]):
+            cause = f"openreg-conform was built for {product} {built_for[key]}"
+            raise UnfitError(f"{cause}, but {sys.executable} has {running[key]}", rebuild)
+    try:
+        import openreg_conform._native  # noqa: F401
+    except ImportError as error:
+        cause = f"openreg-conform was built for another build of PyTorch {built_for['torch']}"
+        raise UnfitError(f"{cause} than that of {sys.executable}: {error}", rebuild) from error
+
+
+def prepare_path() -> None:
+    # The script's own folder would shadow the vendor's modules with ours.
+    if sys.path and Path(sys.path[0]).resolve() == Path(__file__).resolve().parent:
+        del sys.path[0]
+    if str(PACKAGE.parent) not in sys.path:
+        sys.path.insert(0, str(PACKAGE.parent))
+
+
+def main() -> None:
+    prepare_path()
+    try:
+        check_interpreter()
+    except UnfitError as unfit:
+        cause, next_step = unfit.args
+        answer = {"type": "failed", "cause": cause, "next_step": next_step}
+        (Path(sys.argv[2]) / "answers").write_text(json.dumps(answer) + "\n")
+        sys.exit(1)
+
+    # Imported before any fork, so that no worker pays for them.
+    from openreg_conform import _native, loading, probes, stand_in  # noqa: F401
+
+    # Last, so that a checkout of PyTorch in the current folder does not hide the installed one.
+    sys.path.append(str(Path.cwd()))
+    # What a backend printed just before it crashed is often the best clue.
+    sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]
+    # Collections in a worker would otherwise touch, and so copy, every page of the parent's heap.
+    gc.freeze()
+
+    arguments = sys.argv[1:]
+    del sys.argv[1:]
+    if not _native.serve(arguments):
+        atexit._run_exitfuncs()
+        sys.stdout.flush()
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

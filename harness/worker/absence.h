@@ -1,0 +1,35 @@
+#pragma once
+
+#include <ATen/record_function.h>
+
+#include <optional>
+#include <string>
+
+#include "harness/worker/host.h"
+
+/// Tells a feature that is absent from one that is broken.
+namespace conform {
+
+/// Whether this is how PyTorch's defaults, or a vendor, say that an extension point is not implemented.
+bool says_unimplemented(const Raised& raised);
+
+/// Whether no device is usable without this operator, given as "aten::copy_".
+bool is_mandatory_operator(std::string_view name);
+
+/// Notes, while it lives, which operators an exception passes through on this thread and on the
+/// autograd threads that work for it. One at a time.
+class OperatorWatch {
+ public:
+  OperatorWatch();
+  OperatorWatch(const OperatorWatch&) = delete;
+  OperatorWatch& operator=(const OperatorWatch&) = delete;
+  ~OperatorWatch();
+
+  /// The optional operator that the backend lacks, if that is all that the latest exception says.
+  static std::optional<std::string> missing_operator(const Raised& raised);
+
+ private:
+  at::CallbackHandle callback_;
+};
+
+}  // namespace conform

@@ -1,0 +1,169 @@
+#include "harness/worker/case_runner.h"
+
+#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/empty_like.h>
+
+#include <nlohmann/json.hpp>
+
+#include "harness/model/errors.h"
+#include "harness/model/text.h"
+#include "harness/worker/absence.h"
+#include "harness/worker/last_words.h"
+#include "harness/worker/probe.h"
+
+namespace conform {
+namespace {
+
+/// FNV-1a, which unlike std::hash is the same in every build.
+uint64_t seed_of(std::string_view id, uint64_t run_seed) {
+  uint64_t hash = 0xcbf29ce484222325ULL ^ (run_seed * 0x9e3779b97f4a7c15ULL);
+  for (const char character : id) {
+    hash = (hash ^ static_cast<unsigned char>(character)) * 0x100000001b3ULL;
+  }
+  return hash;
+}
+
+/// Makes the case's device current, and afterwards undoes what the probe left changed.
+class DeviceState {
+ public:
+  DeviceState(const Probe& probe, bool two_devices) : guard_(probe.guard()) {
+    std::vector<c10::Device> devices = probe.devices();
+    devices.resize(two_devices ? 2 : 1, devices.front());
+    first_ = devices.front();
+    for (const c10::Device& device : devices) {
+      streams_.push_back(guard_.getStream(device));
+    }
+    make_current(probe.text("current", "first") == "second" ? devices.at(1) : first_);
+  }
+
+  /// False when the backend would not go back.
+  bool restore() const noexcept {
+    try {
+      for (const c10::Stream& stream : streams_) {
+        if (guard_.getStream(stream.device()) != stream) {
+          guard_.exchangeStream(stream);
+        }
+      }
+      make_current(first_);
+      return true;
+    } catch (...) {
+      return false;
+    }
+  }
+
+ private:
+  void make_current(c10::Device device) const {
+    if (!same_device(guard_.getDevice(), device)) {
+      guard_.setDevice(device);
+    }
+  }
+
+  const c10::impl::DeviceGuardImplInterface& guard_;
+  c10::Device first_ = c10::kCPU;
+  std::vector<c10::Stream> streams_;
+};
+
+/// The dispatcher follows its "no kernel" error with pages of registrations.
+std::string without_registrations(const std::string& text) {
+  return text.substr(0, std::min(text.find(" This could be because the operator"), size_t{4000}));
+}
+
+void judge_exception(Host& host, Result& result) {
+  try {
+    throw;
+  } catch (const HarnessError& error) {
+    result.outcome = Outcome::error;
+    result.message = error.what();
+  } catch (const LoadError& error) {
+    result.outcome = Outcome::fail;
+    result.message = result.evidence.found = std::string("the backend did not load: ") + error.what();
+    result.evidence.stack = error.stack;
+  } catch (...) {
+    const Raised raised = host.current_exception();
+    if (const std::optional<std::string> name = OperatorWatch::missing_operator(raised)) {
+      result.outcome = Outcome::unsupported;
+      result.message = "the backend does not implement " + *name;
+      return;
+    }
+    result.outcome = Outcome::fail;
+    result.evidence.expected = "no exception";
+    result.evidence.found = without_registrations(raised.text());
+    result.evidence.stack = raised.stack;
+    result.message = one_line(result.evidence.found);
+  }
+}
+
+}  // namespace
+
+Result CaseRunner::run(const nlohmann::json& request) const {
+  Result result;
+  result.id = request.at("id");
+  const nlohmann::json parameters = request.value("parameters", nlohmann::json::object());
+  const CaseContext context = {.backend = backend_,
+                               .parameters = parameters,
+                               .capabilities = request.value("capabilities", std::map<std::string, bool>()),
+                               .checks_capability = request.value("provides", false),
+                               .seed = seed_of(result.id, seed_),
+                               .scratch = scratch_};
+  at::Generator(at::detail::getDefaultCPUGenerator()).set_current_seed(context.seed);
+
+  Probe probe(context);
+  std::optional<DeviceState> state;
+  const OperatorWatch watch;
+  try {
+    if (backend_.is_initialized()) {
+      probe.step("making the device current");
+      const auto multi_device = context.capabilities.find("multi_device");
+      state.emplace(probe, multi_device != context.capabilities.end() && multi_device->second);
+    }
+    probe.step("");
+    const std::string python_file = request.value("python_file", "");
+    if (python_file.empty()) {
+      find_probe(request.at("probe"))(probe);
+    } else {
+      backend_.host().run_python_probe(python_file, request.at("probe"), probe);
+    }
+    if (probe.checks() == 0 && !probe.ending()) {
+      throw HarnessError("the probe made no check");
+    }
+    result.outcome = Outcome::pass;
+  } catch (...) {
+    judge_exception(backend_.host(), result);
+  }
+
+  // The probe's own record outranks whatever reached us, so a swallowed failure still fails.
+  if (probe.ending()) {
+    const std::string id = result.id;
+    result = *probe.ending();
+    result.id = id;
+  } else if (result.outcome == Outcome::fail || result.outcome == Outcome::error) {
+    result.evidence.step = probe.current_step();
+  }
+  result.checks = probe.checks();
+
+  publish_step("restoring the current device and streams");
+  if (state && !state->restore() && result.outcome == Outcome::pass) {
+    result.outcome = Outcome::fail;
+    result.message = result.evidence.found = "the guard raised while the device and streams were restored";
+  }
+  return result;
+}
+
+bool CaseRunner::is_healthy() const {
+  if (!backend_.is_initialized()) {
+    return false;
+  }
+  publish_step("checking that the device still works");
+  try {
+    // New values each time: a dead queue would leave the previous check's in a reused block.
+    const at::Tensor sent = at::empty({16}).random_(1, 100);
+    const at::Tensor on_device = at::empty({16}, backend_.first_device()).copy_(sent);
+    return at::empty_like(sent).zero_().copy_(on_device).equal(sent);
+  } catch (...) {
+    backend_.host().current_exception();  // Clears Python's error state.
+    return false;
+  }
+}
+
+}  // namespace conform

@@ -1,0 +1,96 @@
+#include "harness/worker/fork_server.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "harness/model/errors.h"
+#include "harness/model/protocol.h"
+#include "harness/worker/channel.h"
+
+namespace conform {
+namespace {
+
+/// Like fork, but the new process is left to the supervisor, which can then wait for it. Some drivers
+/// also refuse to start in a process whose parent is a Python.
+pid_t fork_orphan() {
+  std::array<int, 2> link{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link.data()) != 0) {
+    return -1;
+  }
+  pid_t worker = -1;
+  const pid_t between = fork();
+  if (between == 0) {
+    close(link[0]);
+    worker = fork();
+    if (worker != 0) {
+      if (worker > 0) {
+        setpgid(worker, worker);
+      }
+      _exit(write(link[1], &worker, sizeof worker) == sizeof worker ? 0 : 1);
+    }
+    // The link closes once the process between has been reaped, and so after the adoption.
+    char nothing = 0;
+    (void)TEMP_FAILURE_RETRY(read(link[1], &nothing, 1));
+    close(link[1]);
+    return 0;
+  }
+  close(link[1]);
+  if (between > 0) {
+    (void)TEMP_FAILURE_RETRY(read(link[0], &worker, sizeof worker));
+    (void)TEMP_FAILURE_RETRY(waitpid(between, nullptr, 0));
+  }
+  close(link[0]);
+  return worker;
+}
+
+void settle_in(const std::filesystem::path& folder, pid_t supervisor) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != supervisor) {
+    _exit(1);
+  }
+  const int output = open_private(folder / protocol::kOutput, O_WRONLY);
+  dup2(output, STDOUT_FILENO);
+  dup2(output, STDERR_FILENO);
+  close(output);
+}
+
+}  // namespace
+
+std::optional<std::filesystem::path> serve_forks(Host& host, const std::filesystem::path& folder,
+                                                 pid_t supervisor) {
+  hold_lifeline(folder);
+  Channel channel(folder);
+  channel.send({{"type", "hello"}, {"pid", getpid()}, {"host", host.info()}});
+  while (const std::optional<nlohmann::json> request = channel.receive()) {
+    if (request->at("type") != "fork") {
+      break;
+    }
+    std::fflush(nullptr);
+    host.before_fork();
+    const pid_t worker = fork_orphan();
+    const int fork_error = errno;
+    host.after_fork(worker == 0);
+    if (worker < 0) {
+      throw HarnessError(std::string("cannot fork a worker: ") + std::strerror(fork_error));
+    }
+    if (worker == 0) {
+      const std::filesystem::path worker_folder = request->at("folder").get<std::string>();
+      settle_in(worker_folder, supervisor);
+      return worker_folder;
+    }
+    channel.send({{"type", "forked"}, {"pid", worker}});
+  }
+  return std::nullopt;
+}
+
+}  // namespace conform

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <filesystem>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "harness/model/run.h"
+
+namespace conform {
+
+class Probe;
+
+/// The backend did not load. The supervisor words the loader's own errors.
+struct LoadError : std::runtime_error {
+  LoadError(const std::string& cause, std::string next_step)
+      : std::runtime_error(cause), next_step(std::move(next_step)) {}
+
+  std::string next_step;
+  std::string stack;
+  std::string library;     ///< Set when the dynamic loader refused it.
+  bool bad_input = false;  ///< The command line is at fault, not the backend.
+};
+
+/// An exception from either language.
+struct Raised {
+  std::string type;  ///< As Python would name it: RuntimeError, NotImplementedError, OutOfMemoryError...
+  std::string message;
+  std::string stack;  ///< Python's traceback, where there is one.
+
+  std::string text() const { return type + ": " + message; }
+};
+
+/// What differs between the two kinds of worker process. The defaults are those of the native host;
+/// the Python host overrides them. No method is called with the interpreter's lock held.
+class Host {
+ public:
+  virtual ~Host() = default;
+
+  virtual HostInfo info() const;
+
+  /// Around a fork, as for pthread_atfork.
+  virtual void before_fork() {}
+  virtual void after_fork(bool /*in_child*/) {}
+
+  /// The process has become a worker, and may write to `stack_file` when it dies.
+  virtual void become_worker(const std::filesystem::path& /*stack_file*/) {}
+
+  /// Imports the vendor's modules, or those of the installed entry points. Throws LoadError.
+  virtual void import_backend(const std::vector<std::string>& modules, bool entry_points);
+  virtual void name_device(const std::string& name);
+  /// Gives a bare library a device module unless it has one. Returns whether it did.
+  virtual bool supply_module() { return false; }
+  /// Runs the device module's lazy initialisation, as the first use from Python would.
+  virtual void initialize_module() {}
+
+  virtual void run_python_probe(const std::filesystem::path& file, const std::string& function, Probe& probe);
+
+  /// Describes the exception that is being handled.
+  virtual Raised current_exception();
+};
+
+/// Serves the supervisor as harness/model/protocol.h says. `arguments` are MODE, FOLDER and the
+/// supervisor's pid. Returns whether the process should now exit in the orderly way.
+bool serve(Host& host, const std::vector<std::string>& arguments);
+
+}  // namespace conform

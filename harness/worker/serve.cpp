@@ -1,0 +1,110 @@
+#include <ATen/Parallel.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+#include "harness/model/errors.h"
+#include "harness/model/protocol.h"
+#include "harness/worker/backend.h"
+#include "harness/worker/case_runner.h"
+#include "harness/worker/channel.h"
+#include "harness/worker/fork_server.h"
+#include "harness/worker/host.h"
+#include "harness/worker/last_words.h"
+
+namespace conform {
+namespace {
+
+using nlohmann::json;
+
+BackendSource read_source(const json& configuration) {
+  return {.libraries = configuration.value("libraries", std::vector<std::string>()),
+          .modules = configuration.value("modules", std::vector<std::string>()),
+          .entry_points = configuration.value("entry_points", false),
+          .name = configuration.value("name", ""),
+          .devices = configuration.value("devices", std::vector<int64_t>())};
+}
+
+json load(Backend& backend, bool initialize) {
+  try {
+    backend.load();
+    if (initialize) {
+      backend.initialize();
+    }
+    return {{"type", "loaded"}, {"backend", backend.info()}};
+  } catch (const LoadError& error) {
+    json answer = {{"type", "failed"},
+                   {"cause", error.what()},
+                   {"next_step", error.next_step},
+                   {"stack", error.stack},
+                   {"bad_input", error.bad_input}};
+    if (!error.library.empty()) {
+      answer["library"] = error.library;
+    }
+    return answer;
+  }
+}
+
+bool serve_cases(Host& host, const std::filesystem::path& folder) {
+  hold_lifeline(folder);
+  Channel channel(folder);
+  host.become_worker(folder / protocol::kStack);
+  record_last_words(folder);
+  channel.send({{"type", "hello"}, {"pid", getpid()}, {"host", host.info()}});
+
+  const std::optional<json> configuration = channel.receive();
+  if (!configuration || configuration->at("type") != "configure") {
+    return false;
+  }
+  Backend backend(host, read_source(*configuration));
+  const CaseRunner runner(backend, configuration->value("seed", uint64_t{0}), folder / protocol::kScratch);
+
+  const pid_t worker = getpid();
+  while (const std::optional<json> request = channel.receive()) {
+    const std::string type = request->at("type");
+    json answer;
+    if (type == "load") {
+      answer = load(backend, request->at("initialize"));
+    } else if (type == "run") {
+      answer = {{"type", "result"}, {"result", runner.run(*request)}};
+    } else if (type == "health") {
+      answer = {{"type", "health"}, {"ok", runner.is_healthy()}};
+    } else if (type == "quit") {
+      publish_step("exiting");
+      channel.send({{"type", "bye"}});
+      return request->at("orderly");
+    } else {
+      throw HarnessError("unknown request " + type);
+    }
+    // A child that a probe or the backend forked must not answer in the worker's place.
+    if (getpid() != worker) {
+      _exit(1);
+    }
+    std::fflush(stdout);
+    publish_step("");
+    channel.send(answer);
+  }
+  return false;
+}
+
+}  // namespace
+
+bool serve(Host& host, const std::vector<std::string>& arguments) {
+  if (arguments.size() != 3 || (arguments[0] != "parent" && arguments[0] != "worker")) {
+    throw HarnessError("this program is started by openreg-conform, not by hand");
+  }
+  // What a backend printed just before it crashed is often the best clue.
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  // The tensors are small, results must not depend on the core count, and a thread pool
+  // would hang the children of the cases that fork.
+  at::set_num_threads(1);
+
+  std::optional<std::filesystem::path> folder = arguments[1];
+  if (arguments[0] == "parent") {
+    folder = serve_forks(host, arguments[1], std::stoi(arguments[2]));
+  }
+  return folder && serve_cases(host, *folder);
+}
+
+}  // namespace conform
