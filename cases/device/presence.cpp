@@ -1,0 +1,13 @@
+#include "harness/worker/probe.h"
+
+namespace conform {
+
+CONFORM_PROBE(has_second_device) {
+  const std::vector<c10::Device> devices = probe.devices();
+  if (devices.size() < 2) {
+    probe.absent("the run has one device");
+  }
+  probe.expect(devices[0] != devices[1], "the two devices differ");
+}
+
+}  // namespace conform
