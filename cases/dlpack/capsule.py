@@ -1,7 +1,6 @@
 """DLPack from Python."""
 
 import torch.utils.dlpack
-
 from openreg_conform.probes import Probe
 
 

@@ -21,7 +21,8 @@ void expect_result(Probe& probe, const at::Tensor& found, const at::Tensor& expe
 
 CONFORM_PROBE(fallback_no_tensor_inputs) {
   probe.step("triu_indices on the device");
-  expect_result(probe, at::triu_indices(4, 5, 1, probe.options(at::kLong)), at::triu_indices(4, 5, 1, at::kLong));
+  expect_result(probe, at::triu_indices(4, 5, 1, probe.options(at::kLong)),
+                at::triu_indices(4, 5, 1, at::kLong));
 }
 
 CONFORM_PROBE(fallback_plain_tensors) {
@@ -37,9 +38,10 @@ CONFORM_PROBE(fallback_optional_list) {
   const at::Tensor columns = probe.host_small({5}, at::kLong);
   using Indices = c10::List<std::optional<at::Tensor>>;
   probe.step("indexing with [:, rows, columns]");
-  expect_result(probe,
-                at::index(probe.upload(cube), Indices({std::nullopt, probe.upload(rows), probe.upload(columns)})),
-                at::index(cube, Indices({std::nullopt, rows, columns})));
+  expect_result(
+      probe,
+      at::index(probe.upload(cube), Indices({std::nullopt, probe.upload(rows), probe.upload(columns)})),
+      at::index(cube, Indices({std::nullopt, rows, columns})));
 }
 
 CONFORM_PROBE(fallback_only_a_list) {
@@ -63,13 +65,16 @@ CONFORM_PROBE(fallback_mutated_list) {
 // With found_inf set the optimizer touches nothing, which is the one way that the CPU accepts this call.
 CONFORM_PROBE(fallback_undefined_in_list) {
   const at::Tensor host = probe.host_values({6});
-  const auto pair = [&](const at::Tensor& values) { return std::vector{probe.upload(values), probe.upload(values)}; };
+  const auto pair = [&](const at::Tensor& values) {
+    return std::vector{probe.upload(values), probe.upload(values)};
+  };
   const std::vector<at::Tensor> parameters = pair(host);
   const std::vector<at::Tensor> maxima = {probe.upload(host), at::Tensor()};
   const at::Tensor one = at::full({}, 1.0F);
   const at::Tensor state = probe.host_small({6});
   probe.step("_fused_adamw_ with an undefined entry in max_exp_avg_sqs");
-  at::_fused_adamw_(parameters, pair(state), pair(state), pair(state), maxima, pair(one), /*lr=*/0.1, /*beta1=*/0.9,
+  at::_fused_adamw_(parameters, pair(state), pair(state), pair(state), maxima, pair(one), /*lr=*/0.1,
+                    /*beta1=*/0.9,
                     /*beta2=*/0.99, /*weight_decay=*/0.1, /*eps=*/1e-8, /*amsgrad=*/false, /*maximize=*/false,
                     /*grad_scale=*/probe.upload(one), /*found_inf=*/probe.upload(one));
   probe.expect_same(parameters[0], host, "the first parameter");

@@ -1,7 +1,6 @@
 """Opaque objects under torch.compile."""
 
 import torch
-
 from openreg_conform.probes import Probe
 
 from .objects import Counter, NoiseSource, ops

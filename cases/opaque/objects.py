@@ -4,7 +4,6 @@ import random
 from collections.abc import Callable
 
 import torch
-
 from openreg_conform.torch_compat import OpaqueBase, register_opaque
 
 

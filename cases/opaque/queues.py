@@ -1,9 +1,8 @@
 """A queue of device tensors, eagerly and under make_fx."""
 
 import torch
-from torch.fx.experimental.proxy_tensor import make_fx
-
 from openreg_conform.probes import Probe
+from torch.fx.experimental.proxy_tensor import make_fx
 
 from .objects import ITEM_LENGTH, Queue, ops
 

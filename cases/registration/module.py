@@ -3,7 +3,6 @@
 import importlib
 
 import torch
-
 from openreg_conform import _native
 from openreg_conform.probes import Probe
 

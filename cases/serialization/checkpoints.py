@@ -5,7 +5,6 @@ import io
 from typing import Any
 
 import torch
-
 from openreg_conform.probes import Probe
 
 

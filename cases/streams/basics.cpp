@@ -35,7 +35,8 @@ CONFORM_PROBE(exchange_stream) {
   probe.step("exchangeStream");
   probe.expect_equal(probe.guard().exchangeStream(stream), before, "the stream that it returns");
   probe.expect_equal(probe.guard().getStream(probe.device()), stream, "the current stream");
-  probe.expect_equal(probe.guard().exchangeStream(before), stream, "the stream that the next exchange returns");
+  probe.expect_equal(probe.guard().exchangeStream(before), stream,
+                     "the stream that the next exchange returns");
 }
 
 CONFORM_PROBE(idle_after_synchronize) {
@@ -49,8 +50,9 @@ CONFORM_PROBE(idle_after_synchronize) {
 }
 
 CONFORM_PROBE(stream_synchronize_waits) {
-  expect_ordered(probe, "synchronizing the producer's stream",
-                 [](const c10::Stream& producer, const c10::Stream& /*consumer*/) { producer.synchronize(); });
+  expect_ordered(
+      probe, "synchronizing the producer's stream",
+      [](const c10::Stream& producer, const c10::Stream& /*consumer*/) { producer.synchronize(); });
 }
 
 CONFORM_PROBE(event_orders_streams) {

@@ -12,7 +12,9 @@ namespace {
 
 c10::Device device_at(int index) { return {c10::kPrivateUse1, static_cast<c10::DeviceIndex>(index)}; }
 
-const c10::impl::DeviceGuardImplInterface& guard() { return *c10::impl::getDeviceGuardImpl(c10::kPrivateUse1); }
+const c10::impl::DeviceGuardImplInterface& guard() {
+  return *c10::impl::getDeviceGuardImpl(c10::kPrivateUse1);
+}
 
 }  // namespace
 
@@ -36,5 +38,6 @@ PYBIND11_MODULE(_native, module) {
   module.def("initialize_hooks", conform::initialize_hooks, Unlocked());
   module.def(
       "default_generator",
-      [](int index) -> at::Generator { return at::globalContext().defaultGenerator(device_at(index)); }, Unlocked());
+      [](int index) -> at::Generator { return at::globalContext().defaultGenerator(device_at(index)); },
+      Unlocked());
 }

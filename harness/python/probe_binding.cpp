@@ -1,11 +1,10 @@
 // The Probe API for Python probes; _native.pyi describes it.
 
+#include <nlohmann/json.hpp>
 #include <pybind11/functional.h>
 #include <pybind11/stl.h>
 #include <torch/csrc/Exceptions.h>
 #include <torch/csrc/utils/pybind.h>
-
-#include <nlohmann/json.hpp>
 
 #include "harness/model/errors.h"
 #include "harness/model/names.h"
@@ -21,11 +20,14 @@ using Sizes = std::vector<int64_t>;
 // A backend's own threads may need the interpreter while we wait for the device.
 using Unlocked = py::call_guard<py::gil_scoped_release>;
 
-py::object from_json(const nlohmann::json& value) { return py::module_::import("json").attr("loads")(value.dump()); }
+py::object from_json(const nlohmann::json& value) {
+  return py::module_::import("json").attr("loads")(value.dump());
+}
 
 void bind_errors(py::module_& module) {
   py::register_local_exception<HarnessError>(module, "HarnessError", PyExc_BaseException);
-  static const py::handle ended = py::exception<ProbeEnded>(module, "ProbeEnded", PyExc_BaseException).release();
+  static const py::handle ended =
+      py::exception<ProbeEnded>(module, "ProbeEnded", PyExc_BaseException).release();
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     try {
       std::rethrow_exception(std::move(thrown));
@@ -54,10 +56,11 @@ void bind_context(py::class_<Probe>& probe) {
       .def_property_readonly("other_device", &Probe::other_device)
       .def_property_readonly("devices", &Probe::devices)
       .def_property_readonly("name", [](const Probe& /*self*/) { return c10::get_privateuse1_backend(); })
-      .def_property_readonly("module",
-                             [](const Probe& /*self*/) -> py::object {
-                               return py::module_::import("torch").attr(c10::get_privateuse1_backend().c_str());
-                             })
+      .def_property_readonly(
+          "module",
+          [](const Probe& /*self*/) -> py::object {
+            return py::module_::import("torch").attr(c10::get_privateuse1_backend().c_str());
+          })
       .def("has", &Probe::has)
       .def_property_readonly("seed", &Probe::seed)
       .def_property_readonly("scratch",
@@ -68,18 +71,23 @@ void bind_context(py::class_<Probe>& probe) {
                              [](const Probe& self) {
                                const BackendSource& source = self.backend().source();
                                return py::dict("libraries"_a = source.libraries, "modules"_a = source.modules,
-                                               "entry_points"_a = source.entry_points, "name"_a = source.name);
+                                               "entry_points"_a = source.entry_points,
+                                               "name"_a = source.name);
                              })
-      .def("load_backend", [](const Probe& self) { self.backend().load(); }, Unlocked())
+      .def(
+          "load_backend", [](const Probe& self) { self.backend().load(); }, Unlocked())
       .def("initialize_backend", [](const Probe& self) { self.backend().initialize(); }, Unlocked());
 }
 
 void bind_inputs(py::class_<Probe>& probe) {
-  for (const auto& [name, make] : {std::pair{"host_values", &Probe::host_values},
-                                   std::pair{"host_small", &Probe::host_small},
-                                   std::pair{"host_normal", &Probe::host_normal}}) {
+  for (const auto& [name, make] :
+       {std::pair{"host_values", &Probe::host_values}, std::pair{"host_small", &Probe::host_small},
+        std::pair{"host_normal", &Probe::host_normal}}) {
     probe.def(
-        name, [make = make](Probe& self, const Sizes& sizes, at::ScalarType dtype) { return (self.*make)(sizes, dtype); },
+        name,
+        [make = make](Probe& self, const Sizes& sizes, at::ScalarType dtype) {
+          return (self.*make)(sizes, dtype);
+        },
         "sizes"_a, "dtype"_a = at::kFloat);
   }
   probe
@@ -116,7 +124,8 @@ void bind_checks(py::class_<Probe>& probe) {
           "expect_close",
           [](Probe& self, const at::Tensor& found, const at::Tensor& expected, const std::string& what,
              bool accumulated) {
-            self.expect_close(found, expected, what, accumulated ? Tolerance::accumulated : Tolerance::elementwise);
+            self.expect_close(found, expected, what,
+                              accumulated ? Tolerance::accumulated : Tolerance::elementwise);
           },
           "found"_a, "expected"_a, "what"_a, py::kw_only(), "accumulated"_a = false, Unlocked())
       .def("expect_on", &Probe::expect_on)

@@ -17,8 +17,9 @@ py::object python(const char* module, const char* name) {
 }
 
 Raised describe(const py::error_already_set& error) {
-  const auto [type, message, stack] = python("probes", "describe")(error.value(), error.trace() ? error.trace() : py::none())
-                                          .cast<std::tuple<std::string, std::string, std::string>>();
+  const auto [type, message, stack] =
+      python("probes", "describe")(error.value(), error.trace() ? error.trace() : py::none())
+          .cast<std::tuple<std::string, std::string, std::string>>();
   return {type, message, stack};
 }
 
@@ -79,7 +80,8 @@ void PythonHost::initialize_module() {
   }
 }
 
-void PythonHost::run_python_probe(const std::filesystem::path& file, const std::string& function, Probe& probe) {
+void PythonHost::run_python_probe(const std::filesystem::path& file, const std::string& function,
+                                  Probe& probe) {
   const py::gil_scoped_acquire lock;
   try {
     python("probes", "run")(file.string(), function, py::cast(&probe, py::return_value_policy::reference));
@@ -102,7 +104,8 @@ Raised PythonHost::current_exception() {
     if (PyErr_Occurred() == nullptr) {
       error.restore();
     }
-    return PyErr_Occurred() != nullptr ? describe(py::error_already_set()) : Raised{"RuntimeError", error.what()};
+    return PyErr_Occurred() != nullptr ? describe(py::error_already_set())
+                                       : Raised{"RuntimeError", error.what()};
   } catch (...) {
     PyErr_Clear();
     return Host::current_exception();

@@ -17,7 +17,8 @@ class PythonHost : public Host {
   void name_device(const std::string& name) override;
   bool supply_module() override;
   void initialize_module() override;
-  void run_python_probe(const std::filesystem::path& file, const std::string& function, Probe& probe) override;
+  void run_python_probe(const std::filesystem::path& file, const std::string& function,
+                        Probe& probe) override;
   Raised current_exception() override;
 
  private:

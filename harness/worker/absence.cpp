@@ -55,10 +55,18 @@ bool says_unimplemented(const Raised& raised) {
 }
 
 bool is_mandatory_operator(std::string_view name) {
-  constexpr std::array<std::string_view, 12> kMandatory = {
-      "aten::empty",      "aten::empty_strided", "aten::copy_",          "aten::_copy_from",
-      "aten::_to_copy",   "aten::resize_",       "aten::as_strided",     "aten::view",
-      "aten::_to_cpu",    "aten::_reshape_alias", "aten::_local_scalar_dense", "aten::_copy_from_and_resize"};
+  constexpr std::array<std::string_view, 12> kMandatory = {"aten::empty",
+                                                           "aten::empty_strided",
+                                                           "aten::copy_",
+                                                           "aten::_copy_from",
+                                                           "aten::_to_copy",
+                                                           "aten::resize_",
+                                                           "aten::as_strided",
+                                                           "aten::view",
+                                                           "aten::_to_cpu",
+                                                           "aten::_reshape_alias",
+                                                           "aten::_local_scalar_dense",
+                                                           "aten::_copy_from_and_resize"};
   return std::ranges::find(kMandatory, name.substr(0, name.find('.'))) != kMandatory.end();
 }
 
@@ -83,9 +91,10 @@ std::optional<std::string> OperatorWatch::missing_operator(const Raised& raised)
     operators.insert(operators.end(), unwound.begin(), unwound.end());
   }
   // Quantized, sparse and nested tensors are optional as a whole, their factories and copies included.
-  const bool optional_key = std::ranges::any_of(std::array{"'Quantized", "'Sparse", "'NestedTensor"}, [&](auto key) {
-    return raised.message.find(std::string("arguments from the ") + key) != std::string::npos;
-  });
+  const bool optional_key =
+      std::ranges::any_of(std::array{"'Quantized", "'Sparse", "'NestedTensor"}, [&](auto key) {
+        return raised.message.find(std::string("arguments from the ") + key) != std::string::npos;
+      });
   if (operators.empty() || (!optional_key && std::ranges::any_of(operators, is_mandatory_operator))) {
     return std::nullopt;
   }

@@ -95,7 +95,8 @@ void Backend::settle_name() {
     try {
       host_.name_device(source_.name.empty() ? kDefaultName : source_.name);
     } catch (...) {
-      refuse_input("PyTorch refuses the name: " + host_.current_exception().message, "Choose another --name.");
+      refuse_input("PyTorch refuses the name: " + host_.current_exception().message,
+                   "Choose another --name.");
     }
     info_.supplied.insert("name");
   }
@@ -111,7 +112,8 @@ void Backend::initialize() {
     }
   });
   publish_step("counting the devices");
-  info_.device_count = static_cast<unsigned char>(c10::impl::getDeviceGuardImpl(c10::kPrivateUse1)->deviceCount());
+  info_.device_count =
+      static_cast<unsigned char>(c10::impl::getDeviceGuardImpl(c10::kPrivateUse1)->deviceCount());
   if (info_.device_count == 0) {
     throw LoadError("it loaded, but finds no device: its guard's deviceCount() is 0",
                     "Check the driver, and any variable that hides devices.");

@@ -3,7 +3,6 @@
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/empty_like.h>
-
 #include <nlohmann/json.hpp>
 
 #include "harness/model/errors.h"

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <filesystem>
 #include <nlohmann/json_fwd.hpp>
+
+#include <filesystem>
 
 #include "harness/model/result.h"
 #include "harness/worker/backend.h"

@@ -1,13 +1,13 @@
 #include "harness/worker/channel.h"
 
 #include <fcntl.h>
+#include <nlohmann/json.hpp>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
-#include <nlohmann/json.hpp>
 
 #include "harness/model/errors.h"
 #include "harness/model/protocol.h"

@@ -18,7 +18,8 @@ at::Tensor plain(const at::Tensor& tensor) {
 
 /// Floats carry their bits, since values that print alike may differ.
 std::string describe_element(const at::Tensor& tensor, int64_t index) {
-  const auto* bytes = static_cast<const unsigned char*>(tensor.const_data_ptr()) + index * tensor.element_size();
+  const auto* bytes =
+      static_cast<const unsigned char*>(tensor.const_data_ptr()) + index * tensor.element_size();
   const at::Tensor element = tensor.view(-1)[index];
   std::ostringstream text;
   text << std::setprecision(tensor.element_size() > 4 ? 17 : 9);
@@ -63,7 +64,8 @@ std::string find_hint(const at::Tensor& found, const at::Tensor& expected, const
     return "the result is the expected one negated; check the negative bit";
   }
   if (found.is_complex()) {
-    return got.equal(wanted.conj()) ? "the result is the expected one conjugated; check the conjugate bit" : "";
+    return got.equal(wanted.conj()) ? "the result is the expected one conjugated; check the conjugate bit"
+                                    : "";
   }
   if (found.scalar_type() != at::kBool && !got.equal(wanted) &&
       std::get<0>(got.view(-1).sort()).equal(std::get<0>(wanted.view(-1).sort()))) {
@@ -148,11 +150,13 @@ std::optional<Evidence> compare_bits(const at::Tensor& found, const at::Tensor& 
   return describe_wrong_elements(got, wanted, wrong.view({got.numel(), -1}).any(1));
 }
 
-std::optional<Evidence> compare_close(const at::Tensor& found, const at::Tensor& expected, Tolerance tolerance) {
+std::optional<Evidence> compare_close(const at::Tensor& found, const at::Tensor& expected,
+                                      Tolerance tolerance) {
   if (!expected.is_floating_point() && !expected.is_complex()) {
     return compare_bits(found, expected);
   }
-  if (std::optional<Evidence> difference = compare_shapes(found, expected); difference || found.numel() == 0) {
+  if (std::optional<Evidence> difference = compare_shapes(found, expected);
+      difference || found.numel() == 0) {
     return difference;
   }
   const at::Tensor got = widened(plain(found));

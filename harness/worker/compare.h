@@ -21,7 +21,8 @@ enum class Tolerance {
 };
 
 std::optional<Evidence> compare_bits(const at::Tensor& found, const at::Tensor& expected);
-std::optional<Evidence> compare_close(const at::Tensor& found, const at::Tensor& expected, Tolerance tolerance);
+std::optional<Evidence> compare_close(const at::Tensor& found, const at::Tensor& expected,
+                                      Tolerance tolerance);
 
 /// The difference, given a bool tensor that marks the wrong elements. Nothing when it marks none.
 std::optional<Evidence> describe_wrong_elements(const at::Tensor& found, const at::Tensor& expected,

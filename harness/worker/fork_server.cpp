@@ -1,6 +1,7 @@
 #include "harness/worker/fork_server.h"
 
 #include <fcntl.h>
+#include <nlohmann/json.hpp>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -11,7 +12,6 @@
 #include <csignal>
 #include <cstdio>
 #include <cstring>
-#include <nlohmann/json.hpp>
 
 #include "harness/model/errors.h"
 #include "harness/model/protocol.h"

@@ -2,9 +2,9 @@
 
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/ops/empty.h>
+#include <nlohmann/json.hpp>
 
 #include <cstring>
-#include <nlohmann/json.hpp>
 
 #include "harness/model/errors.h"
 #include "harness/model/text.h"

@@ -4,11 +4,11 @@
 #include <ATen/core/Tensor.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <c10/util/StringUtil.h>
+#include <nlohmann/json_fwd.hpp>
 
 #include <filesystem>
 #include <functional>
 #include <map>
-#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 #include <vector>
@@ -153,7 +153,7 @@ ProbeFunction find_probe(const std::string& name);
 
 /// Defines the probe that cases call `name`; its body has a `Probe& probe`. The build lists the names by
 /// reading the sources, so write it at the start of a line.
-#define CONFORM_PROBE(name)                                                            \
-  static void probe_##name(::conform::Probe& probe);                                   \
+#define CONFORM_PROBE(name)                                                                              \
+  static void probe_##name(::conform::Probe& probe);                                                     \
   [[maybe_unused]] static const bool registered_##name = ::conform::register_probe(#name, probe_##name); \
   static void probe_##name(::conform::Probe& probe)

@@ -1,8 +1,8 @@
 #include <ATen/Parallel.h>
+#include <nlohmann/json.hpp>
 #include <unistd.h>
 
 #include <cstdio>
-#include <nlohmann/json.hpp>
 
 #include "harness/model/errors.h"
 #include "harness/model/protocol.h"

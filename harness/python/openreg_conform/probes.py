@@ -49,7 +49,9 @@ def valid_text(text: str) -> str:
 
 def describe(error: BaseException, trace: TracebackType | None) -> tuple[str, str, str]:
     """An exception's type, message and traceback. Vendors' subclasses count as the type that they extend."""
-    known = (kind for kind in type(error).__mro__ if kind.__module__.partition(".")[0] in ("builtins", "torch"))
+    known = (
+        kind for kind in type(error).__mro__ if kind.__module__.partition(".")[0] in ("builtins", "torch")
+    )
     frames = [frame for frame in traceback.extract_tb(trace) if frame.filename != __file__]
     stack = "".join(traceback.format_list(frames[-12:]))
     return next(known).__name__, valid_text(str(error)), valid_text(stack)
