@@ -19,14 +19,6 @@ struct Findings {
 
 using Capabilities = std::unordered_map<std::string_view, std::string_view>;
 
-bool is_excused(const Result& result) {
-  if (result.skip == SkipKind::opt_in) {
-    return result.opt_in == "large" || result.opt_in == "oom";
-  }
-  return result.skip == SkipKind::torch_version || result.skip == SkipKind::inconclusive ||
-         result.skip == SkipKind::not_applicable;
-}
-
 void keep_first(const Result*& slot, const Result& result) {
   if (slot == nullptr) {
     slot = &result;
@@ -78,6 +70,14 @@ std::string partial_because(const Selection& selection) {
 }
 
 }  // namespace
+
+bool is_excused(const Result& result) {
+  if (result.skip == SkipKind::opt_in) {
+    return result.opt_in == "large" || result.opt_in == "oom";
+  }
+  return result.skip == SkipKind::torch_version || result.skip == SkipKind::inconclusive ||
+         result.skip == SkipKind::not_applicable;
+}
 
 std::vector<UnmetRequirement> unmet_requirements(const Run& run) {
   Capabilities capability_of;

@@ -7,6 +7,9 @@
 
 namespace conform {
 
+/// Whether a skipped result leaves its requirement able to hold.
+bool is_excused(const Result& result);
+
 /// A `must` requirement that a run does not show to hold.
 struct UnmetRequirement {
   const Requirement* requirement = nullptr;  ///< Points into the run.

@@ -1,0 +1,182 @@
+#include "reports/tables.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <unordered_map>
+
+#include "harness/model/names.h"
+#include "harness/model/text.h"
+
+namespace conform {
+namespace {
+
+/// The standings besides `met`, in the order shown.
+constexpr std::array kShortfalls = {Standing::failed,     Standing::warning,     Standing::blocked,
+                                    Standing::incomplete, Standing::waived,      Standing::unsupported,
+                                    Standing::skipped,    Standing::not_selected};
+
+// Reports have one word for both kinds of skip.
+template <typename Counts>
+size_t shown_count(const Counts& counts, Standing standing) {
+  return counts.count(standing) + (standing == Standing::skipped ? counts.count(Standing::excused) : 0);
+}
+
+std::string capability_state(const Result& result) {
+  if (result.outcome == Outcome::pass) {
+    return "present";
+  }
+  if (result.outcome == Outcome::unsupported) {
+    return "absent";
+  }
+  return is_fault(result.outcome) ? "broken" : "unknown";
+}
+
+}  // namespace
+
+Table Table::limited_to(size_t most) && {
+  if (rows.size() > most) {
+    left_out += rows.size() - most;
+    rows.resize(most);
+  }
+  return std::move(*this);
+}
+
+Table area_table(const Tally& tally) {
+  Table table{.title = "Requirements by area", .header = {"area", "met"}, .numeric = true};
+  std::vector<const AreaTally*> areas;
+  for (const AreaTally& area : tally.areas) {
+    if (area.count(Standing::not_selected) < area.requirements.size()) {
+      areas.push_back(&area);
+      table.rows.push_back({area.area, std::to_string(area.count(Standing::met)) + "/" +
+                                           std::to_string(area.requirements.size())});
+    }
+  }
+  for (const Standing standing : kShortfalls) {
+    if (std::none_of(areas.begin(), areas.end(),
+                     [&](const auto* area) { return shown_count(*area, standing) > 0; })) {
+      continue;
+    }
+    table.header.push_back(standing_name(standing));
+    for (size_t row = 0; row < areas.size(); ++row) {
+      const size_t count = shown_count(*areas[row], standing);
+      table.rows[row].push_back(count == 0 ? "" : std::to_string(count));
+    }
+  }
+  return table;
+}
+
+Table blocker_table(const Tally& tally) {
+  Table table{.title = "Fix these first", .header = {"failed case", "cases blocked"}, .numeric = true};
+  for (const Group& group : tally.blocked) {
+    table.rows.push_back({group.first->cause, std::to_string(group.cases)});
+  }
+  return table;
+}
+
+Table flaky_table(const Tally& tally) {
+  Table table{.title = "Flaky: failed, then passed alone", .header = {"case", "failed after"}};
+  for (const Result* result : tally.flaky) {
+    table.rows.push_back({result->id, result->ran_after.empty() ? "" : result->ran_after.back()});
+  }
+  return table;
+}
+
+Table not_judged_table(const Tally& tally) {
+  Table table{.title = "Not judged", .header = {"outcome", "cases", "reason", "first case"}};
+  for (const Group& group : tally.not_judged) {
+    const Result& first = *group.first;
+    table.rows.push_back({name_of(first.outcome), std::to_string(group.cases), first.message, first.id});
+  }
+  return table;
+}
+
+Table profile_table(const Run& run) {
+  Table table{.title = "Profiles", .header = {"profile", "status"}};
+  std::string previous;
+  for (const auto& [profile, met] : run.verdict.profiles) {
+    const auto gap = run.verdict.profile_gaps.find(profile);
+    const std::string reason = gap == run.verdict.profile_gaps.end() ? "" : ": " + gap->second;
+    const std::string status = met ? "met" : "not met" + reason;
+    if (status == previous) {
+      table.rows.back().front() += ", " + name_of(profile);
+    } else {
+      table.rows.push_back({name_of(profile), status});
+    }
+    previous = status;
+  }
+  return table;
+}
+
+Table capability_table(const Run& run) {
+  std::unordered_map<std::string_view, std::string_view> capability_of;
+  for (const auto& [capability, id] : run.capabilities) {
+    capability_of.emplace(id, capability);
+  }
+  Table table{.title = "Capabilities", .header = {"capability", "state", "detail"}};
+  for (const Result& result : run.results) {
+    if (const auto found = capability_of.find(result.id); found != capability_of.end()) {
+      table.rows.push_back({std::string(found->second), capability_state(result), result.message});
+    }
+  }
+  return table;
+}
+
+std::string backend_title(const Run& run) {
+  const std::string title =
+      one_line(run.backend.name.empty() ? join(run.backend.sources, ", ") : run.backend.name);
+  return title.empty() ? "unnamed backend" : title;
+}
+
+std::string setting_line(const Run& run) {
+  std::string line = backend_title(run);
+  if (run.backend.device_count > 0) {
+    line += ", " + counted(run.backend.device_count, "device");
+  }
+  if (!run.host.torch_version.empty()) {
+    line += ", on PyTorch " + one_line(run.host.torch_version);
+    line += run.host.python_version.empty() ? " without Python"
+                                            : " with Python " + one_line(run.host.python_version);
+  }
+  return line;
+}
+
+std::string requirement_line(const Tally& tally) {
+  std::vector<std::string> parts;
+  for (const Standing standing : kShortfalls) {
+    if (const size_t count = shown_count(tally, standing); count > 0) {
+      const std::string& name = standing_name(standing);
+      parts.push_back(standing == Standing::warning ? counted(count, name)
+                                                    : std::to_string(count) + " " + name);
+    }
+  }
+  return std::to_string(tally.count(Standing::met)) + " of " + counted(tally.total(), "requirement") +
+         " met" + (parts.empty() ? "" : "; " + join(parts, ", "));
+}
+
+std::string case_line(const Run& run, const Tally& tally) {
+  std::vector<std::string> parts;
+  parts.reserve(tally.outcomes.size());
+  for (const auto& [outcome, count] : tally.outcomes) {
+    parts.push_back(std::to_string(count) + " " + name_of(outcome));
+  }
+  return counted(run.results.size(), "case") + " in " + decimal(run.seconds, 1) + " s" +
+         (parts.empty() ? "" : ": " + join(parts, ", "));
+}
+
+std::string gate_line(const Run& run) {
+  if (run.verdict.gate == Gate::incomplete) {
+    return "Gate incomplete";
+  }
+  return run.verdict.gate == Gate::pass ? "Gate passed" : "Gate failed";
+}
+
+std::string decimal(double value, int places) {
+  std::array<char, 64> digits{};
+  const auto [end, error] =
+      std::to_chars(digits.data(), digits.data() + digits.size(), value, std::chars_format::fixed, places);
+  return std::isfinite(value) && error == std::errc() ? std::string(digits.data(), end) : "0";
+}
+
+}  // namespace conform

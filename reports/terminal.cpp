@@ -1,0 +1,152 @@
+#include "reports/terminal.h"
+
+#include <algorithm>
+
+#include "harness/model/names.h"
+#include "harness/model/text.h"
+#include "reports/failure.h"
+#include "reports/tables.h"
+
+namespace conform {
+namespace {
+
+enum class Style { bold, red, green, yellow };
+
+std::string styled(bool colour, Style style, const std::string& text) {
+  static const std::vector<std::string> codes = {"1", "1;31", "1;32", "1;33"};
+  return colour ? "\x1b[" + codes.at(static_cast<size_t>(style)) + "m" + text + "\x1b[0m" : text;
+}
+
+std::string aligned(const Table::Row& row, const std::vector<size_t>& widths, bool numeric) {
+  std::string line;
+  for (size_t column = 0; column < row.size(); ++column) {
+    const std::string cell = one_line(row[column]);
+    const std::string padding(widths[column] - cell.size(), ' ');
+    line += "  ";
+    line += numeric && column > 0 ? padding + cell : cell + padding;
+  }
+  line.erase(line.find_last_not_of(' ') + 1);
+  return line + "\n";
+}
+
+std::string section(bool colour, Table table) {
+  if (table.rows.empty()) {
+    return "";
+  }
+  // Words explain themselves; only numbers need a heading.
+  if (table.numeric) {
+    table.rows.insert(table.rows.begin(), table.header);
+  }
+  std::vector<size_t> widths(table.header.size());
+  for (const Table::Row& row : table.rows) {
+    for (size_t column = 0; column < row.size(); ++column) {
+      widths[column] = std::max(widths[column], one_line(row[column]).size());
+    }
+  }
+  std::string out = "\n" + styled(colour, Style::bold, table.title) + "\n";
+  for (const Table::Row& row : table.rows) {
+    out += aligned(row, widths, table.numeric);
+  }
+  return table.left_out == 0 ? out : out + "  and " + std::to_string(table.left_out) + " more\n";
+}
+
+std::string gate_block(bool colour, const Run& run) {
+  const Gate gate = run.verdict.gate;
+  const Style style = gate == Gate::pass ? Style::green : gate == Gate::fail ? Style::red : Style::yellow;
+  std::string out = styled(colour, style, gate_line(run)) + "\n";
+  for (const std::string& reason : run.verdict.reasons) {
+    out += "  " + one_line(reason, 1200) + "\n";
+  }
+  return out;
+}
+
+std::string conditions_of(const Case& point) {
+  std::vector<std::string> notes;
+  if (!point.provides.empty()) {
+    notes.push_back("provides " + point.provides);
+  }
+  if (point.depth != Depth::quick) {
+    notes.push_back("--depth " + name_of(point.depth));
+  }
+  if (!point.opt_in.empty()) {
+    notes.push_back("--with " + point.opt_in);
+  }
+  if (point.probe.is_python()) {
+    notes.emplace_back("Python");
+  }
+  if (!point.torch_since.empty()) {
+    notes.push_back("since PyTorch " + point.torch_since);
+  }
+  if (!point.torch_before.empty()) {
+    notes.push_back("before PyTorch " + point.torch_before);
+  }
+  return join(notes, ", ");
+}
+
+}  // namespace
+
+std::string TerminalText::failure(const Run& run, const Result& result) const {
+  const Style style = why_tolerated(run, result).empty() ? Style::red : Style::yellow;
+  return styled(colour, style, failure_label(result)) + " " +
+         styled(colour, Style::bold, failure_title(run, result)) + "\n" +
+         plain_fields(failure_fields(run, result));
+}
+
+std::string TerminalText::load_failure(const LoadFailure& failure) const {
+  return styled(colour, Style::red, "The backend did not load") + "\n" +
+         plain_fields(failure_fields(failure));
+}
+
+std::string TerminalText::summary(const Run& run) const {
+  const Tally tally(run);
+  std::string out = setting_line(run) + "\n";
+  if (run.ending != Ending::load_failed) {
+    out += section(colour, area_table(tally));
+    out += section(colour, blocker_table(tally).limited_to(5));
+    out += section(colour, flaky_table(tally).limited_to(10));
+    out += section(colour, profile_table(run));
+    out += "\n" + requirement_line(tally) + "\n" + case_line(run, tally) + "\n";
+  }
+  return out + gate_block(colour, run);
+}
+
+std::string TerminalText::diagnosis(const Run& run) const {
+  Table loaded{.title = "Loaded", .header = {"what", "value"}};
+  const std::vector<Table::Row> facts = {
+      {"sources", join(run.backend.sources, ", ")},
+      {"name", run.backend.name},
+      {"devices", run.load_failure ? "" : std::to_string(run.backend.device_count)},
+      {"supplied by the harness", join({run.backend.supplied.begin(), run.backend.supplied.end()}, ", ")},
+      {"PyTorch", run.host.torch_version},
+      {"Python", run.host.python_version},
+      {"host", run.host.executable}};
+  std::copy_if(facts.begin(), facts.end(), std::back_inserter(loaded.rows),
+               [](const Table::Row& row) { return !row.back().empty(); });
+  std::string out = setting_line(run) + "\n";
+  if (run.load_failure) {
+    loaded.title = "Tried";
+    return out + section(colour, loaded) + "\n" + load_failure(*run.load_failure);
+  }
+  out += section(colour, loaded) + section(colour, capability_table(run)) + "\n";
+  const Tally tally(run);
+  for (const Result* result : tally.failures) {
+    out += failure(run, *result) + "\n";
+  }
+  if (tally.failures.empty() && run.verdict.gate == Gate::pass) {
+    return out + styled(colour, Style::green, "No problem found") + " in " + case_line(run, tally) + "\n";
+  }
+  return out + case_line(run, tally) + "\n" + gate_block(colour, run);
+}
+
+std::string TerminalText::explanation(const Catalog& catalog, const Requirement& requirement) const {
+  Table cases{.title = "Cases", .header = {"case", "conditions"}};
+  for (const Case& point : catalog.cases) {
+    if (point.requirement == requirement.slug) {
+      cases.rows.push_back({point.id, conditions_of(point)});
+    }
+  }
+  return styled(colour, Style::bold, one_line(requirement.slug)) + "\n" +
+         plain_fields(requirement_fields(requirement)) + section(colour, std::move(cases));
+}
+
+}  // namespace conform
