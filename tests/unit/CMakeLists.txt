@@ -1,0 +1,11 @@
+openreg_add_catch_test(unit_tests
+  SOURCES
+    catalog_test.cpp
+    json_input_test.cpp
+    plan_test.cpp
+    reports_test.cpp
+    run_json_test.cpp
+    support.cpp
+    text_test.cpp
+    verdict_test.cpp
+  LIBRARIES conform_reports)
