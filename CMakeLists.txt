@@ -14,7 +14,7 @@ if(OPENREG_TESTS)
 endif()
 
 foreach(part harness/model reports harness/supervisor cli harness/worker cases harness/python
-             reference_backend tests/runtime tests)
+             reference_backend tests/runtime tests/supervisor tests)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})
   endif()

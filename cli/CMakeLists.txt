@@ -1,7 +1,3 @@
-if(NOT TARGET conform_reports)
-  return()
-endif()
-
 add_executable(openreg-conform
   arguments.cpp
   catalog_commands.cpp

@@ -9,3 +9,8 @@ BUILD = PROGRAM.parents[1]
 LIBRARIES = BUILD / "lib/openreg-conform"
 SHARE = BUILD / "share/openreg-conform"
 REFERENCE_LIBRARY = LIBRARIES / "libopenreg_reference.so"
+
+
+def wrong_library(name):
+    """One of the libraries of tests/supervisor/CMakeLists.txt."""
+    return BUILD / f"tests/supervisor/libwrong_{name}.so"

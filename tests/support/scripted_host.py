@@ -1,0 +1,216 @@
+"""A host that speaks the worker protocol without PyTorch, and breaks it on request.
+
+A case's parameter "act" names the method that answers it. SCRIPTED_LOADS says what each load of the run
+does in turn ("ok", "die", "hang" or "refuse"), and its last word holds for the rest. Every request is
+logged to requests.jsonl in the current folder.
+"""
+
+import fcntl
+import json
+import os
+import signal
+import sys
+import threading
+import time
+from pathlib import Path
+
+LOG = Path("requests.jsonl")
+
+
+def hang():
+    while True:
+        time.sleep(100)
+
+
+class Host:
+    def __init__(self, folder):
+        self.folder = folder
+        self.requests = (folder / "requests").open("rb", buffering=0)
+        self.answers = (folder / "answers").open("wb", buffering=0)
+        self.is_healthy = True
+        self.ran = []
+        self.at_exit = None
+
+    def send(self, type, **fields):
+        self.answers.write(json.dumps({"type": type, **fields}).encode() + b"\n")
+
+    def serve(self, pid=None):
+        host = {"torch_version": "2.14.1", "python_version": "3.13.0", "executable": sys.executable}
+        self.send("hello", pid=pid or os.getpid(), host=host)
+        for line in self.requests:
+            request = json.loads(line)
+            with LOG.open("a") as log:
+                print(json.dumps({**request, "pid": os.getpid(), "parent": os.getppid()}), file=log)
+            getattr(self, "on_" + request["type"])(request)
+
+    def on_fork(self, request):
+        reader, writer = os.pipe()
+        between = os.fork()
+        if between == 0:
+            worker = os.fork()
+            if worker == 0:
+                become_worker(Path(request["folder"]), self.pid)
+            os.setpgid(worker, worker)
+            os.write(writer, str(worker).encode())
+            os._exit(0)
+        os.waitpid(between, 0)
+        self.send("forked", pid=int(os.read(reader, 32)))
+        os.close(reader)
+        os.close(writer)
+
+    def on_configure(self, request):
+        # As a card that admits one owner; the lock goes with the process.
+        self.card = Path("card").open("w")  # noqa: SIM115
+        fcntl.flock(self.card, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+    def on_load(self, request):
+        script = os.environ.get("SCRIPTED_LOADS", "ok").split(",")
+        action = script[min(LOG.read_text().count('"type": "load"'), len(script)) - 1]
+        if action == "die":
+            os.abort()
+        if action == "hang":
+            hang()
+        if action == "refuse":
+            self.send("failed", cause="the card is busy", next_step="Wait.")
+        else:
+            self.send(
+                "loaded", backend={"name": "scripted", "sources": [], "device_count": 1, "supplied": []}
+            )
+
+    def on_run(self, request):
+        self.id = request["id"]
+        getattr(self, request["parameters"].get("act", "passes"))()
+        self.ran.append(self.id)
+
+    def on_health(self, request):
+        if self.is_healthy is None:
+            hang()
+        self.send("health", ok=self.is_healthy)
+
+    def on_quit(self, request):
+        self.send("bye")
+        if self.at_exit:
+            self.at_exit()
+        os._exit(0)
+
+    def result(self, outcome, **fields):
+        self.send("result", result={"id": self.id, "outcome": outcome, "checks": 1, **fields})
+
+    def passes(self):
+        self.result("pass" if self.is_healthy else "fail")
+
+    def fails(self):
+        self.result("fail", message="it is wrong")
+
+    def fails_after_another(self):
+        self.result("fail" if self.ran else "pass", message="it is stale")
+
+    def is_absent(self):
+        self.result("unsupported", message="it is not there")
+
+    def breaks_the_device(self):
+        self.is_healthy = False
+        self.fails()
+
+    def wedges_the_device(self):
+        self.is_healthy = None
+        self.fails()
+
+    def passes_unchecked(self):
+        self.result("pass", checks=0)
+
+    def claims_to_be_blocked(self):
+        self.result("blocked")
+
+    def excuses_itself(self):
+        self.result("fail", expected=True, waived=True, prerequisite=True, area="environment", rerun="true")
+
+    def answers_for_another(self):
+        self.result("pass", id="some.other")
+
+    def answers_out_of_turn(self):
+        self.send("health", ok=True)
+
+    def sends_garbage(self):
+        self.answers.write(b"\xff\x00\x1b[2J not json\n")
+
+    def sends_wrong_types(self):
+        self.result(7, checks="many")
+
+    def sends_deep_nesting(self):
+        self.answers.write(b'{"type":"result","result":' + b"[" * 200_000 + b"]" * 200_000 + b"}\n")
+
+    def sends_an_endless_line(self):
+        while True:
+            self.answers.write(b"x" * 65536)
+
+    def sends_half_a_line(self):
+        self.answers.write(b'{"type":"result","res')
+        os._exit(0)
+
+    def sends_a_long_message(self):
+        self.result("fail", message="long\n" * 200_000, evidence={"found": "wide" * 200_000})
+
+    def prints_for_ever(self):
+        while True:
+            os.write(1, b"again and again\n" * 4096)
+
+    def hangs(self):
+        Path("hanging").touch()
+        hang()
+
+    def stops_itself(self):
+        os.kill(os.getpid(), signal.SIGSTOP)
+        hang()
+
+    def waits_to_be_released(self):
+        Path("hanging").touch()
+        while not Path("released").exists():
+            time.sleep(0.01)
+        self.passes()
+
+    def takes_two_seconds(self):
+        threading.Event().wait(2)
+        self.passes()
+
+    def dies_afterwards(self):
+        self.passes()
+        os.abort()
+
+    def stops_reading_afterwards(self):
+        self.passes()
+        hang()
+
+    def kills_the_warm_parent(self):
+        if self.warm_parent:
+            os.kill(self.warm_parent, signal.SIGKILL)
+        self.passes()
+
+    def spoils_the_exit(self):
+        self.at_exit = os.abort
+        self.passes()
+
+    def spoils_the_exit_code(self):
+        self.at_exit = lambda: os._exit(9)
+        self.passes()
+
+    def hangs_at_exit(self):
+        self.at_exit = hang
+        self.passes()
+
+
+def become_worker(folder, warm_parent):
+    output = os.open(folder / "output", os.O_WRONLY)
+    os.dup2(output, 1)
+    os.dup2(output, 2)
+    host = Host(folder)
+    host.warm_parent = warm_parent
+    host.serve()
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGRTMIN + 7, signal.SIG_IGN)
+    host = Host(Path(sys.argv[-2]))
+    host.pid = os.getpid()
+    host.serve(int(os.environ.get("SCRIPTED_PID", "0")))
