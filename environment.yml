@@ -7,6 +7,8 @@ dependencies:
   - pytorch=2.14.1=cpu_mkl*
   - numpy
   - cxx-compiler
+  # With a precompiled header Clang compiles a libtorch file in a third of GCC's time.
+  - clangxx=22
   - cmake
   - ninja
   - ccache

@@ -45,14 +45,17 @@ target_link_libraries(openreg_torch INTERFACE ${torch_cpu} ${OPENREG_TORCH_LIB_D
 # libtorch's own dependencies are its business, and may be out of the linker's sight.
 target_link_options(openreg_torch INTERFACE LINKER:--allow-shlib-undefined)
 
-# One precompiled header for each optimisation level: GCC will not share one between them.
+# One precompiled header for each optimisation level: compilers will not share one between them.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/precompiled.cpp CONTENT "")
 foreach(kind optimized plain)
   add_library(openreg_precompiled_${kind} OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/precompiled.cpp)
   target_link_libraries(openreg_precompiled_${kind} PRIVATE openreg::torch)
   target_precompile_headers(openreg_precompiled_${kind} PRIVATE
-    <ATen/Context.h> <ATen/core/Tensor.h> <ATen/core/dispatch/Dispatcher.h> <torch/library.h>)
+    <ATen/Context.h> <ATen/core/Tensor.h> <ATen/core/dispatch/Dispatcher.h> <ATen/ops/empty.h>
+    <c10/core/DeviceGuard.h> <c10/core/StreamGuard.h> <torch/library.h> <filesystem>)
 endforeach()
+target_link_libraries(openreg_precompiled_plain PRIVATE nlohmann_json::nlohmann_json)
+target_precompile_headers(openreg_precompiled_plain PRIVATE <nlohmann/json.hpp>)
 target_compile_options(openreg_precompiled_plain PRIVATE -O0)
 
 # Gives a target libtorch and its precompiled header. UNOPTIMIZED suits code that only

@@ -24,7 +24,7 @@ create_conda_environment() {
   esac
 }
 
-create_venv() {
+create_venv_environment() {
   local program
   for program in python3 "${CXX:-c++}"; do
     if ! command -v "$program" >/dev/null; then
@@ -36,31 +36,34 @@ create_venv() {
   "$prefix/bin/python" -m pip install --quiet --requirement "$specification"
 }
 
-# Sets $prefix and $environment_digest, and puts the environment's tools on PATH.
+# Sets $prefix and $compiler, and puts the environment's tools on PATH.
 activate_environment() {
-  local tool specification create
+  local tool specification kind
   tool=$(environment_tool)
   if [[ $tool == venv ]]; then
-    prefix=$dev_home/venv-default specification=$root/requirements-dev.txt create=create_venv
+    kind=venv specification=$root/requirements-dev.txt
   else
-    prefix=$dev_home/conda-default specification=$root/environment.yml create=create_conda_environment
+    kind=conda specification=$root/environment.yml
   fi
-  environment_digest=$(cksum <"$specification")
+  # Named by its contents, so that checkouts with different ones do not replace each other's.
+  prefix=$dev_home/$kind-$(grep -v '^ *#' "$specification" | cksum | cut -d' ' -f1)
 
   mkdir -p "$dev_home"
   (
     lock 9
     # The stamp is written last, so an interrupted set-up starts again.
-    if [[ $(cat "$prefix/.complete" 2>/dev/null) != "$environment_digest" ]]; then
+    if [[ ! -e $prefix/.complete ]]; then
       note "creating $prefix from ${specification##*/}"
       rm -rf "$prefix"
-      "$create"
-      echo "$environment_digest" >"$prefix/.complete"
+      "create_${kind}_environment"
+      touch "$prefix/.complete"
     fi
   ) 9>"$prefix.lock" >&2 </dev/null
 
   export PATH=$prefix/bin:$PATH
-  if [[ $tool != venv ]]; then
+  compiler=${CXX:-c++}
+  if [[ $kind == conda ]]; then
+    compiler=$prefix/bin/clang++
     export CONDA_PREFIX=$prefix CC=$prefix/bin/cc CXX=$prefix/bin/c++
   fi
   unset PYTHONHOME

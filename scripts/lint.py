@@ -35,8 +35,9 @@ def tidy_commands(build: Path, everything: bool) -> dict[str, list[str]]:
     """The compiler flags of each file to check. A changed header is checked through a file that has it."""
     units = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        # Clang cannot read GCC's precompiled header.
-        entry["command"] = re.sub(r" -Winvalid-pch| -include \S+cmake_pch\.hxx", "", entry["command"])
+        # Only a precompiled header that Clang wrote is of use to clang-tidy.
+        if "-include-pch" not in entry["command"]:
+            entry["command"] = re.sub(r" -Winvalid-pch| -include \S+cmake_pch\.hxx", "", entry["command"])
         units[os.path.relpath(entry["file"])] = entry
     names = [name for name in sources("*.cpp") if name in units]
     changed = None if everything else changed_files()
