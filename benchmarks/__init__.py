@@ -1,0 +1,1 @@
+"""Each module here, but for the helpers in `measure`, has a `run(bench)`. See docs/performance.md."""
