@@ -37,6 +37,30 @@ std::optional<NativeFrame> parse_native_frame(const std::string& line) {
                      .offset = line.substr(plus, close - plus)};
 }
 
+/// A long name without its template arguments, which would push the function's own name off the line.
+std::string abridged(const std::string& name) {
+  if (name.size() <= kLongestName) {
+    return name;
+  }
+  std::string brief;
+  int depth = 0;
+  for (const char character : name) {
+    if (character == '<' && (depth > 0 || !(brief.ends_with("operator") || brief.ends_with("operator<")))) {
+      brief += ++depth == 1 ? "<...>" : "";
+    } else if (character == '>' && depth > 0) {
+      --depth;
+    } else if (depth == 0) {
+      brief += character;
+    }
+  }
+  return brief;
+}
+
+/// Whether this frame, and so all below it, is the worker calling the probe.
+bool calls_the_probe(const std::string& frame) {
+  return frame.starts_with("  conform::CaseRunner::") || frame.starts_with("  conform::PythonHost::run_");
+}
+
 std::string describe(const NativeFrame& frame) {
   std::string place = frame.file.filename().string();
   std::string symbol = frame.symbol;
@@ -48,7 +72,7 @@ std::string describe(const NativeFrame& frame) {
   if (symbol.empty()) {
     return "  " + one_line(place);
   }
-  return "  " + one_line(demangle(symbol), kLongestName) + " (" + one_line(place) + ")";
+  return "  " + one_line(abridged(demangle(symbol)), kLongestName) + " (" + one_line(place) + ")";
 }
 
 /// Drops what comes before the package in a line of Python's faulthandler.
@@ -58,7 +82,7 @@ std::string shorten_python_path(std::string line) {
     return line;
   }
   const size_t start = line.find('"', quote) + 1;
-  for (const std::string_view root : {"/site-packages/", "/dist-packages/", "/openreg-conform/"}) {
+  for (const std::string_view root : {"/site-packages/", "/dist-packages/", "/openreg-conform/python/"}) {
     if (const size_t found = line.rfind(root); found != std::string::npos && found >= start) {
       return line.erase(start, found + root.size() - start);
     }
@@ -96,9 +120,14 @@ std::string readable_stack(const std::string& raw) {
     frames_in_a_row += is_frame ? 1 : 0;
     if (frames_in_a_row == kFramesInARow + 1) {
       lines.emplace_back("  [...]");
+    } else if (frames_in_a_row <= kFramesInARow && !native) {
+      lines.push_back((is_frame ? "  " : "") + one_line(shorten_python_path(line)));
     } else if (frames_in_a_row <= kFramesInARow) {
-      lines.push_back(native ? describe(*native)
-                             : (is_frame ? "  " : "") + one_line(shorten_python_path(line)));
+      lines.push_back(describe(*native));
+      if (calls_the_probe(lines.back())) {
+        lines.pop_back();
+        frames_in_a_row = kFramesInARow + 1;
+      }
     }
   }
   return join(lines, "\n");

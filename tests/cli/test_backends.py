@@ -1,6 +1,5 @@
 """Every way of naming a backend, and of starting its workers."""
 
-import shutil
 import sys
 
 import pytest
@@ -98,6 +97,5 @@ def test_flags_reach_the_probe_and_so_does_the_pasted_command(cli):
     assert (again.code, again.results[id]["evidence"]["found"]) == (1, found)
 
 
-@pytest.mark.skipif(not shutil.which("timeout"), reason="needs coreutils")
 def test_a_launcher_that_stays_between(cli):
     passes(cli, "reference", "--no-python", "--launcher", "timeout 600")

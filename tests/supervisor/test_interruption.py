@@ -108,7 +108,7 @@ def test_a_host_inherits_no_descriptor_signal_setting_or_core_limit(cli):
     command = shlex.join([str(PROGRAM), "--backend", "reference", "--python", str(python)])
     script = f"ulimit -Sc hard; trap '' USR1; exec {command} 77</dev/null"
     run = cli.finish(cli.start("-c", script, program="bash", stdin=subprocess.PIPE, env={"LC_ALL": "C"}))
-    words = " ".join(run.stdout.split())
+    words = " ".join(run.stdout.replace("|", " ").split())
     assert run.code == 3
     assert "No such file" in words
     assert "SigBlk: 0000000000000000 SigIgn: 0000000000000000 core 0" in words

@@ -36,7 +36,8 @@ PROBES = """
             os._exit(0)
 
     def leaves_grandchildren(probe):
-        subprocess.run(["sh", "-c", "sleep 1000 & setsid sh -c 'trap \\"\\" TERM; setsid sleep 1000 & wait' &"])
+        daemon = "trap '' TERM; setsid sleep 1000 & wait"
+        subprocess.run(["sh", "-c", 'sleep 1000 & setsid sh -c "$0" &', daemon])
         probe.expect(True, "the daemons started")
 
     def floods(probe):
@@ -163,6 +164,7 @@ def test_a_native_kernel_that_crashes_is_named(cli, flags):
     assert evidence["step"]
     assert evidence["output"].endswith("ringing the doorbell\n")
     assert "(anonymous namespace)::copy_through_null(at::Tensor const&" in evidence["stack"]
+    assert "conform::serve" not in evidence["stack"]
     assert str(wrong_library("kernel").parent) not in evidence["stack"]
     assert run.outcomes["process.clean_exit"] == "pass"
 
