@@ -8,6 +8,7 @@ import gc
 import json
 import os
 import sys
+import weakref
 from pathlib import Path
 
 # Not resolved: in a build tree this file is a link, and the compiled module is beside the link.
@@ -75,7 +76,12 @@ def main() -> None:
 
     arguments = sys.argv[1:]
     del sys.argv[1:]
+    torch_finalizers = list(weakref.finalize._registry)  # type: ignore[attr-defined]
     if not _native.serve(arguments):
+        # The backend's exit handlers may have hardware to release. PyTorch's only unregister its
+        # operators, which would be a quarter of a short worker's life.
+        for finalizer in torch_finalizers:
+            finalizer.atexit = False
         atexit._run_exitfuncs()
         sys.stdout.flush()
         os._exit(0)
