@@ -7,11 +7,6 @@ target_link_libraries(conform_cases PUBLIC conform_worker)
 openreg_use_torch(conform_cases UNOPTIMIZED)
 
 # The command line never links libtorch, so it learns the probes' names from this list.
-add_custom_command(OUTPUT ${OPENREG_SHARE_DIR}/probes.txt
-  COMMAND ${CMAKE_COMMAND} "-DSOURCES=${sources}" -DOUTPUT=${OPENREG_SHARE_DIR}/probes.txt
-          -P ${PROJECT_SOURCE_DIR}/cmake/ListProbes.cmake
-  DEPENDS ${sources} ${PROJECT_SOURCE_DIR}/cmake/ListProbes.cmake
-  COMMENT "Listing the probes" VERBATIM)
-add_custom_target(conform_probe_list ALL DEPENDS ${OPENREG_SHARE_DIR}/probes.txt)
+openreg_list_names(conform_cases CONFORM_PROBE ${OPENREG_SHARE_DIR}/probes.txt ${sources})
 
 openreg_stage_data(${CMAKE_CURRENT_SOURCE_DIR})

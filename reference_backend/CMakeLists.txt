@@ -1,5 +1,6 @@
 add_subdirectory(runtime)
 add_subdirectory(integration)
+add_subdirectory(faults)
 
 openreg_stage_python_package(python/openreg_frontend)
 openreg_stage_python_package(python/openreg_reference)

@@ -18,6 +18,7 @@
 #include "reference_backend/integration/guard.h"
 #include "reference_backend/integration/hooks.h"
 #include "reference_backend/integration/host_allocator.h"
+#include "reference_backend/integration/network/kernels.h"
 #include "reference_backend/integration/storage.h"
 
 namespace openreg::reference {
@@ -68,7 +69,7 @@ Parts reference_parts() {
   static auto* const hooks = new Hooks;
   static auto* const allocator = new Allocator;
   static auto* const host_allocator = new HostAllocator;
-  return {
+  Parts parts = {
       .name = "openreg",
       .guard = guard,
       .hooks = hooks,
@@ -79,6 +80,8 @@ Parts reference_parts() {
       .fallback = fall_back_to_cpu,
       .copies_take_lazy_bits = true,
   };
+  add_network_kernels(parts);
+  return parts;
 }
 
 }  // namespace openreg::reference

@@ -14,3 +14,4 @@ REFERENCE_LIBRARY = LIBRARIES / "libopenreg_reference.so"
 def wrong_library(name):
     """One of the libraries of tests/supervisor/CMakeLists.txt."""
     return BUILD / f"tests/supervisor/libwrong_{name}.so"
+FAULTS_LIBRARY = LIBRARIES / "libopenreg_faults.so"

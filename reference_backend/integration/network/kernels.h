@@ -1,0 +1,11 @@
+// Operators of neural networks that PyTorch sends to a device by names of their own. The CPU has no kernel
+// under those names, so no fallback can serve them.
+#pragma once
+
+#include "reference_backend/integration/parts.h"
+
+namespace openreg::reference {
+
+void add_network_kernels(Parts& parts);
+
+}  // namespace openreg::reference
