@@ -30,6 +30,8 @@ CONFORM_PROBE(fallback_plain_tensors) {
   const at::Tensor row = probe.host_small({4});
   probe.step("subtracting a row from a matrix");
   expect_result(probe, probe.upload(matrix).sub(probe.upload(row)), matrix.sub(row));
+  probe.step("taking the maximum of a row and a matrix");
+  expect_result(probe, probe.upload(matrix).maximum(probe.upload(row)), matrix.maximum(row));
 }
 
 CONFORM_PROBE(fallback_optional_list) {

@@ -15,7 +15,8 @@ def program(queue: Queue, values: torch.Tensor) -> torch.Tensor:
     ops.push(queue, values + 5)
     first = ops.pop(queue, values.device)
     first_size = ops.size(queue)
-    second = ops.pop(queue, values.device)
+    # With no index, the fake kernel has to ask the device module which device is current.
+    second = ops.pop(queue, torch.device(values.device.type))
     second_size = ops.size(queue)
     result: torch.Tensor = first * first_size + second + second_size
     return result

@@ -134,6 +134,7 @@ c10::Device Backend::first_device() const {
 
 std::vector<c10::Device> Backend::devices() const {
   std::vector<c10::Device> devices;
+  devices.reserve(source_.devices.size());
   for (const int64_t index : source_.devices) {
     devices.emplace_back(c10::kPrivateUse1, static_cast<c10::DeviceIndex>(index));
   }

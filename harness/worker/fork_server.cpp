@@ -84,7 +84,7 @@ std::optional<std::filesystem::path> serve_forks(Host& host, const std::filesyst
       throw HarnessError(std::string("cannot fork a worker: ") + std::strerror(fork_error));
     }
     if (worker == 0) {
-      const std::filesystem::path worker_folder = request->at("folder").get<std::string>();
+      std::filesystem::path worker_folder = request->at("folder").get<std::string>();
       settle_in(worker_folder, supervisor);
       return worker_folder;
     }

@@ -15,7 +15,7 @@ bool offer(const char* name, Edit edit);
 
 /// Defines the edit that OPENREG_FAULT=name chooses; its body has a `Parts& parts`. Write it at the start
 /// of a line: the build reads the names from the sources.
-#define OPENREG_FAULT(name)                                                                        \
-  static void edit_##name(::openreg::reference::Parts& parts);                                     \
+#define OPENREG_FAULT(name)                                                                         \
+  static void edit_##name(::openreg::reference::Parts& parts);                                      \
   [[maybe_unused]] static const bool offered_##name = ::openreg::faults::offer(#name, edit_##name); \
   static void edit_##name([[maybe_unused]] ::openreg::reference::Parts& parts)

@@ -19,7 +19,8 @@ std::map<std::string, Edit>& edits() {
   const auto chosen = edits().find(name == nullptr ? "" : name);
   if (chosen == edits().end()) {
     // An exception would abort the process from inside the loader.
-    std::fprintf(stderr, "OPENREG_FAULT is '%s', which names no fault of this library; it registers nothing\n",
+    std::fprintf(stderr,
+                 "OPENREG_FAULT is '%s', which names no fault of this library; it registers nothing\n",
                  name == nullptr ? "" : name);
     return false;
   }

@@ -8,10 +8,10 @@ PROGRAM = Path(shutil.which("openreg-conform") or ROOT / "build/dev/bin/openreg-
 BUILD = PROGRAM.parents[1]
 LIBRARIES = BUILD / "lib/openreg-conform"
 SHARE = BUILD / "share/openreg-conform"
+FAULTS_LIBRARY = LIBRARIES / "libopenreg_faults.so"
 REFERENCE_LIBRARY = LIBRARIES / "libopenreg_reference.so"
 
 
 def wrong_library(name):
     """One of the libraries of tests/supervisor/CMakeLists.txt."""
     return BUILD / f"tests/supervisor/libwrong_{name}.so"
-FAULTS_LIBRARY = LIBRARIES / "libopenreg_faults.so"

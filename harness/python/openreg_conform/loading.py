@@ -34,7 +34,7 @@ def _is_registered() -> bool:
 
 def _raised(doing: str, error: BaseException) -> Failure:
     # PyTorch wraps the loader's words, which name the missing symbol, in a bare "could not load".
-    causes = []
+    causes: list[str] = []
     link: BaseException | None = error
     while link is not None and len(causes) < 8:
         causes.append(f"{type(link).__name__}: {link}")

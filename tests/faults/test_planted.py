@@ -1,0 +1,69 @@
+"""Each planted fault is caught by the cases that the table names."""
+
+import re
+
+import pytest
+
+from tests.support.faults import FAULTS, FOLDER, read_table, run_fault
+from tests.support.paths import FAULTS_LIBRARY, ROOT
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_the_named_cases_catch_the_fault(cli, name):
+    cases = FAULTS[name]["caught_by"]
+    run = run_fault(cli, name, "--strict", only=cases)
+    assert cases
+    assert [id for id in cases if id not in run.faults] == [], run.output
+    assert not any(run.results[id]["flaky"] for id in cases)
+    assert run.code == 1
+
+
+def test_the_named_cases_are_in_the_default_plan(cli):
+    planned = {line.split()[0] for line in cli("list").stdout.splitlines()}
+    assert {id for entry in FAULTS.values() for id in entry["caught_by"]} - planned == set()
+
+
+def test_the_table_lists_every_edit():
+    python = "\n".join(file.read_text() for file in FOLDER.glob("openreg_faults/planted/*.py"))
+    defined = {
+        *FAULTS_LIBRARY.with_suffix(".txt").read_text().split(),
+        *re.findall(r"@fault\ndef (\w+)", python),
+    }
+    reduced = {name for name, entry in read_table("reduced").items() if "backend" not in entry}
+    assert defined == {*FAULTS, *reduced}
+
+
+def test_with_no_fault_the_library_is_the_reference(cli):
+    run = cli.check(FAULTS_LIBRARY, "--no-python", "--depth", "quick", "--env", "OPENREG_FAULT=none")
+    assert (run.code, run.faults) == (0, {})
+
+
+def test_the_reference_has_no_fault_switch():
+    sources = [
+        file for part in ("integration", "runtime", "python") for file in (FOLDER.parent / part).rglob("*.*")
+    ]
+    assert sources
+    assert [file for file in sources if b"OPENREG_FAULT" in file.read_bytes()] == []
+
+
+@pytest.mark.parametrize("backend", [["openreg_faults"], [FAULTS_LIBRARY, "--no-python"]])
+def test_an_unknown_fault_is_an_error(cli, backend):
+    run = cli.check(*backend, "--env", "OPENREG_FAULT=abort_at_exit")
+    assert run.code == 3
+    assert "names no fault" in " ".join(run.output.split())
+
+
+def test_the_demo_shows_a_fault_and_refuses_an_unknown_one(cli):
+    def demo(*arguments):
+        return cli.finish(
+            cli.start("demo", *arguments, program=ROOT / "dev", env={"OPENREG_DEV_NO_BUILD": "1"})
+        )
+
+    shown = demo("--fault", "stream_wait_does_nothing", "--only", "streams.event_orders_streams")
+    assert shown.code == 1
+    assert "FAIL streams.event_orders_streams" in shown.stdout
+    assert cli.paste(shown.results["streams.event_orders_streams"]["rerun"]).code == 1
+
+    unknown = demo("--fault", "no_such_fault")
+    assert unknown.code == 2
+    assert "stream_wait_does_nothing" in unknown.stderr

@@ -1,0 +1,26 @@
+"""The table of planted faults, and how to run one."""
+
+import json
+
+from tests.support.paths import FAULTS_LIBRARY, ROOT
+
+FOLDER = ROOT / "reference_backend/faults"
+
+
+def read_table(kind):
+    entries = {}
+    for file in sorted(FOLDER.glob("table/*.json")):
+        for name, entry in json.loads(file.read_text()).get(kind, {}).items():
+            assert name not in entries, f"{file} repeats {name}"
+            entries[name] = entry
+    return entries
+
+
+FAULTS = read_table("faults")
+
+
+def run_fault(cli, name, *flags, only=()):
+    """Under the native host, which starts sooner, unless the fault or its cases need Python."""
+    entry = FAULTS[name]
+    backend = ["openreg_faults"] if entry.get("python") else [FAULTS_LIBRARY, "--no-python"]
+    return cli.check(*backend, "--env", f"OPENREG_FAULT={name}", *entry.get("flags", []), *flags, only=only)
