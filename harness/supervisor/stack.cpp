@@ -56,9 +56,9 @@ std::string abridged(const std::string& name) {
   return brief;
 }
 
-/// Whether this frame, and so all below it, is the worker calling the probe.
-bool calls_the_probe(const std::string& frame) {
-  return frame.starts_with("  conform::CaseRunner::") || frame.starts_with("  conform::PythonHost::run_");
+/// Whether this frame, and so all below it, is the harness calling the backend. The step says that better.
+bool is_the_harness(const NativeFrame& frame) {
+  return frame.file.filename().string().starts_with("libopenreg_conform_");
 }
 
 std::string describe(const NativeFrame& frame) {
@@ -107,7 +107,8 @@ std::string readable_stack(const std::string& raw) {
   bool in_native_frames = false;
   std::istringstream input(raw);
   for (std::string line; lines.size() < kMostLines && std::getline(input, line);) {
-    if (line.empty() || line.starts_with("Extension modules:")) {
+    if (line.empty() || line.starts_with("Extension modules:") ||
+        line.find("/openreg_conform/host.py\"") != std::string::npos) {
       continue;
     }
     const std::optional<NativeFrame> native = parse_native_frame(line);
@@ -124,8 +125,7 @@ std::string readable_stack(const std::string& raw) {
       lines.push_back((is_frame ? "  " : "") + one_line(shorten_python_path(line)));
     } else if (frames_in_a_row <= kFramesInARow) {
       lines.push_back(describe(*native));
-      if (calls_the_probe(lines.back())) {
-        lines.pop_back();
+      if (is_the_harness(*native)) {
         frames_in_a_row = kFramesInARow + 1;
       }
     }
