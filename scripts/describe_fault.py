@@ -12,7 +12,9 @@ def main(name: str) -> int:
     for file in sorted(TABLE.glob("*.json")):
         table = json.loads(file.read_text())
         for entry_name, entry in {**table.get("faults", {}), **table.get("reduced", {})}.items():
-            summaries[entry_name] = entry["summary"]
+            # One with a package of its own is run with --backend; OPENREG_FAULT cannot choose it.
+            if "backend" not in entry:
+                summaries[entry_name] = entry["summary"]
     if name in summaries:
         print(f"{name}: {summaries[name]}")
         return 0

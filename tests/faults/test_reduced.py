@@ -1,0 +1,108 @@
+"""Backends that are correct in all they claim get no failure, and `unsupported` for what they lack."""
+
+import functools
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.faults import read_table
+from tests.support.paths import FAULTS_LIBRARY, ROOT
+
+REDUCED = read_table("reduced")
+
+# These are settled from the plan, before any capability is known.
+SKIPPED_UNASKED = ("opt_in", "torch_version", "no_python")
+
+
+@functools.cache
+def declared_needs():
+    """By case id, what every declaration of it needs."""
+    needs = {}
+    for file in (ROOT / "cases").rglob("*.json"):
+        for case in json.loads(file.read_text()).get("cases", []):
+            own = set(case.get("needs", []))
+            needs[case["id"]] = needs.get(case["id"], own) & own
+    return needs
+
+
+def capabilities_needed(id):
+    name, _, combination = id.partition("/")
+    needs = set(declared_needs().get(name, ()))
+    for key, value in re.findall(r"(\w+)=([^,]+)", combination):
+        if re.fullmatch(r"(?!host_)(\w+_)?dtype", key):
+            needs.add(value)
+        if key in ("on", "current") and value == "second":
+            needs.add("multi_device")
+    return needs
+
+
+def run_reduced(cli, name, *flags):
+    if "backend" in REDUCED[name]:
+        return cli.check(REDUCED[name]["backend"], *flags)
+    return cli.check("openreg_faults", "--env", f"OPENREG_FAULT={name}", *flags)
+
+
+def expect_no_false_alarm(run, absent):
+    wrong = {
+        id: result["message"]
+        for id, result in run.results.items()
+        if result["outcome"] not in ("pass", "unsupported", "skipped")
+    }
+    assert wrong == {}
+    assert run.code == 0, run.output
+
+    checks = run.report["capabilities"]
+    assert {name for name, id in checks.items() if run.outcomes.get(id) == "unsupported"} == set(absent)
+    for id, result in run.results.items():
+        if capabilities_needed(id).intersection(absent) and result.get("skip") not in SKIPPED_UNASKED:
+            assert result["outcome"] == "unsupported", id
+
+
+@pytest.mark.parametrize("name", REDUCED)
+def test_a_quick_run_raises_no_false_alarm(cli, name):
+    expect_no_false_alarm(run_reduced(cli, name, "--depth", "quick"), REDUCED[name]["absent"])
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", REDUCED)
+def test_a_default_run_raises_no_false_alarm(cli, name):
+    expect_no_false_alarm(run_reduced(cli, name), REDUCED[name]["absent"])
+
+
+@pytest.mark.parametrize("host", [(), ("--no-python",)], ids=["python", "native"])
+@pytest.mark.parametrize(("naming", "name"), [((), "privateuseone"), (("--name", "mydevice"), "mydevice")])
+def test_an_unnamed_library_takes_the_name_that_it_is_given(cli, host, naming, name):
+    flags = ("--env", "OPENREG_FAULT=reduced_unnamed", "--depth", "quick", *naming, *host)
+    run = cli.check(FAULTS_LIBRARY, *flags)
+    expect_no_false_alarm(run, absent=[])
+    assert run.report["backend"]["name"] == name
+
+
+def test_the_demo_does_not_offer_a_backend_that_it_cannot_load(cli):
+    script = ROOT / "scripts/describe_fault.py"
+    refused = cli.finish(cli.start(script, "openreg_python_only", program=sys.executable))
+    assert refused.code == 2
+    assert "reduced_one_device:" in refused.stderr
+    assert "openreg_python_only:" not in refused.stderr
+
+
+# Each backend takes the PrivateUse1 slot of its process.
+@pytest.mark.parametrize(
+    ("checks", "fault"),
+    [
+        ("python_only.py", ""),
+        ("no_float64.py", "reduced_no_float64"),
+        ("synchronous.py", "reduced_synchronous"),
+    ],
+)
+def test_the_backend_is_right(checks, fault):
+    command = [sys.executable, "-m", "pytest", "-q", Path(__file__).parent / "reduced" / checks]
+    result = subprocess.run(
+        command, env=os.environ | {"OPENREG_FAULT": fault}, capture_output=True, text=True, timeout=300
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
