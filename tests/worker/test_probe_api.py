@@ -16,6 +16,8 @@ def refuse(x):
     raise NotImplementedError("not on this device")
 
 library.impl("refuses", refuse, "PrivateUse1")
+library.define("cuda_only(Tensor x) -> Tensor")
+library.impl("cuda_only", torch.clone, "CUDA")
 
 def holds(probe):
     probe.expect(True, "it holds")
@@ -75,7 +77,7 @@ def missing_operator(probe):
 
 def no_kernel(probe):
     x = probe.upload(torch.ones(2, 2))
-    torch.batch_norm_stats(x, 1e-5)
+    torch.ops.probe_test.cuda_only(x)
 
 def unimplemented_elsewhere(probe):
     probe.attempt(lambda: missing_operator(probe))
@@ -163,7 +165,7 @@ def test_an_exception_has_its_step_and_traceback(run):
 
 def test_a_missing_operator_is_named(run):
     assert "probe_test::refuses" in run.results["api.missing_operator"]["message"]
-    assert "aten::batch_norm_stats" in run.results["api.no_kernel"]["message"]
+    assert "probe_test::cuda_only" in run.results["api.no_kernel"]["message"]
 
 
 def test_inputs_depend_on_the_id_and_the_seed_alone(run, cli, folder):

@@ -2,6 +2,11 @@
 
 namespace openreg::reference {
 
-void add_network_kernels(Parts& /*parts*/) {}
+void add_network_kernels(Parts& parts) {
+  add_convolution_kernels(parts);
+  add_attention_kernels(parts);
+  add_recurrent_kernels(parts);
+  add_batch_norm_kernels(parts);
+}
 
 }  // namespace openreg::reference

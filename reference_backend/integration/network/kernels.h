@@ -6,6 +6,12 @@
 
 namespace openreg::reference {
 
+/// All of the following.
 void add_network_kernels(Parts& parts);
+
+void add_convolution_kernels(Parts& parts);
+void add_attention_kernels(Parts& parts);
+void add_recurrent_kernels(Parts& parts);
+void add_batch_norm_kernels(Parts& parts);
 
 }  // namespace openreg::reference
