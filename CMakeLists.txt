@@ -3,16 +3,24 @@ project(openreg-conform VERSION 0.1.0 LANGUAGES CXX)
 
 option(OPENREG_PYTHON "Build the Python host and stage the Python packages" ON)
 option(OPENREG_TESTS "Build the tests" ON)
+option(OPENREG_RUNTIME_ONLY "Build only the simulated device, which needs neither libtorch nor Python" OFF)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Settings)
-include(Layout)
 include(Dependencies)
-include(LibTorch)
-include(ListNames)
 if(OPENREG_TESTS)
   enable_testing()
 endif()
+
+if(OPENREG_RUNTIME_ONLY)
+  add_subdirectory(reference_backend/runtime)
+  add_subdirectory(tests/runtime)
+  return()
+endif()
+
+include(Layout)
+include(LibTorch)
+include(ListNames)
 
 add_subdirectory(harness/model)
 add_subdirectory(harness/supervisor)

@@ -77,7 +77,9 @@ struct Gathering {
     const Tensor shares = counts.to(means.scalar_type()).reshape({-1, 1});
     const Tensor total = shares.sum();
     // A process with an empty batch has no statistics to add, whatever its row holds.
-    const auto summed = [&](const Tensor& rows) { return (rows * shares).masked_fill(shares == 0, 0).sum(0); };
+    const auto summed = [&](const Tensor& rows) {
+      return (rows * shares).masked_fill(shares == 0, 0).sum(0);
+    };
     const Tensor mean = summed(means) / total;
     const Tensor squares = summed(variances + (means - mean).square());
     return {mean, inverse_deviation(squares / total, epsilon), blend(in[2], mean),

@@ -32,8 +32,8 @@ Sizes per_dimension(const Call& call, std::string_view name, std::size_t dimensi
   if (values.size() == 1) {
     values = Sizes(dimensions, values.front());
   }
-  call.check(values.size() == dimensions && std::ranges::min(values) >= least, "expected '", name,
-             "' to be ", dimensions, " values of at least ", least, ", but got ", at::IntArrayRef(values));
+  call.check(values.size() == dimensions && std::ranges::min(values) >= least, "expected '", name, "' to be ",
+             dimensions, " values of at least ", least, ", but got ", at::IntArrayRef(values));
   return values;
 }
 
@@ -130,9 +130,10 @@ void convolution_backward(const c10::OperatorHandle& op, torch::jit::Stack* stac
   const auto wanted = call["output_mask"].to<std::array<bool, 3>>();
   const Sizes bias_sizes = {sizes[1]};
   const at::MemoryFormat format = result_format(call);
-  const Tensors outputs = {wanted[0] ? call.empty(call.tensor("input").sizes(), dtype, format) : at::Tensor(),
-                           wanted[1] ? call.empty(call.tensor("weight").sizes(), dtype, format) : at::Tensor(),
-                           wanted[2] ? call.empty(bias_sizes, dtype) : at::Tensor()};
+  const Tensors outputs = {
+      wanted[0] ? call.empty(call.tensor("input").sizes(), dtype, format) : at::Tensor(),
+      wanted[1] ? call.empty(call.tensor("weight").sizes(), dtype, format) : at::Tensor(),
+      wanted[2] ? call.empty(bias_sizes, dtype) : at::Tensor()};
   call.launch({"grad_output", "input", "weight"}, outputs, [=](const Tensors& in) -> Tensors {
     const auto [input, weight, bias] = at::convolution_backward(
         in[0], in[1], in[2], bias_sizes, geometry.stride, geometry.padding, geometry.dilation,

@@ -116,10 +116,9 @@ void lstm_cell(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   check_gates(call, cell, lstm_gates);
   const Tensors outputs = {empty_row(call, cell, 1), empty_row(call, cell, 1),
                            empty_row(call, cell, lstm_gates)};
-  call.launch({"input_gates", "input_bias", "hidden_gates", "hidden_bias", "cx"}, outputs,
-              [](const Tensors& in) {
-                return lstm_step(with_bias(in[0], in[1]) + with_bias(in[2], in[3]), in[4]);
-              });
+  call.launch(
+      {"input_gates", "input_bias", "hidden_gates", "hidden_bias", "cx"}, outputs,
+      [](const Tensors& in) { return lstm_step(with_bias(in[0], in[1]) + with_bias(in[2], in[3]), in[4]); });
   call.give_tensors(outputs);
 }
 
