@@ -10,7 +10,16 @@ import torch
 from torch import Tensor
 from torch._ops import OpOverload
 
-from .memory import DEVICE_NAME, adopt, check_device, host_alias, is_on_device, take_geometry, view_like
+from .memory import (
+    DEVICE_NAME,
+    adopt,
+    check_device,
+    copy_lazy_bits,
+    host_alias,
+    is_on_device,
+    take_geometry,
+    view_like,
+)
 
 _WIDEST = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
 _TENSOR_LIST = torch._C.ListType.ofTensors()
@@ -19,6 +28,10 @@ _OPTIONAL_TENSOR = torch._C.OptionalType.ofTensor()
 
 def _is_written(argument: torch.Argument) -> bool:
     return argument.alias_info is not None and argument.alias_info.is_write
+
+
+def _share_bytes(a: Tensor, b: Tensor) -> bool:
+    return a.untyped_storage() is b.untyped_storage()
 
 
 def _may_stay_on_host(argument: torch.Argument, tensor: Tensor) -> bool:
@@ -83,11 +96,13 @@ class HostCall:
         for tensor, alias in self.aliases.values():
             if result is alias:
                 return tensor
+        if result._is_zerotensor():
+            return adopt(result.clone())
         for tensor, alias in self.aliases.values():
-            if torch._C._is_alias_of(result, alias) and result.dtype == alias.dtype:
+            if _share_bytes(result, alias) and result.dtype == alias.dtype:
                 return view_like(tensor, result)
-        borrowed = any(torch._C._is_alias_of(result, tensor) for tensor in self.host_inputs)
-        if borrowed or result._is_zerotensor() or not result.untyped_storage().resizable():
+        borrowed = any(_share_bytes(result, tensor) for tensor in self.host_inputs)
+        if borrowed or not result.untyped_storage().resizable():
             result = result.clone()
         return adopt(result)
 
@@ -100,7 +115,8 @@ def run_on_host(op: OpOverload, *args: Any, **kwargs: Any) -> Any:
         *(call.to_host(argument, value) for argument, value in zip(arguments, args, strict=False)),
         **{name: call.to_host(by_name[name], value) for name, value in kwargs.items()},
     )
-    # An output may have been resized. Its bytes have then grown in place.
+    # An output may have been resized, its bytes growing in place. Some solvers flip its conjugate bit.
     for tensor, alias in call.aliases.values():
         take_geometry(tensor, alias)
+        copy_lazy_bits(alias, tensor)
     return call.to_device(result)

@@ -47,6 +47,13 @@ def copy_from_and_resize(source: Tensor, destination: Tensor) -> Tensor:
     return copy_from(source, destination.resize_(source.shape))
 
 
+def functional_copy(tensor: Tensor, source: Tensor, non_blocking: bool = False) -> Any:
+    source = source.to(tensor.device)
+    return (
+        run_on_host(aten.copy.default, tensor, source) if is_on_device(tensor) else aten.copy(tensor, source)
+    )
+
+
 def local_scalar_dense(tensor: Tensor) -> Any:
     return aten._local_scalar_dense.default(host_alias(tensor))
 
@@ -96,7 +103,17 @@ def convolution_backward(gradient: Tensor, source: Tensor, weight: Tensor, *sett
 def _kernels() -> dict[str, Kernel]:
     # These CPU kernels only compute a geometry, and keep their input's storage and device.
     views = ("view", "_reshape_alias", "unfold", "view_as_real", "view_as_complex")
+    # PyTorch's own kernels for these would ask the storage for its size.
+    sized_by_storage = (
+        "as_strided_scatter",
+        "diagonal_scatter",
+        "select_scatter",
+        "slice_scatter",
+        "_has_same_storage_numel",
+        "_new_zeros_with_same_feature_meta",
+    )
     return {
+        **{name: functools.partial(run_on_host, getattr(aten, name).default) for name in sized_by_storage},
         **{name: functools.partial(getattr(aten, name).default.redispatch, _CPU) for name in views},
         "as_strided": as_strided,
         # Every in-place view operator ends in this one.
@@ -106,6 +123,7 @@ def _kernels() -> dict[str, Kernel]:
         "empty_strided": functools.partial(factory, aten.empty_strided.default),
         "_copy_from": copy_from,
         "_copy_from_and_resize": copy_from_and_resize,
+        "copy": functional_copy,
         "_local_scalar_dense": local_scalar_dense,
         # PyTorch's own would share the storage's bytes, of which there are none.
         "_lazy_clone": torch.clone,

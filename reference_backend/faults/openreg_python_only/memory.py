@@ -36,7 +36,7 @@ def bytes_of(storage: UntypedStorage) -> UntypedStorage:
     return found
 
 
-def _copy_lazy_bits(source: Tensor, target: Tensor) -> Tensor:
+def copy_lazy_bits(source: Tensor, target: Tensor) -> Tensor:
     torch._C._set_conj(target, source.is_conj())
     torch._C._set_neg(target, source.is_neg())
     return target
@@ -46,7 +46,7 @@ def host_alias(tensor: Tensor) -> Tensor:
     """A CPU tensor over the same bytes, with the same geometry and lazy bits."""
     alias = torch.empty(0, dtype=tensor.dtype, device="cpu")
     alias.set_(bytes_of(tensor.untyped_storage()), tensor.storage_offset(), tensor.shape, tensor.stride())
-    return _copy_lazy_bits(tensor, alias)
+    return copy_lazy_bits(tensor, alias)
 
 
 def unchecked_view(tensor: Tensor, sizes: Sequence[int], strides: Sequence[int], offset: int) -> Tensor:
@@ -78,4 +78,4 @@ def adopt(host: Tensor) -> Tensor:
     accelerator: Any = torch._C._acc
     tensor = accelerator.create_empty_tensor((0,), host.dtype)
     setattr(tensor.untyped_storage(), _BYTES, host.untyped_storage())
-    return _copy_lazy_bits(host, view_like(tensor, host))
+    return copy_lazy_bits(host, view_like(tensor, host))

@@ -38,6 +38,12 @@ PROGRAMS = {
     "host_index_and_scalar": lambda x: x[torch.tensor([2, 0])] * torch.tensor(3.0),
     "factory": lambda x: torch.arange(3, 9, device=x.device) + torch.eye(6, device=x.device),
     "item": lambda x: x.new_full((2,), x[2, 3].item()),
+    "scatter_into_view": lambda x: x[1:].select_scatter(x[0], 0, 1).slice_scatter(x[:1], 0, 2),
+    "functional_copy": lambda x: torch.ops.aten.copy(x[1:], torch.ones(6)) + x[1:],
+    "forward_gradient": lambda x: torch.func.jvp(torch.square, (x[1:].t(),), (x[:3].t().contiguous(),))[1],
+    "conjugated_output": lambda x: torch.linalg.lu_solve(
+        *torch.linalg.lu_factor(x[:2, 1:3] + 1j), x[2:, :2] + 2j, left=False
+    ),
     "lazy_clone": lambda x: x._lazy_clone().add_(1) + x,
 }
 
