@@ -2,7 +2,6 @@
 
 #include "reference_backend/faults/fault.h"
 #include "reference_backend/integration/allocator.h"
-#include "reference_backend/integration/hooks.h"
 #include "reference_backend/runtime/device.h"
 #include "reference_backend/runtime/memory.h"
 
@@ -37,17 +36,6 @@ class PlainAllocator : public c10::Allocator {
   }
 };
 
-class HooksWithoutGenerators : public Hooks {
- public:
-  const at::Generator& getDefaultGenerator(c10::DeviceIndex index) const override {
-    return PrivateUse1HooksInterface::getDefaultGenerator(index);  // NOLINT(bugprone-parent-virtual-call)
-  }
-
-  at::Generator getNewGenerator(c10::DeviceIndex index) const override {
-    return PrivateUse1HooksInterface::getNewGenerator(index);  // NOLINT(bugprone-parent-virtual-call)
-  }
-};
-
 Kernels few_of(const Kernels& all) {
   Kernels few;
   few.empty = all.empty;
@@ -79,7 +67,7 @@ OPENREG_FAULT(reduced_few_operators) {
   Parts few;
   few.name = parts.name;
   few.guard = parts.guard;
-  few.hooks = new HooksWithoutGenerators;
+  few.hooks = parts.hooks;
   few.allocator = new PlainAllocator;
   few.resize_storage = parts.resize_storage;
   few.kernels = few_of(parts.kernels);

@@ -10,7 +10,6 @@ DEVICE_FUNCTIONS = {
     "init",
     "_lazy_init",
     "_is_in_bad_fork",
-    "__getattr__",
     "device",
     "set_device",
 }
@@ -37,3 +36,10 @@ def reduced_synchronous(package: Package) -> None:
 @fault
 def reduced_few_operators(package: Package) -> None:
     keep(package, DEVICE_FUNCTIONS | STREAM_FUNCTIONS)
+
+    def computed_attribute(name: str) -> bool:
+        if name == "_initialized":
+            return package.driver.is_initialized()
+        raise AttributeError(f"the device module has no attribute '{name}'")
+
+    package.attributes["__getattr__"] = computed_attribute
