@@ -4,6 +4,7 @@
 #include <ATen/native/CPUFallback.h>
 
 #include "reference_backend/integration/parts.h"
+#include "reference_backend/integration/random.h"
 
 namespace openreg::reference {
 namespace {
@@ -133,6 +134,7 @@ void upload_results(const c10::OperatorHandle& op, torch::jit::Stack& stack, c10
 void fall_back_to_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   const c10::Device device = common_device(op, *stack);
   check_output_overlap(op, *stack);
+  replace_generator(op, *stack, device);
   const std::vector<HiddenMutation> mutations = download_hidden_mutations(op, *stack);
   at::native::cpu_fallback(op, stack, /*error_on_views=*/true);
   for (const HiddenMutation& mutation : mutations) {

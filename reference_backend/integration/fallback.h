@@ -4,6 +4,7 @@
 // back what the schema marks as mutated, and uploads the results. It leaves these to the backend:
 //  - refusing views, which would silently become copies;
 //  - refusing mixed devices and overlapping outputs, which downloading hides;
+//  - drawing random numbers from the device's generator, not the CPU's;
 //  - writing back mutations that a schema does not mark;
 //  - choosing the results' device, which it takes from the first tensor even if that is a CPU scalar.
 #pragma once

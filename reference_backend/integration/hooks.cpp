@@ -3,6 +3,7 @@
 #include <ATen/Context.h>
 #include <ATen/core/CachingHostAllocator.h>
 
+#include "reference_backend/integration/generator.h"
 #include "reference_backend/integration/guard.h"
 #include "reference_backend/integration/parts.h"
 #include "reference_backend/runtime/device.h"
@@ -39,6 +40,20 @@ c10::DeviceIndex Hooks::exchangeDevice(c10::DeviceIndex index) const {
 
 // The "maybe" spares a device the creation of a context, which switching never causes here.
 c10::DeviceIndex Hooks::maybeExchangeDevice(c10::DeviceIndex index) const { return exchangeDevice(index); }
+
+const at::Generator& Hooks::getDefaultGenerator(c10::DeviceIndex index) const {
+  if (installed().make_generator == nullptr) {
+    return PrivateUse1HooksInterface::getDefaultGenerator(index);
+  }
+  return default_generator(index);
+}
+
+at::Generator Hooks::getNewGenerator(c10::DeviceIndex index) const {
+  if (installed().make_generator == nullptr) {
+    return PrivateUse1HooksInterface::getNewGenerator(index);
+  }
+  return new_generator(index);
+}
 
 at::Allocator* Hooks::getPinnedMemoryAllocator() const {
   at::HostAllocator* allocator = installed().host_allocator;

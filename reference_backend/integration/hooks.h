@@ -22,6 +22,9 @@ class Hooks : public at::PrivateUse1HooksInterface {
   c10::DeviceIndex exchangeDevice(c10::DeviceIndex index) const override;
   c10::DeviceIndex maybeExchangeDevice(c10::DeviceIndex index) const override;
 
+  const at::Generator& getDefaultGenerator(c10::DeviceIndex index) const override;
+  at::Generator getNewGenerator(c10::DeviceIndex index) const override;
+
   at::Allocator* getPinnedMemoryAllocator() const override;
   bool isPinnedPtr(const void* data) const override;
   at::Device getDeviceFromPtr(void* data) const override;

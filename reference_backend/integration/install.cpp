@@ -77,6 +77,10 @@ void register_kernels(const Parts& parts) {
   add("mul.out", kernels.mul_out);
   add("div.out", kernels.div_out);
   add("mm.out", kernels.mm_out);
+  add("abs.out", kernels.abs_out);
+  add("uniform_", kernels.uniform);
+  add("normal_", kernels.normal);
+  add("native_dropout", kernels.native_dropout);
 
   for (const auto& [name, kernel] : parts.boxed_kernels) {
     library.impl(name.c_str(), boxed(kernel));
@@ -90,6 +94,20 @@ void pass_lazy_bits_to_copies() {
     library.impl("_copy_from", torch::CppFunction::makeFallthrough());
     library.impl("_copy_from_and_resize", torch::CppFunction::makeFallthrough());
   }
+}
+
+// An operator is the one way to hand Python a generator without linking to Python.
+// Boxed, because the dispatcher would infer an optional result from a typed kernel.
+void push_default_generator(const c10::OperatorHandle& /*op*/, torch::jit::Stack* stack) {
+  const int64_t index = torch::jit::pop(*stack).toInt();
+  TORCH_CHECK(std::in_range<int8_t>(index), "openreg: there is no device ", index);
+  stack->emplace_back(at::detail::getPrivateUse1Hooks().getDefaultGenerator(static_cast<int8_t>(index)));
+}
+
+void define_own_operators() {
+  torch::Library& library = installation->libraries.emplace_back(torch::Library::FRAGMENT, "openreg",
+                                                                 std::nullopt, __FILE__, __LINE__);
+  library.def("default_generator(int index) -> Generator", boxed(push_default_generator));
 }
 
 }  // namespace
@@ -115,6 +133,7 @@ void install(Parts parts) {
     at::setHostAllocator(c10::kPrivateUse1, chosen.host_allocator);
   }
   register_kernels(chosen);
+  define_own_operators();
   if (chosen.copies_take_lazy_bits) {
     pass_lazy_bits_to_copies();
   }

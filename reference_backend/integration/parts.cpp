@@ -4,6 +4,7 @@
 #include <ATen/ops/_reshape_alias_native.h>
 #include <ATen/ops/as_strided_native.h>
 #include <ATen/ops/is_set_to_native.h>
+#include <ATen/ops/native_dropout_native.h>
 #include <ATen/ops/set_native.h>
 #include <ATen/ops/unfold_native.h>
 #include <ATen/ops/view_as_complex_native.h>
@@ -15,10 +16,12 @@
 #include "reference_backend/integration/copy.h"
 #include "reference_backend/integration/factories.h"
 #include "reference_backend/integration/fallback.h"
+#include "reference_backend/integration/generator.h"
 #include "reference_backend/integration/guard.h"
 #include "reference_backend/integration/hooks.h"
 #include "reference_backend/integration/host_allocator.h"
 #include "reference_backend/integration/network/kernels.h"
+#include "reference_backend/integration/random.h"
 #include "reference_backend/integration/storage.h"
 
 namespace openreg::reference {
@@ -59,6 +62,12 @@ Kernels reference_kernels() {
       .mul_out = mul_out,
       .div_out = div_out,
       .mm_out = mm_out,
+
+      .uniform = uniform,
+      .normal = normal,
+      // It takes no generator, so the fallback could not give it one. ATen's function is built on
+      // bernoulli_, and suits any device.
+      .native_dropout = at::native::native_dropout_cpu,
   };
 }
 
@@ -79,6 +88,8 @@ Parts reference_parts() {
       .kernels = reference_kernels(),
       .fallback = fall_back_to_cpu,
       .copies_take_lazy_bits = true,
+      .make_generator = make_generator,
+      .reserve_numbers = reserve_numbers,
   };
   add_network_kernels(parts);
   return parts;

@@ -10,12 +10,15 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
+#include <unordered_map>
 
 namespace at {
 struct HostAllocator;
 struct PrivateUse1HooksInterface;
+struct TensorIteratorBase;
 }  // namespace at
 
 namespace c10 {
@@ -26,6 +29,8 @@ struct DeviceGuardImplInterface;
 }  // namespace c10
 
 namespace openreg::reference {
+
+class Generator;
 
 using BoxedKernel = std::function<void(const c10::OperatorHandle&, torch::jit::Stack*)>;
 
@@ -70,7 +75,55 @@ struct Kernels {
   Tensor& (*mul_out)(const Tensor&, const Tensor&, Tensor& out) = nullptr;
   Tensor& (*div_out)(const Tensor&, const Tensor&, Tensor& out) = nullptr;
   Tensor& (*mm_out)(const Tensor&, const Tensor&, Tensor& out) = nullptr;
+  Tensor& (*abs_out)(const Tensor&, Tensor& out) = nullptr;
+
+  Tensor& (*uniform)(Tensor&, double from, double to, Optional<at::Generator>) = nullptr;
+  Tensor& (*normal)(Tensor&, double mean, double deviation, Optional<at::Generator>) = nullptr;
+  std::tuple<Tensor, Tensor> (*native_dropout)(const Tensor&, double p, Optional<bool> train) = nullptr;
 };
+
+/// Inner kernels, which ATen's own functions call once they have checked and shaped the operands.
+struct Stubs {
+  using Tensor = at::Tensor;
+
+  void (*abs)(at::TensorIteratorBase&) = nullptr;
+  void (*quantize)(const Tensor& real, Tensor& quantized, double scale, int64_t zero_point) = nullptr;
+  void (*dequantize)(const Tensor& quantized, Tensor& real, double scale, int64_t zero_point) = nullptr;
+};
+
+/// Kernels that make or take quantized tensors. No fallback serves those, so a null one is an error to call.
+struct QuantizedKernels {
+  using Tensor = at::Tensor;
+  using Sizes = at::IntArrayRef;
+  template <typename T>
+  using Optional = std::optional<T>;
+
+  Tensor (*quantize_per_tensor)(const Tensor&, double scale, int64_t zero_point, at::ScalarType) = nullptr;
+  Tensor (*from_int_repr)(const Tensor&, double scale, int64_t zero_point) = nullptr;
+  Tensor (*empty_affine)(Sizes, Optional<at::ScalarType>, Optional<at::Layout>, Optional<at::Device>,
+                         Optional<bool>, double scale, int64_t zero_point,
+                         Optional<at::MemoryFormat>) = nullptr;
+  double (*q_scale)(const Tensor&) = nullptr;
+  int64_t (*q_zero_point)(const Tensor&) = nullptr;
+  at::QScheme (*qscheme)(const Tensor&) = nullptr;
+  Tensor (*int_repr)(const Tensor&) = nullptr;
+  Tensor (*dequantize)(const Tensor&) = nullptr;
+  Tensor (*copy_from)(const Tensor& source, const Tensor& destination, bool non_blocking) = nullptr;
+
+  /// Whether ATen's own functions are registered for views, clone, set_ and the other factories.
+  bool generic_kernels = false;
+};
+
+/// The kernels of openreg::scaled_square. Its schema is always defined.
+struct CustomOperator {
+  using Kernel = at::Tensor (*)(const at::Tensor&, double scale);
+
+  Kernel device = nullptr;
+  Kernel meta = nullptr;
+  Kernel autograd = nullptr;
+};
+
+using MetadataSerializer = void (*)(const at::Tensor&, std::unordered_map<std::string, bool>&);
 
 /// PyTorch keeps the pointers and uses them until the process ends, so never destroy what they point to.
 struct Parts {
@@ -93,6 +146,30 @@ struct Parts {
 
   /// Whether copies receive conjugate and negative views unresolved. They must: resolving one is a copy.
   bool copies_take_lazy_bits = false;
+
+  /// Makes every generator: default ones, the user's and clones.
+  std::unique_ptr<Generator> (*make_generator)(c10::Device) = nullptr;
+
+  /// Gives one random kernel the CPU generator that it draws from. If null, the kernel gets the caller's
+  /// argument as it is.
+  at::Generator (*reserve_numbers)(const std::optional<at::Generator>&, c10::Device) = nullptr;
+
+  Stubs stubs;
+  QuantizedKernels quantized;
+  CustomOperator scaled_square;
+
+  /// If null, storages are plain StorageImpls.
+  c10::StorageImplCreateHelper create_storage = nullptr;
+
+  /// Registered only as a pair.
+  MetadataSerializer save_metadata = nullptr;
+  MetadataSerializer load_metadata = nullptr;
+
+  /// Whether an operator with no policy passes through autocast.
+  bool autocast_fallthrough = false;
+
+  /// By operator name, as for boxed_kernels.
+  std::map<std::string, BoxedKernel> autocast_policies;
 };
 
 Parts reference_parts();

@@ -10,20 +10,9 @@ from contextlib import contextmanager
 
 import torch
 
+from .devices import DeviceLike, device_index
 from .driver import DEVICE_NAME, Driver
-
-DeviceLike = torch.device | str | int | None
-
-
-def device_index(device: DeviceLike) -> int | None:
-    """The index that `device` names; None, like a negative index, stands for the current device."""
-    if isinstance(device, str):
-        device = torch.device(device)
-    if isinstance(device, torch.device):
-        if device.type != torch._C._get_privateuse1_backend_name():
-            raise ValueError(f"expected an {DEVICE_NAME} device, but got {device}")
-        device = device.index
-    return None if device is None or device < 0 else device
+from .generators import Generators
 
 
 class DeviceContext(torch.accelerator.device_index):
@@ -68,11 +57,19 @@ def stream_context(stream: torch.Stream | None) -> Iterator[None]:
             torch.accelerator.set_stream(previous)
 
 
+def get_amp_supported_dtype() -> list[torch.dtype]:
+    return [torch.float16, torch.bfloat16]
+
+
 def device_attributes(driver: Driver) -> dict[str, object]:
-    def computed_attribute(name: str) -> bool:
+    generators = Generators(driver)
+
+    def computed_attribute(name: str) -> object:
         # Activation checkpointing reads this flag, and C++ can initialise the device behind Python's back.
         if name == "_initialized":
             return driver.is_initialized()
+        if name == "default_generators":
+            return generators.defaults()
         raise AttributeError(f"module 'torch.{DEVICE_NAME}' has no attribute '{name}'")
 
     return {
@@ -93,4 +90,15 @@ def device_attributes(driver: Driver) -> dict[str, object]:
         "default_stream": default_stream,
         "set_stream": torch.accelerator.set_stream,
         "stream": stream_context,
+        "get_amp_supported_dtype": get_amp_supported_dtype,
+        "manual_seed": generators.manual_seed,
+        "manual_seed_all": generators.manual_seed_all,
+        "seed": generators.seed,
+        "seed_all": generators.seed_all,
+        "initial_seed": generators.initial_seed,
+        "get_rng_state": generators.get_rng_state,
+        "get_rng_state_all": generators.get_rng_state_all,
+        "set_rng_state": generators.set_rng_state,
+        "set_rng_state_all": generators.set_rng_state_all,
+        "_get_generator": generators.default,
     }
