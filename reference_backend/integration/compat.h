@@ -4,3 +4,9 @@
 #include <torch/headeronly/version.h>
 
 #define OPENREG_HAS_STREAM_NATIVE_HANDLE (TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR >= 13)
+
+// A libtorch built for XPU has one more pointer in each dispatch stub, and only a private macro says so.
+// Include this file before any header that declares a stub.
+#if __has_include(<c10/xpu/impl/xpu_cmake_macros.h>) && !defined(USE_XPU)
+#define USE_XPU
+#endif

@@ -1,7 +1,8 @@
 // The two operators that every other factory is built on.
 //
 // PyTorch expects the tensor on the requested device, not the current one, with the requested memory
-// format or the exact strides, and the current device unchanged afterwards.
+// format or the exact strides, and the current device unchanged afterwards. A backend with no
+// StorageImpl of its own can leave the rest to at::detail::empty_generic and empty_strided_generic.
 #pragma once
 
 #include <ATen/core/Tensor.h>

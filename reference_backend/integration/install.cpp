@@ -5,10 +5,23 @@
 
 #include <ATen/core/CachingHostAllocator.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
+#include <ATen/ops/_reshape_alias_native.h>
+#include <ATen/ops/as_strided_native.h>
+#include <ATen/ops/clone_native.h>
+#include <ATen/ops/empty_like_native.h>
+#include <ATen/ops/empty_quantized_native.h>
+#include <ATen/ops/set_native.h>
+#include <ATen/ops/unfold_native.h>
+#include <ATen/ops/view_native.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
+#include <torch/csrc/jit/serialization/pickler_helper.h>
 #include <torch/library.h>
 
+#include "reference_backend/integration/device_storage.h"
+#include "reference_backend/integration/metadata.h"
 #include "reference_backend/integration/parts.h"
+#include "reference_backend/integration/quantized.h"
+#include "reference_backend/integration/stubs.h"
 
 namespace openreg::reference {
 namespace {
@@ -81,9 +94,50 @@ void register_kernels(const Parts& parts) {
   add("uniform_", kernels.uniform);
   add("normal_", kernels.normal);
   add("native_dropout", kernels.native_dropout);
+  add("quantize_per_tensor", parts.quantized.quantize_per_tensor);
+  add("_make_per_tensor_quantized_tensor", parts.quantized.from_int_repr);
 
   for (const auto& [name, kernel] : parts.boxed_kernels) {
     library.impl(name.c_str(), boxed(kernel));
+  }
+}
+
+template <typename Kernel>
+void add_if_present(torch::Library& library, const char* name, Kernel kernel) {
+  if (kernel != nullptr) {
+    library.impl(name, kernel);
+  }
+}
+
+void register_quantized_kernels(const QuantizedKernels& kernels) {
+  torch::Library& library = open_library("aten", c10::DispatchKey::QuantizedPrivateUse1);
+  add_if_present(library, "_empty_affine_quantized", kernels.empty_affine);
+  add_if_present(library, "q_scale", kernels.q_scale);
+  add_if_present(library, "q_zero_point", kernels.q_zero_point);
+  add_if_present(library, "qscheme", kernels.qscheme);
+  add_if_present(library, "int_repr", kernels.int_repr);
+  add_if_present(library, "dequantize.self", kernels.dequantize);
+  add_if_present(library, "_copy_from", kernels.copy_from);
+  if (kernels.generic_kernels) {
+    library.impl("empty.memory_format", &empty_with_unit_scale);
+    library.impl("empty_quantized", &at::native::empty_quantized);
+    library.impl("empty_like", &at::native::empty_like_quantized);
+    library.impl("clone", &at::native::quantized_clone);
+    library.impl("set_.source_Storage_storage_offset", &at::native::set_storage_quantized_);
+    add_if_present<decltype(Kernels::as_strided)>(library, "as_strided", at::native::as_strided_qtensorimpl);
+    add_if_present<decltype(Kernels::view)>(library, "view", at::native::view);
+    library.impl("_reshape_alias", &at::native::_reshape_alias);
+    library.impl("unfold", &at::native::unfold);
+  }
+}
+
+void register_autocast(const Parts& parts) {
+  if (parts.autocast_fallthrough) {
+    open_library("_", c10::DispatchKey::AutocastPrivateUse1).fallback(torch::CppFunction::makeFallthrough());
+  }
+  torch::Library& library = open_library("aten", c10::DispatchKey::AutocastPrivateUse1);
+  for (const auto& [name, policy] : parts.autocast_policies) {
+    library.impl(name.c_str(), boxed(policy));
   }
 }
 
@@ -104,10 +158,21 @@ void push_default_generator(const c10::OperatorHandle& /*op*/, torch::jit::Stack
   stack->emplace_back(at::detail::getPrivateUse1Hooks().getDefaultGenerator(static_cast<int8_t>(index)));
 }
 
-void define_own_operators() {
+void define_own_operators(const Parts& parts) {
   torch::Library& library = installation->libraries.emplace_back(torch::Library::FRAGMENT, "openreg",
                                                                  std::nullopt, __FILE__, __LINE__);
   library.def("default_generator(int index) -> Generator", boxed(push_default_generator));
+  library.def("storage_serial(Tensor self) -> int?", &storage_serial);
+  library.def("set_label(Tensor(a!) self, str label) -> ()", &set_label);
+  library.def("label(Tensor self) -> str", &label_of);
+
+  library.def("scaled_square(Tensor self, float scale) -> Tensor");
+  const auto add = [](c10::DispatchKey key, CustomOperator::Kernel kernel) {
+    add_if_present(open_library("openreg", key), "scaled_square", kernel);
+  };
+  add(c10::DispatchKey::PrivateUse1, parts.scaled_square.device);
+  add(c10::DispatchKey::Meta, parts.scaled_square.meta);
+  add(c10::DispatchKey::Autograd, parts.scaled_square.autograd);
 }
 
 }  // namespace
@@ -132,8 +197,17 @@ void install(Parts parts) {
   if (chosen.host_allocator != nullptr) {
     at::setHostAllocator(c10::kPrivateUse1, chosen.host_allocator);
   }
+  if (chosen.create_storage != nullptr) {
+    c10::SetStorageImplCreate(c10::kPrivateUse1, chosen.create_storage);
+  }
+  if (chosen.save_metadata != nullptr && chosen.load_metadata != nullptr) {
+    torch::jit::TensorBackendMetaRegistry(c10::kPrivateUse1, chosen.save_metadata, chosen.load_metadata);
+  }
   register_kernels(chosen);
-  define_own_operators();
+  register_stubs(chosen.stubs);
+  register_quantized_kernels(chosen.quantized);
+  register_autocast(chosen);
+  define_own_operators(chosen);
   if (chosen.copies_take_lazy_bits) {
     pass_lazy_bits_to_copies();
   }

@@ -6,6 +6,7 @@
 
 #include <cstring>
 
+#include "reference_backend/integration/metadata.h"
 #include "reference_backend/runtime/memory.h"
 
 namespace openreg::reference {
@@ -37,8 +38,9 @@ at::Tensor alias_at(const at::Tensor& tensor, const void* data) {
 void check_storage_covers(const at::Tensor& tensor) {
   const std::size_t needed = at::detail::computeStorageNbytes(tensor.sizes(), tensor.strides(),
                                                               tensor.itemsize(), tensor.storage_offset());
-  TORCH_CHECK(tensor.numel() == 0 || needed <= tensor.storage().nbytes(), "openreg: a tensor of sizes ",
-              tensor.sizes(), " needs ", needed, " bytes, but its storage has ", tensor.storage().nbytes());
+  TORCH_CHECK(tensor.numel() == 0 || needed <= tensor.storage().nbytes(), "openreg: ", describe(tensor),
+              " of sizes ", tensor.sizes(), " needs ", needed, " bytes, but its storage has ",
+              tensor.storage().nbytes());
 }
 
 at::Tensor readable_alias(const at::Tensor& tensor) {

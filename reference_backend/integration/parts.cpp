@@ -2,6 +2,7 @@
 
 #include <ATen/ops/_nested_view_from_buffer_native.h>
 #include <ATen/ops/_reshape_alias_native.h>
+#include <ATen/ops/abs_native.h>
 #include <ATen/ops/as_strided_native.h>
 #include <ATen/ops/is_set_to_native.h>
 #include <ATen/ops/native_dropout_native.h>
@@ -13,16 +14,22 @@
 
 #include "reference_backend/integration/allocator.h"
 #include "reference_backend/integration/arithmetic.h"
+#include "reference_backend/integration/autocast.h"
 #include "reference_backend/integration/copy.h"
+#include "reference_backend/integration/custom_operator.h"
+#include "reference_backend/integration/device_storage.h"
 #include "reference_backend/integration/factories.h"
 #include "reference_backend/integration/fallback.h"
 #include "reference_backend/integration/generator.h"
 #include "reference_backend/integration/guard.h"
 #include "reference_backend/integration/hooks.h"
 #include "reference_backend/integration/host_allocator.h"
+#include "reference_backend/integration/metadata.h"
 #include "reference_backend/integration/network/kernels.h"
+#include "reference_backend/integration/quantized.h"
 #include "reference_backend/integration/random.h"
 #include "reference_backend/integration/storage.h"
+#include "reference_backend/integration/stubs.h"
 
 namespace openreg::reference {
 namespace {
@@ -62,6 +69,7 @@ Kernels reference_kernels() {
       .mul_out = mul_out,
       .div_out = div_out,
       .mm_out = mm_out,
+      .abs_out = at::native::abs_out,
 
       .uniform = uniform,
       .normal = normal,
@@ -90,6 +98,16 @@ Parts reference_parts() {
       .copies_take_lazy_bits = true,
       .make_generator = make_generator,
       .reserve_numbers = reserve_numbers,
+      .stubs = {.abs = abs_kernel, .quantize = quantize_kernel, .dequantize = dequantize_kernel},
+      .quantized = quantized_kernels(),
+      .scaled_square = {.device = scaled_square,
+                        .meta = scaled_square_meta,
+                        .autograd = scaled_square_autograd},
+      .create_storage = create_storage,
+      .save_metadata = save_metadata,
+      .load_metadata = load_metadata,
+      .autocast_fallthrough = true,
+      .autocast_policies = autocast_policies(),
   };
   add_network_kernels(parts);
   return parts;

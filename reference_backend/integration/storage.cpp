@@ -7,6 +7,7 @@
 #include <c10/util/strides.h>
 
 #include "reference_backend/integration/allocator.h"
+#include "reference_backend/integration/device_storage.h"
 #include "reference_backend/integration/factories.h"
 #include "reference_backend/integration/guard.h"
 #include "reference_backend/integration/parts.h"
@@ -75,8 +76,7 @@ const at::Tensor& resize(const at::Tensor& self, at::IntArrayRef sizes,
 
 at::Tensor& set_empty(at::Tensor& self) {
   const c10::DeviceGuard guard(self.device());
-  at::Storage storage(at::Storage::use_byte_size_t(), 0, installed().allocator, /*resizable=*/true);
-  return self.set_(std::move(storage), 0, {0}, {});
+  return self.set_(new_storage(0), 0, {0}, {});
 }
 
 at::Tensor& set_storage_strided(at::Tensor& self, at::Storage storage, int64_t offset, at::IntArrayRef sizes,

@@ -7,9 +7,11 @@ longer fork. PyTorch calls `_lazy_init` before the first use. `torch.load` needs
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import torch
 
+from . import memory
 from .devices import DeviceLike, device_index
 from .driver import DEVICE_NAME, Driver
 from .generators import Generators
@@ -57,6 +59,20 @@ def stream_context(stream: torch.Stream | None) -> Iterator[None]:
             torch.accelerator.set_stream(previous)
 
 
+class DeviceProperties(NamedTuple):
+    name: str
+    total_memory: int
+
+
+def get_device_properties(device: DeviceLike = None) -> DeviceProperties:
+    _, total = memory.mem_get_info(device)
+    return DeviceProperties(name="OpenReg simulated device", total_memory=total)
+
+
+def get_device_name(device: DeviceLike = None) -> str:
+    return get_device_properties(device).name
+
+
 def get_amp_supported_dtype() -> list[torch.dtype]:
     return [torch.float16, torch.bfloat16]
 
@@ -90,6 +106,9 @@ def device_attributes(driver: Driver) -> dict[str, object]:
         "default_stream": default_stream,
         "set_stream": torch.accelerator.set_stream,
         "stream": stream_context,
+        "get_device_name": get_device_name,
+        "get_device_properties": get_device_properties,
+        **memory.ATTRIBUTES,
         "get_amp_supported_dtype": get_amp_supported_dtype,
         "manual_seed": generators.manual_seed,
         "manual_seed_all": generators.manual_seed_all,
