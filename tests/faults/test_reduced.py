@@ -83,6 +83,31 @@ def test_an_unnamed_library_takes_the_name_that_it_is_given(cli, host, naming, n
     assert run.report["backend"]["name"] == name
 
 
+RAISING_BACKEND = """
+import openreg_python_only
+import torch
+
+def raising(error):
+    def kernel(*args, **kwargs):
+        raise error
+    return kernel
+
+library = torch.library.Library("aten", "IMPL")
+library.impl("triu_indices", raising(NotImplementedError("not yet")), "PrivateUse1")
+library.impl("cat", raising(ValueError("a slip in the kernel")), "PrivateUse1")
+"""
+
+
+def test_an_exception_from_a_python_kernel_is_judged_by_its_type(cli):
+    (cli.folder / "raising_backend.py").write_text(RAISING_BACKEND)
+    run = cli.check("raising_backend", only=["fallback"])
+    others = {result["outcome"]: result for result in run.results.values() if result["outcome"] != "pass"}
+    assert others.keys() == {"unsupported", "fail"}
+    assert "aten::triu_indices" in others["unsupported"]["message"]
+    assert "ValueError: a slip in the kernel" in others["fail"]["message"]
+    assert "raising_backend.py" in others["fail"]["evidence"]["stack"]
+
+
 def test_the_demo_does_not_offer_a_backend_that_it_cannot_load(cli):
     script = ROOT / "scripts/describe_fault.py"
     refused = cli.finish(cli.start(script, "openreg_python_only", program=sys.executable))
