@@ -44,10 +44,6 @@ target_include_directories(openreg_torch SYSTEM INTERFACE
 target_link_libraries(openreg_torch INTERFACE ${torch_cpu} ${OPENREG_TORCH_LIB_DIR}/libc10.so Threads::Threads)
 # libtorch's own dependencies are its business, and may be out of the linker's sight.
 target_link_options(openreg_torch INTERFACE LINKER:--allow-shlib-undefined)
-# The layout of a dispatch stub depends on this, and no installed header records it.
-if(EXISTS ${OPENREG_TORCH_LIB_DIR}/libtorch_xpu.so)
-  target_compile_definitions(openreg_torch INTERFACE USE_XPU)
-endif()
 
 # One precompiled header for each optimisation level: compilers will not share one between them.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/precompiled.cpp CONTENT "")

@@ -2,10 +2,12 @@
 
 import copy
 import functools
+import io
 
 import pytest
 import torch
 from torch import nn
+from torch.utils.checkpoint import checkpoint
 
 pytestmark = pytest.mark.usefixtures("backend")
 
@@ -103,3 +105,84 @@ def test_grouped_optimizers_match_the_plain_one(name, options, mode):
     assert_close(train(model, optimizer), train(host, plain))
     assert_close(model.state_dict(), host.state_dict())
     assert_close(optimizer.state_dict()["state"], plain.state_dict()["state"])
+
+
+@each_model
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
+def test_mixed_precision_follows_float32(make, dtype):
+    host = make()
+    model = copy.deepcopy(host).to(DEVICE)
+    optimizer = sgd(model)
+    scaler = torch.amp.GradScaler("openreg", init_scale=64, growth_interval=2)
+    inputs, labels = batch(model)
+    losses = []
+    for _ in range(5):
+        optimizer.zero_grad()
+        with torch.autocast("openreg", dtype):
+            logits = model(inputs)
+            loss = nn.functional.cross_entropy(logits, labels)
+        assert (logits.dtype, loss.dtype) == (dtype, torch.float32)
+        scaler.scale(loss).backward()
+        scaler.step(optimizer)
+        scaler.update()
+        losses.append(loss.item())
+    assert_close(losses, train(host, sgd(host)), rtol=0, atol=4 * torch.finfo(dtype).eps)
+    assert scaler.get_scale() == 256
+
+
+@pytest.mark.parametrize("fused", [False, True])
+def test_an_overflow_skips_the_step_and_lowers_the_scale(fused):
+    model = transformer().to(DEVICE)
+    before = copy.deepcopy(model.state_dict())
+    optimizer = torch.optim.Adam(model.parameters(), fused=fused)
+    scaler = torch.amp.GradScaler("openreg", init_scale=2.0**40)
+    with torch.autocast("openreg"):
+        loss = loss_of(model)
+    scaler.scale(loss).backward()
+    scaler.step(optimizer)
+    scaler.update()
+    assert_same(model.state_dict(), before)
+    assert scaler.get_scale() == 2.0**39
+
+
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_checkpointing_repeats_the_dropout(backend, reentrant):
+    model = transformer(dropout=0.5).to(DEVICE)
+    upstream = torch.randn(6, 3).to(DEVICE)
+
+    def gradients(forward):
+        backend.manual_seed(5)
+        model.zero_grad()
+        forward(batch(model)[0].requires_grad_()).backward(upstream)
+        return [parameter.grad for parameter in model.parameters()], backend.get_rng_state()
+
+    checkpointed = functools.partial(checkpoint, model, use_reentrant=reentrant)
+    expected = gradients(model)
+    assert_same(gradients(checkpointed), expected)
+    with pytest.raises(AssertionError):
+        assert_same(gradients(functools.partial(checkpointed, preserve_rng_state=False))[0], expected[0])
+
+
+def test_a_resumed_run_equals_an_unbroken_one(backend):
+    def start():
+        model = transformer(dropout=0.3).to(DEVICE)
+        return model, torch.optim.AdamW(model.parameters(), lr=0.01)
+
+    model, optimizer = start()
+    train(model, optimizer, steps=2)
+    file = io.BytesIO()
+    torch.save((model.state_dict(), optimizer.state_dict(), backend.get_rng_state()), file)
+    expected = train(model, optimizer)
+
+    def resume(restore_rng):
+        file.seek(0)
+        weights, moments, rng = torch.load(file)
+        resumed, resumed_optimizer = start()
+        resumed.load_state_dict(weights)
+        resumed_optimizer.load_state_dict(moments)
+        if restore_rng:
+            backend.set_rng_state(rng)
+        return train(resumed, resumed_optimizer), resumed.state_dict()
+
+    assert_same(resume(restore_rng=True), (expected, model.state_dict()))
+    assert resume(restore_rng=False)[0] != expected

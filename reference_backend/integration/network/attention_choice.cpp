@@ -1,5 +1,7 @@
 #include "reference_backend/integration/network/attention_choice.h"
 
+#include "reference_backend/integration/compat.h"
+// After compat.h, which settles the layout of a stub.
 #include <ATen/Context.h>
 #include <ATen/SDPBackend.h>
 #include <ATen/native/transformers/attention.h>

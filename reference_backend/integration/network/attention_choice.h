@@ -5,7 +5,7 @@
 // sees fake tensors, whose sizes may be symbolic, and nested ones. It must honour sdpa_kernel().
 //
 // The stub's layout depends on USE_XPU, which has to be defined as it was for libtorch: otherwise the
-// pointer lands in another device's slot.
+// pointer lands in another device's slot. See compat.h.
 #pragma once
 
 #include "reference_backend/integration/parts.h"
