@@ -1,0 +1,18 @@
+#include <ATen/Context.h>
+
+#include "harness/worker/absence.h"
+#include "harness/worker/probe.h"
+
+namespace conform {
+
+CONFORM_PROBE(has_autograd) {
+  probe.step("hasPrimaryContext");
+  const std::optional<Raised> raised =
+      probe.attempt([&] { at::detail::getPrivateUse1Hooks().hasPrimaryContext(probe.device().index()); });
+  if (raised && says_unimplemented(*raised)) {
+    probe.absent("hasPrimaryContext is not implemented");
+  }
+  probe.expect(!raised, "hasPrimaryContext answers", raised ? raised->text() : "");
+}
+
+}  // namespace conform

@@ -1,0 +1,17 @@
+#include <ATen/core/dispatch/Dispatcher.h>
+
+#include "harness/worker/probe.h"
+
+namespace conform {
+
+CONFORM_PROBE(has_fallback) {
+  if (!c10::Dispatcher::singleton().hasBackendFallbackForDispatchKey(c10::DispatchKey::PrivateUse1)) {
+    probe.absent("no fallback is registered");
+  }
+  const c10::OperatorHandle example =
+      c10::Dispatcher::singleton().findSchemaOrThrow("aten::triu_indices", "");
+  probe.expect(example.hasComputedKernelForDispatchKey(c10::DispatchKey::PrivateUse1),
+               "it serves ATen's operators");
+}
+
+}  // namespace conform

@@ -1,0 +1,20 @@
+#include <ATen/Context.h>
+
+#include "harness/worker/probe.h"
+
+namespace conform {
+
+CONFORM_PROBE(has_pinned_memory) {
+  c10::Allocator* allocator = nullptr;
+  probe.step("asking for the pinned allocator");
+  initialize_hooks();
+  if (!probe.is_implemented(
+          [&] { allocator = at::detail::getPrivateUse1Hooks().getPinnedMemoryAllocator(); }) ||
+      allocator == nullptr) {
+    probe.absent("getPinnedMemoryAllocator is not implemented");
+  }
+  probe.step("allocating from it");
+  probe.expect(allocator->allocate(64).get() != nullptr, "it allocates");
+}
+
+}  // namespace conform
