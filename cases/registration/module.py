@@ -5,6 +5,7 @@ import importlib
 import torch
 from openreg_conform import _native
 from openreg_conform.probes import Probe
+from torch.utils import backend_registration
 
 
 def is_registered(probe: Probe) -> None:
@@ -33,3 +34,42 @@ def name_is_final(probe: Probe) -> None:
         torch.utils.rename_privateuse1_backend(name)
     probe.expect_raises("giving another name", lambda: torch.utils.rename_privateuse1_backend(f"not_{name}"))
     probe.expect_equal(probe.name, name, "the name")
+
+
+def python_knows_the_name(probe: Probe) -> None:
+    probe.expect_equal(backend_registration._privateuse1_backend_name, probe.name, "Python's copy of the name")
+
+
+def cannot_be_replaced(probe: Probe) -> None:
+    module = probe.module
+    probe.expect_raises(
+        "registering a second module", lambda: torch._register_device_module(probe.name, object())
+    )
+    probe.expect(probe.module is module, "the first module stays")
+
+
+def custom_function(probe: Probe) -> None:
+    with probe.step("_get_custom_mod_func('device_count')"):
+        count = backend_registration._get_custom_mod_func("device_count")
+    probe.expect_equal(count(), _native.device_count(), "the count that it gives")
+    probe.expect_raises(
+        "asking for an unknown function",
+        lambda: backend_registration._get_custom_mod_func("no_such_function"),
+        "RuntimeError",
+    )
+
+
+def initialized_after_use(probe: Probe) -> None:
+    probe.upload(probe.host_values([2]))
+    with probe.step(f"torch.{probe.name}.is_initialized()"):
+        probe.expect(probe.module.is_initialized(), "it is true once a tensor exists", "it is false")
+
+
+def accelerator(probe: Probe) -> None:
+    with probe.step("torch.accelerator.current_accelerator()"):
+        found = torch.accelerator.current_accelerator(check_available=True)
+    probe.expect_equal(found and found.type, probe.name, "the accelerator's type")
+    probe.expect_equal(torch.accelerator.is_available(), True, "torch.accelerator.is_available()")
+    probe.expect_equal(
+        torch.accelerator.device_count(), _native.device_count(), "torch.accelerator.device_count()"
+    )

@@ -8,7 +8,9 @@
 
 #include "harness/model/errors.h"
 #include "harness/model/names.h"
+#include "harness/model/text.h"
 #include "harness/python/python_host.h"
+#include "harness/worker/child.h"
 #include "harness/worker/layout.h"
 #include "harness/worker/probe.h"
 
@@ -138,6 +140,14 @@ void bind_checks(py::class_<Probe>& probe) {
           "expected"_a, "found"_a, "hint"_a = "")
       .def("attempt", &Probe::attempt)
       .def("is_implemented", &Probe::is_implemented)
+      .def(
+          "in_child",
+          [](Probe& self, const std::function<bool()>& is_right) {
+            constexpr std::array kKinds = {"right", "wrong", "raised", "died", "stuck"};
+            const ChildEnd end = run_in_child(self.backend().host(), is_right);
+            return std::pair(kKinds.at(static_cast<size_t>(end.kind)), printable(end.text));
+          },
+          Unlocked())
       .def("absent", &Probe::absent)
       .def("skip", [](Probe& self, const std::string& kind, const std::string& reason) {
         const std::optional<SkipKind> parsed = parse_name<SkipKind>(kind);

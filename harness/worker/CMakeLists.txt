@@ -1,9 +1,10 @@
 # Talking to the supervisor needs no libtorch.
-add_library(conform_worker_process OBJECT channel.cpp fork_server.cpp last_words.cpp)
+add_library(conform_worker_process OBJECT channel.cpp child.cpp fork_server.cpp last_words.cpp)
 target_link_libraries(conform_worker_process PUBLIC conform_model)
 
 add_library(conform_worker SHARED
-  absence.cpp backend.cpp case_runner.cpp compare.cpp dtypes.cpp host.cpp layout.cpp probe.cpp serve.cpp)
+  absence.cpp backend.cpp case_runner.cpp compare.cpp dtypes.cpp host.cpp layout.cpp probe.cpp serve.cpp
+  statistics.cpp)
 set_target_properties(conform_worker PROPERTIES OUTPUT_NAME openreg_conform_worker)
 target_link_libraries(conform_worker PUBLIC conform_model PRIVATE conform_worker_process ${CMAKE_DL_LIBS})
 openreg_use_torch(conform_worker UNOPTIMIZED)

@@ -27,3 +27,8 @@ def fault(edit: Edit) -> Edit:
     """Offers an edit under its function's name."""
     EDITS[edit.__name__] = edit
     return edit
+
+
+def patch(owner: object, name: str, replacement: object) -> None:
+    """Replaces a part of PyTorch, as some backends do."""
+    setattr(owner, name, replacement)

@@ -1,4 +1,9 @@
-from ..edits import Package, fault
+from typing import Any
+
+import torch
+from torch.utils import backend_registration
+
+from ..edits import Package, fault, patch
 
 
 @fault
@@ -9,3 +14,34 @@ def module_is_not_registered(package: Package) -> None:
 @fault
 def module_counts_one_device(package: Package) -> None:
     package.attributes["device_count"] = lambda: 1
+
+
+@fault
+def python_keeps_the_default_name(package: Package) -> None:
+    package.afterwards.append(lambda: patch(backend_registration, "_privateuse1_backend_name", "privateuseone"))
+
+
+@fault
+def module_answers_every_name(package: Package) -> None:
+    def attribute(name: str) -> Any:
+        if name.startswith("_"):
+            return computed(name)
+        return lambda *arguments: None
+
+    computed = package.attributes["__getattr__"]
+    package.attributes["__getattr__"] = attribute
+
+
+@fault
+def module_is_never_initialized(package: Package) -> None:
+    package.attributes["is_initialized"] = lambda: False
+
+
+@fault
+def tensor_method_ignores_its_index(package: Package) -> None:
+    package.afterwards.append(lambda: patch(torch.Tensor, "openreg", lambda self, *_: self.to("openreg")))
+
+
+@fault
+def rename_is_patched_away(package: Package) -> None:
+    patch(torch.utils, "rename_privateuse1_backend", lambda name: None)
