@@ -50,7 +50,8 @@ CONFORM_PROBE(copy_from_view) {
 CONFORM_PROBE(copy_any_length) {
   for (const int64_t length : {1, 3, 31, 65, 513, 4099, 65537, (1 << 22) + 3}) {
     // Random numbers are slow to make, so a long tensor repeats a prime number of them.
-    const at::Tensor pattern = probe.host_values({std::min<int64_t>(length + 16, 4093)}, at::kChar).to(probe.dtype());
+    const at::Tensor pattern =
+        probe.host_values({std::min<int64_t>(length + 16, 4093)}, at::kChar).to(probe.dtype());
     const at::Tensor values = pattern.repeat((length + 16) / pattern.numel() + 2);
     const at::Tensor expected = values.slice(0, 0, length + 16).clone();
     const at::Tensor source = as_source(probe, values.slice(0, 1, 1 + length));
@@ -63,8 +64,10 @@ CONFORM_PROBE(copy_any_length) {
 
 CONFORM_PROBE(copy_special_values) {
   const double infinity = std::numeric_limits<double>::infinity();
-  const at::Tensor host = at::tensor({-0.0, infinity, -infinity, std::nan(""), 65504.0, 6e-8, 1e-40, 3e38, 1e300, 1e-310}, at::kDouble)
-                              .to(probe.dtype());
+  const at::Tensor host =
+      at::tensor({-0.0, infinity, -infinity, std::nan(""), 65504.0, 6e-8, 1e-40, 3e38, 1e300, 1e-310},
+                 at::kDouble)
+          .to(probe.dtype());
   probe.step("copying to the device, on it, and back");
   probe.expect_same(probe.upload(host).clone(), host, "the values");
 }
@@ -72,7 +75,8 @@ CONFORM_PROBE(copy_special_values) {
 CONFORM_PROBE(copy_between_views) {
   const std::vector<int64_t> sizes = {2, 3, 4};
   const Layout to = layout_named(probe.text("view"), sizes);
-  for (const char* name : {"offset", "column_slice", "stepped", "transposed", "transposed_slice", "channels_last"}) {
+  for (const char* name :
+       {"offset", "column_slice", "stepped", "transposed", "transposed_slice", "channels_last"}) {
     const Layout from = layout_named(name, sizes);
     const at::Tensor values = probe.host_values(from.parent_sizes);
     const at::Tensor expected = probe.host_values(to.parent_sizes);
@@ -94,19 +98,26 @@ CONFORM_PROBE(copy_at_each_offset) {
   const at::Tensor parent = as_destination(probe, expected);
   for (const int64_t row : {1, 0, 3}) {
     expected[row].copy_(values[3 - row]);
-    probe.step(c10::str("copying row ", 3 - row, " to row ", row), [&] { parent[row].copy_(source[3 - row]); });
+    probe.step(c10::str("copying row ", 3 - row, " to row ", row),
+               [&] { parent[row].copy_(source[3 - row]); });
     probe.expect_same(parent, expected, "the destination's parent");
   }
 }
 
 CONFORM_PROBE(copy_odd_geometry) {
   using View = std::function<at::Tensor(const at::Tensor&)>;
-  const View view = std::map<std::string, View>{
-      {"no_dimensions", [](const at::Tensor& flat) { return flat[5]; }},
-      {"no_elements", [](const at::Tensor& flat) { return flat.as_strided({2, 0, 3}, {6, 3, 1}, 4); }},
-      {"arbitrary_unit_strides", [](const at::Tensor& flat) { return flat.as_strided({1, 3, 2, 1, 2}, {77, 1, 6, 50, 3}); }},
-      {"seven_dimensions", [](const at::Tensor& flat) { return flat.view({2, 2, 2, 2, 2, 2, 2}).permute({6, 0, 5, 1, 4, 2, 3}); }},
-  }.at(probe.text("geometry"));
+  const View view =
+      std::map<std::string, View>{
+          {"no_dimensions", [](const at::Tensor& flat) { return flat[5]; }},
+          {"no_elements", [](const at::Tensor& flat) { return flat.as_strided({2, 0, 3}, {6, 3, 1}, 4); }},
+          {"arbitrary_unit_strides",
+           [](const at::Tensor& flat) { return flat.as_strided({1, 3, 2, 1, 2}, {77, 1, 6, 50, 3}); }},
+          {"seven_dimensions",
+           [](const at::Tensor& flat) {
+             return flat.view({2, 2, 2, 2, 2, 2, 2}).permute({6, 0, 5, 1, 4, 2, 3});
+           }},
+      }
+          .at(probe.text("geometry"));
   const at::Tensor values = probe.host_values({128});
   const at::Tensor packed = probe.host_values(view(values).sizes());
   const at::Tensor destination = as_destination(probe, packed);

@@ -30,7 +30,10 @@ at::Tensor castable(Probe& probe, at::ScalarType from, at::ScalarType to) {
   }
   if (to == at::kBool) {
     // 256 and a half are true, but their low byte is zero.
-    return at::tensor({0.0, 0.5, 256.0, 1.0, 0.0, 64.0}, at::kDouble).to(at::isFloatingType(from) ? from : at::kLong).to(from).repeat({4, 1});
+    return at::tensor({0.0, 0.5, 256.0, 1.0, 0.0, 64.0}, at::kDouble)
+        .to(at::isFloatingType(from) ? from : at::kLong)
+        .to(from)
+        .repeat({4, 1});
   }
   const bool by_float32 = to == at::kHalf || to == at::kBFloat16;
   const int bits = std::min({range_bits(from), range_bits(to), by_float32 ? 23 : 52});
@@ -64,7 +67,8 @@ at::Tensor lazy(Probe& probe, const at::Tensor& tensor) {
 
 CONFORM_PROBE(copy_casts) {
   const at::ScalarType from = probe.dtype();
-  for (const char* name : {"float32", "int64", "bool", "float64", "float16", "bfloat16", "int32", "int16", "int8", "uint8", "complex64", "complex128"}) {
+  for (const char* name : {"float32", "int64", "bool", "float64", "float16", "bfloat16", "int32", "int16",
+                           "int8", "uint8", "complex64", "complex128"}) {
     const at::ScalarType to = dtype_named(name);
     if (probe.has(name) && (at::isComplexType(to) || !at::isComplexType(from))) {
       expect_cast(probe, from, to);
@@ -100,7 +104,8 @@ CONFORM_PROBE(copy_broadcasts) {
     const at::Tensor roomy = probe.host_small({48}, probe.dtype());
     roomy.slice(0, 0, values.numel()).copy_(values.flatten());
     const at::Tensor source = as_source(probe, roomy).slice(0, 0, values.numel()).view(sizes);
-    probe.step(c10::str("copy_ from ", at::IntArrayRef(sizes), " to [4, 6]"), [&] { destination.copy_(source); });
+    probe.step(c10::str("copy_ from ", at::IntArrayRef(sizes), " to [4, 6]"),
+               [&] { destination.copy_(source); });
     probe.expect_same(destination, expected.copy_(values), "the destination");
   }
 }
@@ -109,8 +114,10 @@ CONFORM_PROBE(copy_refuses_shapes) {
   const at::Tensor host = probe.host_values({16});
   const at::Tensor source = as_source(probe, probe.host_values({16}));
   const at::Tensor parent = as_destination(probe, host);
-  probe.expect_raises("copying 6 elements into 2", [&] { parent.slice(0, 0, 2).copy_(source.slice(0, 0, 6)); });
-  probe.expect_raises("copying 2 elements into 6", [&] { parent.slice(0, 0, 6).copy_(source.slice(0, 0, 2)); });
+  probe.expect_raises("copying 6 elements into 2",
+                      [&] { parent.slice(0, 0, 2).copy_(source.slice(0, 0, 6)); });
+  probe.expect_raises("copying 2 elements into 6",
+                      [&] { parent.slice(0, 0, 6).copy_(source.slice(0, 0, 2)); });
   probe.expect_raises("copying [2, 8] into [8, 2]", [&] { parent.view({8, 2}).copy_(source.view({2, 8})); });
   probe.expect_same(parent, host, "the destination's parent");
 }
@@ -157,7 +164,8 @@ CONFORM_PROBE(lazy_bit_resolves) {
   probe.expect(!resolved.is_conj() && !resolved.is_neg(), "the resolved tensor has no lazy bit");
   probe.expect_same(resolved, expected, "the resolved tensor");
   probe.step("item");
-  probe.expect_equal(view[1][2].item().toComplexDouble(), expected[1][2].item().toComplexDouble(), "an element");
+  probe.expect_equal(view[1][2].item().toComplexDouble(), expected[1][2].item().toComplexDouble(),
+                     "an element");
   probe.step("adding the view to itself");
   probe.expect_same(view.add(view), expected.add(expected), "the sum");
 }

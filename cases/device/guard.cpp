@@ -73,13 +73,14 @@ CONFORM_PROBE(has_dtype_report) {
 
 CONFORM_PROBE(reported_dtypes_are_held) {
   const uint64_t bits = probe.guard().getDeviceCapability(probe.device()).capability_data.capability_bits;
-  for (const auto& [name, dtype] : std::map<std::string, at::ScalarType>{{"float64", at::kDouble},
-                                                                         {"float32", at::kFloat},
-                                                                         {"float16", at::kHalf},
-                                                                         {"bfloat16", at::kBFloat16},
-                                                                         {"int64", at::kLong},
-                                                                         {"complex64", at::kComplexFloat},
-                                                                         {"complex128", at::kComplexDouble}}) {
+  for (const auto& [name, dtype] :
+       std::map<std::string, at::ScalarType>{{"float64", at::kDouble},
+                                             {"float32", at::kFloat},
+                                             {"float16", at::kHalf},
+                                             {"bfloat16", at::kBFloat16},
+                                             {"int64", at::kLong},
+                                             {"complex64", at::kComplexFloat},
+                                             {"complex128", at::kComplexDouble}}) {
     const bool reported = (bits >> static_cast<int>(dtype) & 1U) != 0;
     probe.expect(!reported || probe.has(name), "the device holds " + name + ", as it reports", "it does not");
   }

@@ -74,7 +74,8 @@ CONFORM_PROBE(tensor_reports_index) {
 CONFORM_PROBE(result_follows_input) {
   const at::Tensor host = probe.host_small({8});
   const at::Tensor input = probe.upload(host);
-  const at::Tensor result = probe.step(probe.text("operation"), [&] { return operate(probe.text("operation"), input); });
+  const at::Tensor result =
+      probe.step(probe.text("operation"), [&] { return operate(probe.text("operation"), input); });
   probe.expect_on(result, probe.device(), "the result");
   probe.expect_same(result, operate(probe.text("operation"), host), "the result");
 }
@@ -138,18 +139,21 @@ CONFORM_PROBE(missing_device_is_survived) {
 CONFORM_PROBE(mixed_devices_are_refused) {
   const at::Tensor host = probe.host_small({8});
   const at::Tensor input = probe.upload(host);
-  const at::Tensor stranger = probe.text("other") == "host" ? host.clone() : probe.upload(host, probe.other_device());
+  const at::Tensor stranger =
+      probe.text("other") == "host" ? host.clone() : probe.upload(host, probe.other_device());
   probe.step("adding on one device", [&] { return input.add(input); });
   probe.expect_raises("adding a tensor of " + stranger.device().str(), [&] { (void)input.add(stranger); });
   at::Tensor out = stranger;
-  probe.expect_raises("adding into a tensor of " + out.device().str(), [&] { at::add_out(out, input, input); });
+  probe.expect_raises("adding into a tensor of " + out.device().str(),
+                      [&] { at::add_out(out, input, input); });
 }
 
 CONFORM_PROBE(has_device_from_pointer) {
   const at::Tensor tensor = probe.upload(probe.host_values({8}));
   std::optional<c10::Device> found;
   probe.step("getDeviceFromPtr");
-  if (!probe.is_implemented([&] { found = at::detail::getPrivateUse1Hooks().getDeviceFromPtr(tensor.data_ptr()); })) {
+  if (!probe.is_implemented(
+          [&] { found = at::detail::getPrivateUse1Hooks().getDeviceFromPtr(tensor.data_ptr()); })) {
     probe.absent("getDeviceFromPtr is not implemented");
   }
   probe.expect_equal(found->type(), c10::kPrivateUse1, "the pointer's device type");

@@ -16,7 +16,9 @@ def accelerator_switches(probe: Probe) -> None:
     with probe.step("torch.accelerator.set_device_index"):
         torch.accelerator.set_device_index(probe.other_device.index)
     expect_current(probe, probe.other_device, "after it")
-    probe.expect_equal(torch.accelerator.current_device_index(), probe.other_device.index, "the current index")
+    probe.expect_equal(
+        torch.accelerator.current_device_index(), probe.other_device.index, "the current index"
+    )
     with probe.step("torch.accelerator.device_index"), torch.accelerator.device_index(probe.device.index):
         expect_current(probe, probe.device, "inside the block")
     expect_current(probe, probe.other_device, "after the block")

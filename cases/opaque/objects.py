@@ -35,7 +35,7 @@ _library = torch.library.Library("conform_opaque", "FRAGMENT")
 ops = torch.ops.conform_opaque
 
 
-def _define(schema: str, kernel: Callable[..., object], fake: Callable[..., object]) -> None:
+def define(schema: str, kernel: Callable[..., object], fake: Callable[..., object]) -> None:
     name = _library.define(schema, tags=(torch.Tag.pt2_compliant_tag,))
     # Composite, since some of them have no tensor argument to choose a backend by.
     _library.impl(name, kernel, "CompositeExplicitAutograd")
@@ -67,20 +67,28 @@ def _advance(counter: Counter, previous: torch.Tensor) -> torch.Tensor:
     return counter.count.clone()
 
 
-_define(f"push({QUEUE} queue, Tensor item) -> ()", _push, lambda queue, item: None)
-_define(
+define(f"push({QUEUE} queue, Tensor item) -> ()", _push, lambda queue, item: None)
+define(
     f"pop({QUEUE} queue, Device device) -> Tensor",
     _pop,
     lambda queue, device: torch.empty(ITEM_LENGTH, device=device),
 )
-_define(f"size({QUEUE} queue) -> SymInt", _size, lambda queue: torch.library.get_ctx().new_dynamic_size())
-_define(
+define(f"size({QUEUE} queue) -> SymInt", _size, lambda queue: torch.library.get_ctx().new_dynamic_size())
+define(
     f"add_noise({NOISE_SOURCE} source, Tensor values) -> Tensor",
     _add_noise,
     lambda source, values: torch.empty_like(values),
 )
-_define(
+define(
     f"advance({COUNTER} counter, Tensor(a!) previous) -> Tensor",
     _advance,
     lambda counter, previous: torch.empty_like(previous),
 )
+
+
+def noisy(source: NoiseSource, values: torch.Tensor) -> torch.Tensor:
+    result: torch.Tensor = ops.add_noise(source, ops.add_noise(source, values) * values) + values
+    return result
+
+
+NOISY_CALLS = ["add_noise", "mul", "add_noise", "add"]

@@ -1,10 +1,12 @@
 """A queue of device tensors, eagerly and under make_fx."""
 
 import torch
+from openreg_conform.compiling import forget_fake_results
 from openreg_conform.probes import Probe
 from torch.fx.experimental.proxy_tensor import make_fx
 
 from .objects import ITEM_LENGTH, Queue, ops
+from .sharing import expect_shared
 
 PROGRAM = ["push", "push", "push", "pop", "size", "pop", "size"]
 
@@ -24,6 +26,7 @@ def program(queue: Queue, values: torch.Tensor) -> torch.Tensor:
 
 def trace(probe: Probe, values: torch.Tensor) -> torch.fx.GraphModule:
     queue = Queue(values)
+    forget_fake_results()
     with probe.step(f"make_fx in {probe.text('mode')} mode"):
         graph: torch.fx.GraphModule = make_fx(program, tracing_mode=probe.parameters["mode"])(queue, values)
     probe.expect_equal(queue.calls, [], "the list of real calls made while tracing")
@@ -33,13 +36,15 @@ def trace(probe: Probe, values: torch.Tensor) -> torch.fx.GraphModule:
 def eager(probe: Probe) -> None:
     default, item = probe.host_values([ITEM_LENGTH]), probe.host_values([ITEM_LENGTH])
     queue = Queue(probe.upload(default))
+    pushed = probe.upload(item)
     with probe.step("pushing a device tensor"):
-        ops.push(queue, probe.upload(item).clone())
+        ops.push(queue, pushed)
     probe.expect_equal(ops.size(queue), 1, "the size after a push")
     with probe.step("popping it"):
         popped = ops.pop(queue, probe.device)
     probe.expect_on(popped, probe.device, "the popped tensor")
     probe.expect_same(popped, item, "the popped tensor")
+    expect_shared(probe, popped, pushed, "the popped tensor")
     probe.expect_equal(ops.size(queue), 0, "the size after the pop")
     probe.expect_same(ops.pop(queue, probe.device), default, "what an empty queue gives")
 

@@ -51,7 +51,11 @@ def data_loader(probe: Probe) -> None:
     workers, pin = probe.integer("workers"), probe.flag("pinned")
     context = torch.multiprocessing.get_context("fork") if workers else None
     loader = DataLoader(
-        TensorDataset(rows), batch_size=3, num_workers=workers, pin_memory=pin, multiprocessing_context=context
+        TensorDataset(rows),
+        batch_size=3,
+        num_workers=workers,
+        pin_memory=pin,
+        multiprocessing_context=context,
     )
     with probe.step(f"loading two batches with {workers} workers, after using the device"):
         batches = [batch for (batch,) in loader]

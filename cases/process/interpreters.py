@@ -65,5 +65,7 @@ def second_process(probe: Probe) -> None:
     host = probe.host_values([64])
     held = probe.upload(host)
     use = f"torch.ones(64).to('{probe.device}').cpu()"
-    expect_success(probe, ["import contextlib, torch", *imports, f"with contextlib.suppress(Exception): {use}"])
+    expect_success(
+        probe, ["import contextlib, torch", *imports, f"with contextlib.suppress(Exception): {use}"]
+    )
     probe.expect_same(held, host, "the first process's tensor")

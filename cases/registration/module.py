@@ -37,7 +37,9 @@ def name_is_final(probe: Probe) -> None:
 
 
 def python_knows_the_name(probe: Probe) -> None:
-    probe.expect_equal(backend_registration._privateuse1_backend_name, probe.name, "Python's copy of the name")
+    probe.expect_equal(
+        backend_registration._privateuse1_backend_name, probe.name, "Python's copy of the name"
+    )
 
 
 def cannot_be_replaced(probe: Probe) -> None:

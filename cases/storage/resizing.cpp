@@ -22,7 +22,10 @@ CONFORM_PROBE(resize_keeps_data) {
   const Tensor host = probe.host_values({12});
   const Tensor tensor = probe.upload(host.view({3, 4}));
   const std::vector<int64_t> sizes = std::map<std::string, std::vector<int64_t>>{
-      {"same", {4, 3}}, {"smaller", {2, 3}}, {"larger", {5, 4}}, {"much_larger", {100, 400}}}.at(probe.text("to"));
+      {"same", {4, 3}},
+      {"smaller", {2, 3}},
+      {"larger", {5, 4}},
+      {"much_larger", {100, 400}}}.at(probe.text("to"));
   probe.step(c10::str("resize_ from [3, 4] to ", at::IntArrayRef(sizes)), [&] { tensor.resize_(sizes); });
   probe.expect_equal(tensor.sizes(), at::IntArrayRef(sizes), "the shape");
   const int64_t kept = std::min<int64_t>(tensor.numel(), 12);
@@ -40,7 +43,8 @@ CONFORM_PROBE(resize_from_nothing) {
   const Tensor host = probe.host_values({2, 3, 4, 5});
   probe.step("resize_ of an empty tensor, to channels-last");
   tensor.resize_(host.sizes(), at::MemoryFormat::ChannelsLast).copy_(host);
-  probe.expect(tensor.is_contiguous(at::MemoryFormat::ChannelsLast), "it is channels-last", c10::str("its strides are ", tensor.strides()));
+  probe.expect(tensor.is_contiguous(at::MemoryFormat::ChannelsLast), "it is channels-last",
+               c10::str("its strides are ", tensor.strides()));
   probe.expect_same(tensor, host, "the tensor");
 }
 
@@ -95,7 +99,8 @@ CONFORM_PROBE(set_aliases) {
     if (source == "storage") {
       return tensor.set_(whole.storage()).slice(0, 0, 24);
     }
-    return source == "strided" ? tensor.set_(whole.storage(), 3, {2, 3}, {1, 6}) : tensor.set_(whole.storage(), 3, {2, 3});
+    return source == "strided" ? tensor.set_(whole.storage(), 3, {2, 3}, {1, 6})
+                               : tensor.set_(whole.storage(), 3, {2, 3});
   };
   const Tensor found = probe.step("set_", [&] { return rebound(base); });
   probe.expect_same(found, rebound(host), "the rebound tensor");
@@ -111,7 +116,8 @@ CONFORM_PROBE(set_past_the_end) {
   const Tensor tensor = at::empty({0}, probe.options());
   probe.step("set_ with 4000 elements on a storage of 4");
   if (!probe.attempt([&] { tensor.set_(base.storage(), 0, {4000}, {1}); })) {
-    probe.expect(base.storage().nbytes() >= tensor.nbytes(), "the storage has grown, since the call was not refused");
+    probe.expect(base.storage().nbytes() >= tensor.nbytes(),
+                 "the storage has grown, since the call was not refused");
   }
   probe.expect_same(base, host, "the elements that it had");
 }
@@ -139,7 +145,8 @@ CONFORM_PROBE(storage_resize_keeps_prefix) {
   const Tensor host = probe.host_values({16});
   const Tensor tensor = probe.upload(host);
   for (const size_t bytes : {16, 16384}) {
-    probe.step(c10::str("resizing the storage to ", bytes, " bytes"), [&] { resize_bytes(tensor.storage(), bytes); });
+    probe.step(c10::str("resizing the storage to ", bytes, " bytes"),
+               [&] { resize_bytes(tensor.storage(), bytes); });
     probe.expect_equal(tensor.storage().nbytes(), bytes, "its size");
     probe.expect_same(tensor.as_strided({4}, {1}), prefix(host, 4), "its first elements");
   }

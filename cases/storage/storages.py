@@ -23,7 +23,9 @@ def sliced(probe: Probe) -> None:
     tensor = probe.upload(host)
     with probe.step("slicing a storage"):
         part = tensor.untyped_storage()[8:24]
-    probe.expect_equal((part.device.type, part.nbytes()), (probe.name, 16), "the slice's device type and size")
+    probe.expect_equal(
+        (part.device.type, part.nbytes()), (probe.name, 16), "the slice's device type and size"
+    )
     probe.expect_equal(part.data_ptr() - tensor.data_ptr(), 8, "its distance from the start")
     probe.expect_equal(part.resizable(), False, "whether it is resizable")
 

@@ -48,7 +48,8 @@ CONFORM_PROBE(empty_has_memory_format) {
 CONFORM_PROBE(empty_strided_is_exact) {
   for (const auto& [sizes, strides] : std::vector<std::pair<Sizes, Sizes>>{
            {{3, 4}, {1, 3}}, {{3, 4}, {20, 2}}, {{2, 1, 3, 2}, {1, 4, 5, 17}}, {{0, 3}, {9, 2}}}) {
-    probe.step(c10::str("empty_strided of sizes ", at::IntArrayRef(sizes), " and strides ", at::IntArrayRef(strides)));
+    probe.step(c10::str("empty_strided of sizes ", at::IntArrayRef(sizes), " and strides ",
+                        at::IntArrayRef(strides)));
     const at::Tensor tensor = at::empty_strided(sizes, strides, probe.options());
     probe.expect_equal(tensor.strides(), at::IntArrayRef(strides), "its strides");
     if (probe.has("storage")) {
@@ -62,13 +63,16 @@ CONFORM_PROBE(empty_strided_is_exact) {
 
 CONFORM_PROBE(storage_covers_dtype) {
   const at::Tensor tensor = at::empty({3, 1031}, probe.options(probe.dtype()));
-  probe.expect(tensor.storage().nbytes() >= tensor.nbytes(), c10::str("the storage has ", tensor.nbytes(), " bytes"),
+  probe.expect(tensor.storage().nbytes() >= tensor.nbytes(),
+               c10::str("the storage has ", tensor.nbytes(), " bytes"),
                c10::str("it has ", tensor.storage().nbytes()));
 }
 
 CONFORM_PROBE(bad_sizes_are_refused) {
-  const Sizes sizes = probe.text("sizes") == "negative" ? Sizes{2, -3} : Sizes{int64_t{1} << 31, int64_t{1} << 31, 8};
-  probe.expect_raises(c10::str("empty of sizes ", at::IntArrayRef(sizes)), [&] { at::empty(sizes, probe.options()); });
+  const Sizes sizes =
+      probe.text("sizes") == "negative" ? Sizes{2, -3} : Sizes{int64_t{1} << 31, int64_t{1} << 31, 8};
+  probe.expect_raises(c10::str("empty of sizes ", at::IntArrayRef(sizes)),
+                      [&] { at::empty(sizes, probe.options()); });
   const at::Tensor tensor = at::empty({4}, probe.options());
   probe.expect_raises(c10::str("resize_ to ", at::IntArrayRef(sizes)), [&] { tensor.resize_(sizes); });
 }
@@ -87,7 +91,8 @@ CONFORM_PROBE(has_quantization) {
 CONFORM_PROBE(quantization_is_right) {
   // Away from the ties of rounding, and beyond both ends of the range.
   const at::Tensor host = probe.host_small({4, 8}).sub_(6).mul_(8.05);
-  const at::Tensor quantized = probe.step("quantize_per_tensor", [&] { return quantize(probe.upload(host)); });
+  const at::Tensor quantized =
+      probe.step("quantize_per_tensor", [&] { return quantize(probe.upload(host)); });
   probe.expect_on(quantized, probe.device(), "the quantized tensor");
   probe.step("reading it back");
   if (probe.text("read") == "parameters") {

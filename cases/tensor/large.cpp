@@ -18,7 +18,8 @@ constexpr std::array<int64_t, 4> kPlaces = {0, k2To31 - 8, 2 * k2To31 - 8, kLeng
 at::Tensor allocate(Probe& probe) {
   at::Tensor tensor;
   probe.step("allocating just over 4 GiB");
-  if (const std::optional<Raised> raised = probe.attempt([&] { tensor = at::empty({kLength}, probe.options(at::kChar)); })) {
+  if (const std::optional<Raised> raised =
+          probe.attempt([&] { tensor = at::empty({kLength}, probe.options(at::kChar)); })) {
     probe.skip(SkipKind::not_applicable, "the device has no room: " + raised->text());
   }
   return tensor;
@@ -37,7 +38,8 @@ at::Tensor mark(Probe& probe, const at::Tensor& tensor) {
 
 void expect_marks(Probe& probe, const at::Tensor& tensor, const at::Tensor& marks) {
   for (int64_t index = 0; index < marks.size(0); ++index) {
-    probe.expect_same(window(tensor, kPlaces.at(index)), marks[index], c10::str("the elements from ", kPlaces.at(index)));
+    probe.expect_same(window(tensor, kPlaces.at(index)), marks[index],
+                      c10::str("the elements from ", kPlaces.at(index)));
   }
 }
 
@@ -79,7 +81,8 @@ CONFORM_PROBE(large_kernels) {
   } else {
     const at::Tensor last_row = probe.upload(at::full({1}, kLength / kWindow - 1, at::kLong));
     at::Tensor rows = tensor.view({-1, kWindow});
-    at::index_put_(rows, c10::List<std::optional<at::Tensor>>({last_row}), probe.upload(at::full({kWindow}, 77, at::kChar)));
+    at::index_put_(rows, c10::List<std::optional<at::Tensor>>({last_row}),
+                   probe.upload(at::full({kWindow}, 77, at::kChar)));
     marks[3].fill_(77);
   }
   expect_marks(probe, tensor, marks);

@@ -8,7 +8,6 @@
 #include <ATen/ops/mm.h>
 #include <ATen/ops/mul.h>
 
-
 #include "harness/worker/probe.h"
 #include "harness/worker/threads.h"
 
@@ -74,7 +73,8 @@ CONFORM_PROBE(size_depends_on_data) {
   const at::Tensor tensor = probe.upload(host);
   for (const int64_t threshold : {5, 0, 12}) {
     probe.step(c10::str("masked_select of the values above ", threshold));
-    probe.expect_same(tensor.masked_select(tensor.gt(threshold)), host.masked_select(host.gt(threshold)), "the selection");
+    probe.expect_same(tensor.masked_select(tensor.gt(threshold)), host.masked_select(host.gt(threshold)),
+                      "the selection");
   }
 }
 

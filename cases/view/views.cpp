@@ -29,7 +29,8 @@ View view_named(const std::string& name) {
       {"view_dtype", [](const Tensor& base) { return base[1].view(at::kInt); }},
       {"view_as_complex", [](const Tensor& base) { return at::view_as_complex(base[1]); }},
       {"view_as_real", [](const Tensor& base) { return at::view_as_real(base[1]); }},
-  }.at(name);
+  }
+      .at(name);
 }
 
 }  // namespace
@@ -68,8 +69,10 @@ CONFORM_PROBE(as_strided_is_bounded) {
   // Past the storage, which a backend may have padded.
   const auto room = static_cast<int64_t>(tensor.storage().nbytes() / tensor.element_size());
   probe.step("as_strided within the storage", [&] { return tensor.as_strided({2}, {3}); });
-  probe.expect_raises("as_strided with too many elements", [&] { (void)tensor.as_strided({room + 96}, {1}); });
-  probe.expect_raises("as_strided with too large an offset", [&] { (void)tensor.as_strided({2}, {1}, room); });
+  probe.expect_raises("as_strided with too many elements",
+                      [&] { (void)tensor.as_strided({room + 96}, {1}); });
+  probe.expect_raises("as_strided with too large an offset",
+                      [&] { (void)tensor.as_strided({2}, {1}, room); });
 }
 
 CONFORM_PROBE(impossible_view_is_refused) {

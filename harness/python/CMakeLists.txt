@@ -13,6 +13,14 @@ target_link_libraries(conform_python PRIVATE
   conform_cases pybind11::headers ${OPENREG_TORCH_PYTHON_LIBRARY})
 openreg_use_torch(conform_python UNOPTIMIZED)
 
+# Loaded by the cases that use it, as a user's own extension would be.
+add_library(conform_extension MODULE
+  extension/autograd_functions.cpp extension/classes.cpp extension/host_device.cpp)
+set_target_properties(conform_extension PROPERTIES
+  OUTPUT_NAME openreg_conform_extension
+  LIBRARY_OUTPUT_DIRECTORY ${OPENREG_PYTHON_DIR}/openreg_conform)
+openreg_use_torch(conform_extension UNOPTIMIZED)
+
 openreg_stage_python_package(openreg_conform)
 file(CONFIGURE OUTPUT ${OPENREG_PYTHON_DIR}/openreg_conform/built_for.json CONTENT [[
 { "python": "@Python_VERSION_MAJOR@.@Python_VERSION_MINOR@", "torch": "@OPENREG_TORCH_VERSION@" }

@@ -37,7 +37,8 @@ std::string idle_mark(pid_t pid) {
   std::error_code ignored;
   for (const auto& task : fs::directory_iterator("/proc/" + std::to_string(pid) + "/task", ignored)) {
     const std::string status = content_of(task.path() / "stat");
-    const std::vector<std::string> fields = split(status.substr(status.rfind(' ', status.rfind(')') + 1) + 1), ' ');
+    const std::vector<std::string> fields =
+        split(status.substr(status.rfind(' ', status.rfind(')') + 1) + 1), ' ');
     if (fields.size() <= kUserTime + 1 || fields[0] != "S" || !content_of(task.path() / "children").empty()) {
       return "";
     }

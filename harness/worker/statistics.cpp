@@ -45,8 +45,8 @@ std::optional<std::string> test_independence(const at::Tensor& first, const at::
   if (std::abs(agreeing - 0.5) <= allowed) {
     return std::nullopt;
   }
-  return c10::str("a share of ", agreeing, " of ", first.numel(), " pairs lies on the same side of 0.5, where 0.5 +- ",
-                  allowed, " is expected");
+  return c10::str("a share of ", agreeing, " of ", first.numel(),
+                  " pairs lies on the same side of 0.5, where 0.5 +- ", allowed, " is expected");
 }
 
 std::optional<std::string> test_no_repeats(const at::Tensor& sample, int64_t length) {

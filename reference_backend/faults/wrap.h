@@ -16,7 +16,9 @@ inline bool is_within(const Tensor& source, const Tensor& destination) {
   return !source.is_cpu() && !destination.is_cpu();
 }
 
-inline Tensor at_offset_zero(const Tensor& tensor) { return tensor.as_strided(tensor.sizes(), tensor.strides(), 0); }
+inline Tensor at_offset_zero(const Tensor& tensor) {
+  return tensor.as_strided(tensor.sizes(), tensor.strides(), 0);
+}
 
 /// The same first element, with the others taken to follow it directly.
 inline Tensor as_packed(const Tensor& tensor) {
@@ -29,14 +31,16 @@ inline Tensor as_packed(const Tensor& tensor) {
 
 /// An argument of a boxed call, by its name in the schema.
 inline c10::IValue& argument(const c10::OperatorHandle& op, Stack* stack, const char* name) {
-  return torch::jit::peek(*stack, op.schema().argumentIndexWithName(name).value(), op.schema().arguments().size());
+  return torch::jit::peek(*stack, op.schema().argumentIndexWithName(name).value(),
+                          op.schema().arguments().size());
 }
 
 using EditArguments = std::function<void(const c10::OperatorHandle&, Stack*)>;
 
 /// Lets `edit` change the arguments of an operator, before its own kernel or the fallback gets them.
 inline void before(Parts& parts, const std::string& name, const EditArguments& edit) {
-  const BoxedKernel kernel = parts.boxed_kernels.contains(name) ? parts.boxed_kernels[name] : fall_back_to_cpu;
+  const BoxedKernel kernel =
+      parts.boxed_kernels.contains(name) ? parts.boxed_kernels[name] : fall_back_to_cpu;
   parts.boxed_kernels[name] = [=](const c10::OperatorHandle& op, Stack* stack) {
     edit(op, stack);
     kernel(op, stack);
@@ -46,4 +50,5 @@ inline void before(Parts& parts, const std::string& name, const EditArguments& e
 }  // namespace openreg::faults
 
 /// The head of a replacement for _copy_from.
-#define OPENREG_COPY [](const at::Tensor& source, const at::Tensor& destination, bool non_blocking) -> at::Tensor
+#define OPENREG_COPY \
+  [](const at::Tensor& source, const at::Tensor& destination, bool non_blocking)->at::Tensor

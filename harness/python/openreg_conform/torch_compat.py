@@ -14,6 +14,9 @@ if VERSION >= (2, 14):
 elif VERSION >= (2, 13):
     OpaqueBase = importlib.import_module("torch._opaque_base").OpaqueBase
 
+# Whether the stand-in that a fake kernel receives passes for an instance of the opaque class.
+FAKE_OPAQUE_IS_INSTANCE = VERSION >= (2, 13)
+
 
 def register_opaque(kind: type) -> str:
     """Lets operators take instances by reference. Returns the type's name in a schema."""

@@ -1,7 +1,8 @@
 #include <ATen/EmptyTensor.h>
 #include <ATen/ops/clone_native.h>
-#include "reference_backend/integration/factories.h"
+
 #include "reference_backend/faults/wrap.h"
+#include "reference_backend/integration/factories.h"
 
 namespace openreg::faults {
 namespace {
@@ -95,10 +96,12 @@ OPENREG_FAULT(device_copy_adds_zero) {
 
 OPENREG_FAULT(equal_strides_are_copied_as_bytes) {
   parts.kernels.copy_from = OPENREG_COPY {
-    if (source.sizes() != destination.sizes() || source.strides() != destination.strides() || source.numel() == 0) {
+    if (source.sizes() != destination.sizes() || source.strides() != destination.strides() ||
+        source.numel() == 0) {
       return copy_from(source, destination, non_blocking);
     }
-    const auto span = static_cast<int64_t>(at::detail::computeStorageNbytes(source.sizes(), source.strides(), 1));
+    const auto span =
+        static_cast<int64_t>(at::detail::computeStorageNbytes(source.sizes(), source.strides(), 1));
     copy_from(source.as_strided({span}, {1}), destination.as_strided({span}, {1}), non_blocking);
     return destination;
   };
@@ -110,14 +113,17 @@ OPENREG_FAULT(device_copy_caches_offsets) {
     if (!is_within(source, destination) || source.dim() != 1 || source.numel() != 6) {
       return copy_from(source, destination, non_blocking);
     }
-    const auto plan = offsets.try_emplace({source.storage().data(), source.strides().vec()}, source.storage_offset());
-    return copy_from(source.as_strided(source.sizes(), source.strides(), plan.first->second), destination, non_blocking);
+    const auto plan =
+        offsets.try_emplace({source.storage().data(), source.strides().vec()}, source.storage_offset());
+    return copy_from(source.as_strided(source.sizes(), source.strides(), plan.first->second), destination,
+                     non_blocking);
   };
 }
 
 OPENREG_FAULT(scalar_upload_ignores_offset) {
   parts.kernels.copy_from = OPENREG_COPY {
-    return copy_from(source.is_cpu() && source.dim() == 0 ? at_offset_zero(source) : source, destination, non_blocking);
+    return copy_from(source.is_cpu() && source.dim() == 0 ? at_offset_zero(source) : source, destination,
+                     non_blocking);
   };
 }
 
@@ -132,14 +138,16 @@ OPENREG_FAULT(clone_returns_an_alias) {
   parts.boxed_kernels["clone"] = [](const c10::OperatorHandle& /*op*/, Stack* stack) {
     const auto format = torch::jit::pop(stack).toOptional<at::MemoryFormat>();
     const Tensor self = torch::jit::pop(stack).toTensor();
-    const bool shares = !format && self.is_contiguous() && self.dim() == 2 && !self.is_conj() && !self.is_neg();
+    const bool shares =
+        !format && self.is_contiguous() && self.dim() == 2 && !self.is_conj() && !self.is_neg();
     stack->emplace_back(shares ? self.variable_data() : at::native::clone(self, format));
   };
 }
 
 OPENREG_FAULT(empty_strided_is_contiguous) {
   parts.kernels.empty_strided = [](at::IntArrayRef sizes, at::IntArrayRef strides, auto... options) {
-    return sizes.size() == 4 ? empty(sizes, options..., std::nullopt) : empty_strided(sizes, strides, options...);
+    return sizes.size() == 4 ? empty(sizes, options..., std::nullopt)
+                             : empty_strided(sizes, strides, options...);
   };
 }
 

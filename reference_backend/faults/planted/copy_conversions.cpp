@@ -28,8 +28,10 @@ OPENREG_FAULT(cast_to_bool_keeps_the_low_byte) {
 
 OPENREG_FAULT(cast_to_bfloat16_truncates) {
   parts.kernels.copy_from = OPENREG_COPY {
-    const bool truncates = is_within(source, destination) && casts(source, destination, at::kFloat, at::kBFloat16);
-    return copy_from(truncates ? source.cpu().view(at::kInt).bitwise_and(-65536).view(at::kFloat) : source, destination, non_blocking);
+    const bool truncates =
+        is_within(source, destination) && casts(source, destination, at::kFloat, at::kBFloat16);
+    return copy_from(truncates ? source.cpu().view(at::kInt).bitwise_and(-65536).view(at::kFloat) : source,
+                     destination, non_blocking);
   };
 }
 
@@ -43,7 +45,8 @@ OPENREG_FAULT(integer_casts_go_through_float32) {
 OPENREG_FAULT(casting_download_overwrites_its_source) {
   parts.kernels.copy_from = OPENREG_COPY {
     copy_from(source, destination, non_blocking);
-    if (destination.is_cpu() && casts(source, destination, at::kFloat, at::kHalf) && source.sizes() == destination.sizes()) {
+    if (destination.is_cpu() && casts(source, destination, at::kFloat, at::kHalf) &&
+        source.sizes() == destination.sizes()) {
       copy_from(destination, source, non_blocking);
     }
     return destination;
@@ -69,8 +72,9 @@ OPENREG_FAULT(upload_does_not_broadcast) {
     const bool overreads = source.is_cpu() && source.dim() > 0 && source.numel() < destination.numel() &&
                            source.storage().nbytes() >= destination.numel() * source.itemsize() &&
                            at::is_expandable_to(source.sizes(), destination.sizes());
-    return copy_from(overreads ? source.as_strided({destination.numel()}, {1}, 0).view(destination.sizes()) : source,
-                     destination, non_blocking);
+    return copy_from(
+        overreads ? source.as_strided({destination.numel()}, {1}, 0).view(destination.sizes()) : source,
+        destination, non_blocking);
   };
 }
 
@@ -103,7 +107,8 @@ OPENREG_FAULT(copy_ignores_the_negative_bit) {
 
 OPENREG_FAULT(copy_ignores_a_conjugate_destination) {
   parts.kernels.copy_from = OPENREG_COPY {
-    return copy_from(source, destination.is_conj() ? without_lazy_bits(destination) : destination, non_blocking);
+    return copy_from(source, destination.is_conj() ? without_lazy_bits(destination) : destination,
+                     non_blocking);
   };
 }
 

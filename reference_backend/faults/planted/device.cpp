@@ -1,10 +1,11 @@
+#include "reference_backend/runtime/device.h"
+
 #include <atomic>
 
 #include "reference_backend/faults/wrap.h"
 #include "reference_backend/integration/factories.h"
 #include "reference_backend/integration/guard.h"
 #include "reference_backend/integration/hooks.h"
-#include "reference_backend/runtime/device.h"
 
 namespace openreg::faults {
 
@@ -53,7 +54,8 @@ OPENREG_FAULT(reports_float64_but_refuses_it) {
 }
 
 OPENREG_FAULT(empty_strided_ignores_the_index) {
-  parts.kernels.empty_strided = [](auto sizes, auto strides, auto dtype, auto layout, auto /*device*/, auto pin) {
+  parts.kernels.empty_strided = [](auto sizes, auto strides, auto dtype, auto layout, auto /*device*/,
+                                   auto pin) {
     return empty_strided(sizes, strides, dtype, layout, std::nullopt, pin);
   };
 }

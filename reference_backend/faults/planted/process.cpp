@@ -77,7 +77,8 @@ OPENREG_FAULT(context_dies_with_its_thread) {
 OPENREG_FAULT(other_threads_lose_their_uploads) {
   parts.kernels.copy_from = OPENREG_COPY {
     static const pid_t first_thread = gettid();
-    return source.is_cpu() && gettid() != first_thread ? destination : copy_from(source, destination, non_blocking);
+    return source.is_cpu() && gettid() != first_thread ? destination
+                                                       : copy_from(source, destination, non_blocking);
   };
 }
 

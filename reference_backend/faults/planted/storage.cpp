@@ -74,8 +74,8 @@ OPENREG_FAULT(set_from_a_tensor_does_nothing) {
 }
 
 OPENREG_FAULT(set_is_unchecked) {
-  parts.kernels.set_storage_strided = [](Tensor& self, at::Storage storage, int64_t offset, at::IntArrayRef sizes,
-                                         at::IntArrayRef strides) -> Tensor& {
+  parts.kernels.set_storage_strided = [](Tensor& self, at::Storage storage, int64_t offset,
+                                         at::IntArrayRef sizes, at::IntArrayRef strides) -> Tensor& {
     if (strides.empty()) {
       return set_storage_strided(self, std::move(storage), offset, sizes, strides);
     }
@@ -104,8 +104,10 @@ OPENREG_FAULT(copy_data_copies_nothing) {
 }
 
 OPENREG_FAULT(storage_creator_always_allocates) {
-  parts.create_storage = [](auto tag, c10::SymInt bytes, c10::DataPtr data, c10::Allocator* allocator, bool resizable) {
-    return create_storage(tag, std::move(bytes), resizable ? std::move(data) : c10::DataPtr(), allocator, resizable);
+  parts.create_storage = [](auto tag, c10::SymInt bytes, c10::DataPtr data, c10::Allocator* allocator,
+                            bool resizable) {
+    return create_storage(tag, std::move(bytes), resizable ? std::move(data) : c10::DataPtr(), allocator,
+                          resizable);
   };
 }
 

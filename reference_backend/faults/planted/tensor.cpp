@@ -1,10 +1,11 @@
 #include <unistd.h>
-#include "reference_backend/integration/arithmetic.h"
-#include "reference_backend/integration/factories.h"
-#include "reference_backend/integration/quantized.h"
+
 #include <csignal>
 
 #include "reference_backend/faults/wrap.h"
+#include "reference_backend/integration/arithmetic.h"
+#include "reference_backend/integration/factories.h"
+#include "reference_backend/integration/quantized.h"
 
 namespace openreg::faults {
 
@@ -55,7 +56,9 @@ OPENREG_FAULT(negative_sizes_become_zero) {
   };
 }
 
-OPENREG_FAULT(shallow_copy_types_are_incompatible) { parts.kernels.has_compatible_shallow_copy_type = nullptr; }
+OPENREG_FAULT(shallow_copy_types_are_incompatible) {
+  parts.kernels.has_compatible_shallow_copy_type = nullptr;
+}
 
 OPENREG_FAULT(quantize_ignores_zero_point) {
   parts.stubs.quantize = [](const Tensor& real, Tensor& quantized, double scale, int64_t /*zero_point*/) {
@@ -78,7 +81,9 @@ OPENREG_FAULT(fill_writes_packed) {
 }
 
 OPENREG_FAULT(item_ignores_offset) {
-  parts.kernels.local_scalar_dense = [](const Tensor& self) { return local_scalar_dense(at_offset_zero(self)); };
+  parts.kernels.local_scalar_dense = [](const Tensor& self) {
+    return local_scalar_dense(at_offset_zero(self));
+  };
 }
 
 OPENREG_FAULT(all_skips_the_tail) {
@@ -89,10 +94,12 @@ OPENREG_FAULT(all_skips_the_tail) {
 }
 
 OPENREG_FAULT(add_remembers_its_first_scalar) {
-  parts.kernels.add_out = [](const Tensor& self, const Tensor& other, const at::Scalar& alpha, Tensor& out) -> Tensor& {
+  parts.kernels.add_out = [](const Tensor& self, const Tensor& other, const at::Scalar& alpha,
+                             Tensor& out) -> Tensor& {
     thread_local std::map<std::vector<int64_t>, Tensor> constants;
     const bool cached = other.is_cpu() && self.dim() == 2;
-    return add_out(self, cached ? constants.try_emplace(self.sizes().vec(), other).first->second : other, alpha, out);
+    return add_out(self, cached ? constants.try_emplace(self.sizes().vec(), other).first->second : other,
+                   alpha, out);
   };
 }
 
@@ -132,7 +139,8 @@ OPENREG_FAULT(indices_wrap_around) {
 }
 
 OPENREG_FAULT(add_remembers_one_output_for_all_threads) {
-  parts.kernels.add_out = [](const Tensor& self, const Tensor& other, const at::Scalar& alpha, Tensor& out) -> Tensor& {
+  parts.kernels.add_out = [](const Tensor& self, const Tensor& other, const at::Scalar& alpha,
+                             Tensor& out) -> Tensor& {
     static auto* const slot = new Tensor(out.new_empty({32}));
     const bool shared = gettid() != getpid() && out.sizes() == slot->sizes();
     add_out(self, other, alpha, shared ? *slot : out);
@@ -143,7 +151,8 @@ OPENREG_FAULT(add_remembers_one_output_for_all_threads) {
 OPENREG_FAULT(offsets_wrap_at_32_bits) {
   parts.kernels.copy_from = OPENREG_COPY {
     const auto offset = static_cast<uint32_t>(destination.storage_offset());
-    copy_from(source, destination.as_strided(destination.sizes(), destination.strides(), offset), non_blocking);
+    copy_from(source, destination.as_strided(destination.sizes(), destination.strides(), offset),
+              non_blocking);
     return destination;
   };
 }

@@ -12,7 +12,9 @@ namespace openreg::faults {
 using at::native::as_strided_tensorimpl;
 
 OPENREG_FAULT(unfold_returns_a_copy) {
-  parts.kernels.unfold = [](const Tensor& self, auto... window) { return at::native::unfold(self, window...).clone(); };
+  parts.kernels.unfold = [](const Tensor& self, auto... window) {
+    return at::native::unfold(self, window...).clone();
+  };
 }
 
 OPENREG_FAULT(view_as_real_returns_a_copy) {
@@ -58,15 +60,16 @@ OPENREG_FAULT(view_borrows_its_memory) {
     const Tensor view = as_strided_tensorimpl(self, geometry...);
     if (view.dim() < self.dim()) {
       const c10::Storage& owner = self.storage();
-      view.unsafeGetTensorImpl()->set_storage_keep_dtype(
-          {c10::Storage::use_byte_size_t(), owner.nbytes(), c10::DataPtr(owner.mutable_data(), self.device())});
+      view.unsafeGetTensorImpl()->set_storage_keep_dtype({c10::Storage::use_byte_size_t(), owner.nbytes(),
+                                                          c10::DataPtr(owner.mutable_data(), self.device())});
     }
     return view;
   };
 }
 
 OPENREG_FAULT(add_ignores_the_second_offset) {
-  parts.kernels.add_out = [](const Tensor& self, const Tensor& other, const at::Scalar& alpha, Tensor& out) -> Tensor& {
+  parts.kernels.add_out = [](const Tensor& self, const Tensor& other, const at::Scalar& alpha,
+                             Tensor& out) -> Tensor& {
     return add_out(self, other.is_cpu() ? other : at_offset_zero(other), alpha, out);
   };
 }
@@ -78,7 +81,8 @@ OPENREG_FAULT(mm_ignores_transposes) {
 }
 
 OPENREG_FAULT(add_ignores_the_output_offset) {
-  parts.kernels.add_out = [](const Tensor& self, const Tensor& other, const at::Scalar& alpha, Tensor& out) -> Tensor& {
+  parts.kernels.add_out = [](const Tensor& self, const Tensor& other, const at::Scalar& alpha,
+                             Tensor& out) -> Tensor& {
     if (out.storage_offset() == 0) {
       return add_out(self, other, alpha, out);
     }
@@ -96,7 +100,9 @@ OPENREG_FAULT(mul_loses_strided_outputs) {
 }
 
 OPENREG_FAULT(filling_from_a_tensor_does_nothing) {
-  parts.boxed_kernels["fill_.Tensor"] = [](const c10::OperatorHandle& /*op*/, Stack* stack) { stack->pop_back(); };
+  parts.boxed_kernels["fill_.Tensor"] = [](const c10::OperatorHandle& /*op*/, Stack* stack) {
+    stack->pop_back();
+  };
 }
 
 }  // namespace openreg::faults

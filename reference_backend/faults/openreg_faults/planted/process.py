@@ -40,7 +40,11 @@ def counting_opens_the_device(package: Package) -> None:
 @fault
 def patch_breaks_cpu_deepcopy(package: Package) -> None:
     deepcopy = torch.Tensor.__deepcopy__
-    patch(torch.Tensor, "__deepcopy__", lambda self, memo: deepcopy(self, memo).to(self.device if self.is_openreg else "openreg"))
+    patch(
+        torch.Tensor,
+        "__deepcopy__",
+        lambda self, memo: deepcopy(self, memo).to(self.device if self.is_openreg else "openreg"),
+    )
 
 
 @fault

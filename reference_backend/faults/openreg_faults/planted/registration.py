@@ -18,7 +18,9 @@ def module_counts_one_device(package: Package) -> None:
 
 @fault
 def python_keeps_the_default_name(package: Package) -> None:
-    package.afterwards.append(lambda: patch(backend_registration, "_privateuse1_backend_name", "privateuseone"))
+    package.afterwards.append(
+        lambda: patch(backend_registration, "_privateuse1_backend_name", "privateuseone")
+    )
 
 
 @fault

@@ -1,0 +1,158 @@
+"""Faults that eager code never meets: in tracing, in the operators that only graphs use, and in a compiler."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.library import Library
+
+from ..edits import Package, fault, patch
+
+aten = torch.ops.aten
+Function = Callable[..., Any]
+
+_libraries: list[Library] = []
+
+
+def keep_library(namespace: str) -> Library:
+    """A library's registrations end with it."""
+    _libraries.append(Library(namespace, "IMPL"))
+    return _libraries[-1]
+
+
+def is_faking() -> bool:
+    return torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE) is not None
+
+
+def while_tracing(operator: Any, decomposition: Function) -> None:
+    """Only the Python dispatcher, which tracing turns on, sees this kernel."""
+    operator.py_impl(torch._C.DispatchKey.AutogradPrivateUse1)(decomposition)
+
+
+def wrap_compiled(call: Callable[[Function, list[Any], list[Any]], Any]) -> None:
+    """Stands between Dynamo and each compiled graph, as a backend that patches torch.compile does.
+
+    `call` gets the graph's function, its arguments, and those of its first call.
+    """
+    compile_function = torch.compile
+
+    def compile_wrapped(function: Function, *, backend: Any = "inductor", **options: Any) -> Any:
+        def compiler(graph: torch.fx.GraphModule, examples: list[Any]) -> Function:
+            run = torch._dynamo.lookup_backend(backend)(graph, examples)
+            first: list[Any] = []
+
+            def wrapped(*arguments: Any) -> Any:
+                first[:] = first or arguments
+                return call(run, list(arguments), first)
+
+            return wrapped
+
+        return compile_function(function, backend=compiler, **options)
+
+    patch(torch, "compile", compile_wrapped)
+
+
+def edit_inputs(edit: Callable[[Tensor], Tensor]) -> None:
+    wrap_compiled(
+        lambda run, arguments, first: run(
+            *(edit(value) if isinstance(value, Tensor) and not value.is_cpu else value for value in arguments)
+        )
+    )
+
+
+@fault
+def is_initialized_is_a_flag(package: Package) -> None:
+    package.attributes["is_initialized"] = True
+
+
+@fault
+def current_device_is_zero_while_tracing(package: Package) -> None:
+    current_device = package.attributes["current_device"]
+    package.attributes["current_device"] = lambda: 0 if is_faking() else current_device()
+
+
+@fault
+def fake_tensors_get_real_memory(package: Package) -> None:
+    def ones(*sizes: Any, **options: Any) -> Tensor:
+        if is_faking():
+            with torch._subclasses.fake_tensor.unset_fake_temporarily():
+                torch.empty(*sizes, **options)
+        return original(*sizes, **options)
+
+    original = torch.ones
+    patch(torch, "ones", ones)
+
+
+@fault
+def nonzero_is_row_major(package: Package) -> None:
+    keep_library("aten").impl(
+        "nonzero", lambda mask: mask.cpu().nonzero().contiguous().to(mask.device), "PrivateUse1"
+    )
+
+
+@fault
+def traced_product_is_a_sum(package: Package) -> None:
+    while_tracing(aten.mul.Tensor, aten.add.Tensor)
+
+
+@fault
+def traced_product_detaches_a_factor(package: Package) -> None:
+    def product(first: Tensor, second: Any) -> Any:
+        return (
+            torch.addcmul(torch.zeros_like(first), first.detach(), second)
+            if isinstance(second, Tensor)
+            else aten.mul.Scalar(first, second)
+        )
+
+    while_tracing(aten.mul.Tensor, product)
+
+
+@fault
+def repeat_interleave_reads_fake_data(package: Package) -> None:
+    def repeat(values: Tensor, repeats: int, dim: int | None = None, **options: Any) -> Tensor:
+        return torch.from_numpy(values.cpu().numpy().repeat(repeats, dim)).to(values.device)
+
+    keep_library("aten").impl("repeat_interleave.self_int", repeat, "AutogradPrivateUse1")
+
+
+@fault
+def slice_scatter_returns_its_base(package: Package) -> None:
+    keep_library("aten").impl("slice_scatter", lambda base, *rest: base.clone(), "PrivateUse1")
+
+
+@fault
+def compiled_code_ignores_offsets(package: Package) -> None:
+    edit_inputs(lambda tensor: tensor.as_strided(tensor.shape, tensor.stride(), 0))
+
+
+@fault
+def compiled_code_copies_its_inputs(package: Package) -> None:
+    edit_inputs(torch.clone)
+
+
+@fault
+def compiled_code_runs_on_the_current_device(package: Package) -> None:
+    edit_inputs(lambda tensor: tensor.to(tensor.device.type))
+
+
+@fault
+def compiled_code_keeps_its_first_sizes(package: Package) -> None:
+    def call(run: Function, arguments: list[Any], first: list[Any]) -> Any:
+        pairs = zip(arguments, first, strict=True)
+        return run(*(then if isinstance(now, int) else now for now, then in pairs))
+
+    wrap_compiled(call)
+
+
+@fault
+def compiled_code_reuses_its_outputs(package: Package) -> None:
+    outputs: dict[Function, list[Tensor]] = {}
+
+    def call(run: Function, arguments: list[Any], first: list[Any]) -> Any:
+        results = run(*arguments)
+        return [
+            kept.copy_(result) for kept, result in zip(outputs.setdefault(run, results), results, strict=True)
+        ]
+
+    wrap_compiled(call)
