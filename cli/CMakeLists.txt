@@ -1,6 +1,7 @@
 add_executable(openreg-conform
   arguments.cpp
   catalog_commands.cpp
+  config.cpp
   console.cpp
   installation.cpp
   main.cpp

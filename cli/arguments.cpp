@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cli/config.h"
 #include "cli/console.h"
 #include "cli/installation.h"
 #include "cli/values.h"
@@ -94,7 +95,12 @@ void add_worker_flags(CLI::App& verb, Arguments& arguments) {
       ->excludes(python);
 }
 
+void add_config_flag(CLI::App& verb, Arguments& arguments) {
+  Flags(verb, "Config").text("--config", "FILE", "Settings, which flags override", arguments.config_path);
+}
+
 void add_cases_flag(CLI::App& verb, Arguments& arguments) {
+  add_config_flag(verb, arguments);
   Flags(verb, "Cases").list("--cases", "DIR", "A folder of your own cases", arguments.case_folders);
 }
 
@@ -136,6 +142,7 @@ void add_verbs(CLI::App& app, Arguments& arguments) {
 
   CLI::App& doctor = *app.add_subcommand("doctor", "Show what loaded, what it can do and what is wrong");
   add_backend_flags(doctor, arguments);
+  add_config_flag(doctor, arguments);
   add_worker_flags(doctor, arguments);
 
   CLI::App& report = *app.add_subcommand("report", "Render the reports of a finished run again");
@@ -206,6 +213,14 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
     refuse_extra(*app.get_subcommand(line.front()), extra.front());
   }
   arguments.verb = static_cast<Verb>(parse_choice(line.front(), verb_names()));
+  for (const CLI::Option* option : app.get_subcommand(line.front())->get_options()) {
+    if (option->count() > 0) {
+      arguments.given.insert(option->get_name());
+    }
+  }
+  if (!arguments.config_path.empty()) {
+    read_config(arguments);
+  }
   if ((arguments.verb == Verb::run || arguments.verb == Verb::doctor) && arguments.backends.empty()) {
     throw InputError(
         "no backend was named\nAdd --backend with a .so file, a Python module, auto or reference.");

@@ -3,20 +3,26 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "harness/model/json_input.h"
 #include "harness/model/run.h"
 
 namespace conform {
 
 enum class Verb { run, list, explain, doctor, report };
 
-/// The command line, with each value checked by itself. Paths are as typed.
+/// The command line and its config, with each value checked by itself. Paths of flags are as typed.
 struct Arguments {
   Verb verb = Verb::run;
   std::vector<std::string> words;  ///< All that followed the program's name.
   std::string program;             ///< That name.
+  std::set<std::string> given;     ///< The flags among the words.
+
+  std::string config_path;
+  std::optional<JsonFile> config;
 
   std::string subject;  ///< The ID of `explain`, or the RUN of `report`.
   std::string out;      ///< Empty when not given.
@@ -28,6 +34,8 @@ struct Arguments {
   uint64_t seed = 0;
 
   std::vector<std::string> backends;
+  std::vector<std::string> import_first;
+  std::string init;
   std::string name;
   std::vector<int> devices;
   std::optional<double> timeout;

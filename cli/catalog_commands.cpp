@@ -2,6 +2,7 @@
 #include <fstream>
 
 #include "cli/commands.h"
+#include "cli/config.h"
 #include "cli/console.h"
 #include "cli/installation.h"
 #include "harness/model/errors.h"
@@ -85,7 +86,9 @@ Catalog catalog_for(const Arguments& arguments) {
   for (const std::string& folder : arguments.case_folders) {
     folders.push_back(absolute_path(folder));
   }
-  return load_catalog(folders, native_probes());
+  Catalog catalog = load_catalog(folders, native_probes());
+  check_config(arguments, catalog);
+  return catalog;
 }
 
 int list_command(const Arguments& arguments) {

@@ -4,6 +4,7 @@
 
 #include "cli/console.h"
 #include "harness/model/text.h"
+#include "harness/model/verdict.h"
 
 namespace conform {
 namespace {
@@ -40,7 +41,7 @@ void Progress::activity(const std::string& what) {
 void Progress::case_finished(const Run& run, const Result& result) {
   ++finished_;
   faults_ += is_fault(result.outcome) ? 1 : 0;
-  if (!quiet_ && (is_fault(result.outcome) || result.outcome == Outcome::error)) {
+  if (!quiet_ && (is_fault(result.outcome) || result.outcome == Outcome::error || fails_gate(run, result))) {
     print_above_bar(text_.failure(run, result) + "\n");
   }
 }

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 
 #include "cli/installation.h"
+#include "cli/values.h"
 #include "harness/model/errors.h"
 #include "harness/model/text.h"
 #include "harness/supervisor/load_diagnosis.h"
@@ -14,17 +14,6 @@ namespace conform {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool names_library(const std::string& backend) {
-  return backend.find('/') != std::string::npos || backend.ends_with(".so") ||
-         backend.find(".so.") != std::string::npos;
-}
-
-bool is_identifier(const std::string& word) {
-  const auto allowed = [](unsigned char byte) { return std::isalnum(byte) || byte == '_' || byte >= 0x80; };
-  return !word.empty() && !std::isdigit(static_cast<unsigned char>(word.front())) &&
-         std::ranges::all_of(word, allowed);
-}
 
 void add_once(std::vector<std::string>& list, const std::string& entry) {
   if (std::ranges::find(list, entry) == list.end()) {
@@ -44,7 +33,7 @@ void add_module(WorkerOptions& worker, const std::string& name) {
                      " is a Python file\nGive the module's name, without .py, and put " +
                      "its folder on PYTHONPATH.");
   }
-  if (!std::ranges::all_of(split(name, '.'), is_identifier)) {
+  if (!is_python_name(name)) {
     throw InputError("the backend '" + name + "' is neither a library's path nor a module's name\n" +
                      "A path has a slash or ends in .so; a module is named as in an import statement.");
   }
@@ -153,6 +142,7 @@ std::vector<std::string> rerun_command(const Arguments& arguments, const WorkerO
       words.emplace_back(flag);
     }
   };
+  add("--config", arguments.config ? absolute_path(arguments.config_path).string() : "");
   for (const std::string& backend : arguments.backends) {
     add("--backend", names_library(backend) ? absolute_path(backend).string() : backend);
   }
@@ -188,6 +178,11 @@ SupervisorOptions supervisor_options(const Arguments& arguments) {
   for (const std::string& backend : arguments.backends) {
     add_backend(worker, backend, native);
   }
+  if (native && (!arguments.import_first.empty() || arguments.init.find(':') != std::string::npos)) {
+    throw InputError("the config's import_first or init needs Python, and this run has none");
+  }
+  worker.import_first = arguments.import_first;
+  worker.init = arguments.init;
   worker.host = host_command(arguments, native);
   worker.launcher = launcher_command(arguments.launcher);
   worker.fork = !arguments.no_fork;

@@ -24,7 +24,20 @@ std::optional<Number> parse_number(const std::string& text) {
   return error == std::errc() && stop == end ? std::optional(number) : std::nullopt;
 }
 
+bool is_identifier(const std::string& word) {
+  const auto allowed = [](unsigned char byte) { return std::isalnum(byte) || byte == '_' || byte >= 0x80; };
+  return !word.empty() && !std::isdigit(static_cast<unsigned char>(word.front())) &&
+         std::ranges::all_of(word, allowed);
+}
+
 }  // namespace
+
+bool names_library(const std::string& backend) {
+  return backend.find('/') != std::string::npos || backend.ends_with(".so") ||
+         backend.find(".so.") != std::string::npos;
+}
+
+bool is_python_name(const std::string& text) { return std::ranges::all_of(split(text, '.'), is_identifier); }
 
 size_t parse_choice(const std::string& text, const std::vector<std::string>& choices) {
   const auto found = std::ranges::find(choices, text);

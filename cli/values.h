@@ -9,6 +9,11 @@
 /// Readers of the values of flags. Each throws InputError, saying what it wanted.
 namespace conform {
 
+/// Whether a value of --backend is a path, and not a module or a keyword.
+bool names_library(const std::string& backend);
+/// Whether it is identifiers joined by dots.
+bool is_python_name(const std::string& text);
+
 /// The position of `text` among `choices`.
 size_t parse_choice(const std::string& text, const std::vector<std::string>& choices);
 uint64_t parse_seed(const std::string& text);

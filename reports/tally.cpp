@@ -15,7 +15,7 @@ Standing standing_of(const Run& run, const Result& result) {
     case Outcome::pass:
       return result.waived ? Standing::waived : Standing::met;
     case Outcome::unsupported:
-      return Standing::unsupported;
+      return fails_gate(run, result) ? Standing::failed : Standing::unsupported;
     case Outcome::blocked:
       return Standing::blocked;
     case Outcome::skipped:
@@ -88,7 +88,7 @@ Tally::Tally(const Run& run)
           group_by(run, {Outcome::unsupported, Outcome::skipped, Outcome::not_run}, &Result::message)) {
   for (const Result& result : run.results) {
     ++outcomes[result.outcome];
-    if (is_fault(result.outcome) || result.outcome == Outcome::error) {
+    if (is_fault(result.outcome) || result.outcome == Outcome::error || fails_gate(run, result)) {
       failures.push_back(&result);
     }
     if (result.flaky) {

@@ -1,10 +1,13 @@
 """The whole catalog on the reference backend, in each way that it can be loaded."""
 
 import json
+import subprocess
+import sys
 
 import jsonschema
 import pytest
 
+from scripts import requirement_reference
 from tests.support.paths import REFERENCE_LIBRARY, ROOT
 
 
@@ -39,3 +42,25 @@ def test_the_case_files_fit_their_schema():
     assert files
     for file in files:
         jsonschema.validate(json.loads(file.read_text()), schema)
+
+
+def test_the_requirement_reference_is_current():
+    assert requirement_reference.PAGE.read_text() == requirement_reference.render(), "run ./dev format"
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("backend", ["reference", REFERENCE_LIBRARY], ids=["package", "library"])
+def test_twenty_runs_agree_on_a_busy_machine(cli, backend):
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
+        try:
+            runs = [cli.check(backend, "--depth", "quick", "--strict", "--seed", seed) for seed in range(20)]
+        finally:
+            busy.kill()
+    assert [(run.code, run.faults) for run in runs] == [(0, {})] * 20
+    assert all(run.outcomes == runs[0].outcomes for run in runs)
+
+
+@pytest.mark.long
+def test_the_package_passes_the_opt_in_cases(cli):
+    run = cli.check("reference", "--depth", "quick", "--strict", "--with", "large,oom,multiprocess")
+    assert set(not_passed(run).values()) <= {"torch_version", "not_applicable"}, not_passed(run)

@@ -13,7 +13,10 @@ from openreg_conform.probes import Probe
 def imports_of(probe: Probe) -> list[str]:
     if probe.source["libraries"]:
         probe.skip("not_applicable", "a library is loaded by the harness, not by an import")
-    return [f"import {name}" for name in probe.source["modules"]]
+    imports = [f"import {name}" for name in probe.source["modules"]]
+    if ":" in probe.source["init"]:
+        imports.append(f"__import__('pkgutil').resolve_name({probe.source['init']!r})()")
+    return imports
 
 
 def autoload_is_ours(probe: Probe) -> bool:

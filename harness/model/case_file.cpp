@@ -164,13 +164,7 @@ ProbeName KnownProbes::python(const JsonValue& name, const std::filesystem::path
 }
 
 void check_case_file(const JsonValue& root) {
-  // Before the keys: a newer format is the likely cause of an unknown one.
-  if (const auto format = root.find("format"); format && format->integer() != kCaseFormat) {
-    format->fail("this version reads format " + std::to_string(kCaseFormat) + ", not " +
-                 std::to_string(format->integer()));
-  }
-  root.allow_keys({"$schema", "format", "requirements", "cases"});
-  root.at("format");
+  root.require_format(kCaseFormat, {"requirements", "cases"});
 }
 
 Requirement read_requirement(const JsonValue& source) {

@@ -40,6 +40,8 @@ class JsonValue {
   double number() const;
   bool boolean() const;
   std::vector<JsonValue> items() const;
+  /// The items of a list, or the value itself when it is a string.
+  std::vector<JsonValue> one_or_more() const;
   /// The value, whatever it holds.
   nlohmann::json raw() const;
 
@@ -47,6 +49,8 @@ class JsonValue {
   std::vector<JsonValue> members() const;
   /// The key that this value has in its object.
   const std::string& key() const;
+  /// Refuses a `format` other than this one, and every key but `keys`, `format` and `$schema`.
+  void require_format(int64_t format, std::vector<std::string> keys) const;
   /// Refuses every other key. Call it first, so that a misspelt key is not reported as a missing one.
   void allow_keys(const std::vector<std::string>& keys) const;
   std::optional<JsonValue> find(std::string_view key) const;

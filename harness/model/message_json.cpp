@@ -4,7 +4,8 @@
 #include <cmath>
 
 #include "harness/model/json_fields.h"
-#include "harness/model/run.h"
+#include "harness/model/result.h"
+#include "harness/model/setting.h"
 
 namespace conform {
 namespace {

@@ -7,6 +7,7 @@
 /// A host program is started as `HOST MODE FOLDER SUPERVISOR_PID`. HOST is the native host, or the
 /// interpreter and `openreg_conform/host.py`. FOLDER is private to the process, and holds the files
 /// below, made by the supervisor. They have names, not descriptors, so that launchers need pass nothing on.
+/// OPENREG_CONFORM_IMPORT_FIRST lists, between commas, the modules that the Python host imports before torch.
 /// Messages are JSON objects with a "type", one on each line.
 ///
 /// Every host first answers
@@ -19,8 +20,8 @@
 /// that folder, with its stdout and stderr on the folder's output pipe.
 ///
 /// MODE `worker` serves
-///   {"type":"configure", "libraries":[path], "modules":[name], "entry_points":bool, "name":…,
-///    "devices":[index], "seed":N}  ->  no answer; always first. "name" and "devices" may be empty.
+///   {"type":"configure", "libraries":[path], "modules":[name], "entry_points":bool, "init":…, "name":…,
+///    "devices":[index], "seed":N}  ->  no answer; always first. All but "seed" may be empty.
 ///   {"type":"load", "initialize":bool}  ->  {"type":"loaded", "backend":BackendInfo}
 ///       or {"type":"failed", "cause":…, "next_step":…, "stack":…, "library":path, "bad_input":bool}
 ///       "library" is there when the dynamic loader refused one; "cause" then holds the loader's words.

@@ -11,6 +11,7 @@
 
 #include "harness/model/catalog.h"
 #include "harness/model/result.h"
+#include "harness/model/setting.h"
 
 namespace conform {
 
@@ -20,6 +21,7 @@ struct Selection {
   std::vector<std::string> only;
   std::vector<std::string> skip;
   std::set<std::string> with;
+  std::set<std::string> absent;  ///< Capabilities that the vendor declares absent. Their checks do not run.
 
   /// A partial run meets no profile.
   bool partial() const { return depth == Depth::quick || !only.empty() || !skip.empty(); }
@@ -29,20 +31,7 @@ struct Selection {
 struct GatePolicy {
   bool strict = false;  ///< A failed `should` gates too.
   std::optional<Profile> require;
-};
-
-/// The process that the backend was loaded into.
-struct HostInfo {
-  std::string torch_version;
-  std::string python_version;  ///< Empty under the native host.
-  std::string executable;
-};
-
-struct BackendInfo {
-  std::string name;                  ///< Of the device. Empty when the backend did not load.
-  std::vector<std::string> sources;  ///< Libraries and modules, as given.
-  int64_t device_count = 0;
-  std::set<std::string> supplied;  ///< What the harness stood in for: `name`, `module`, `lazy_init`.
+  std::set<std::string> declared;  ///< Capabilities that the vendor declares present.
 };
 
 struct LoadFailure {
@@ -93,11 +82,6 @@ struct Run {
 };
 
 inline constexpr int kReportFormat = 1;
-
-void to_json(nlohmann::json& json, const HostInfo& host);
-void from_json(const nlohmann::json& json, HostInfo& host);
-void to_json(nlohmann::json& json, const BackendInfo& backend);
-void from_json(const nlohmann::json& json, BackendInfo& backend);
 
 /// The text of report.json.
 std::string serialize_run(const Run& run);

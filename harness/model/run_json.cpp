@@ -81,8 +81,10 @@ std::vector<std::pair<std::string, Json>> header_of(const Run& run) {
       {"selection", Json{{"depth", name_of(selection.depth)},
                          {"only", selection.only},
                          {"skip", selection.skip},
-                         {"with", selection.with}}},
+                         {"with", selection.with},
+{"absent", selection.absent}}},
       {"policy", Json{{"strict", run.policy.strict},
+{"declared", run.policy.declared},
                       {"require", run.policy.require ? Json(name_of(*run.policy.require)) : Json()}}},
       {"ending", name_of(run.ending)},
       {"ending_message", run.ending_message},
@@ -109,7 +111,9 @@ void read_options(const Json& json, Run& run) {
   read(selection, "only", run.selection.only);
   read(selection, "skip", run.selection.skip);
   read(selection, "with", run.selection.with);
+  read_optional(selection, "absent", run.selection.absent);
   const Json policy = part(json, "policy");
+  read_optional(policy, "declared", run.policy.declared);
   read(policy, "strict", run.policy.strict);
   if (!part(policy, "require").is_null()) {
     read(policy, "require", run.policy.require.emplace());

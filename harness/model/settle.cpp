@@ -27,9 +27,15 @@ std::string version_mismatch(const Case& point, const HostInfo& host) {
   return "";
 }
 
-std::optional<Result> own_skip(const PlannedCase& planned, const Selection& selection,
+std::optional<Result> own_reason(const PlannedCase& planned, const Selection& selection,
                                const BackendInfo& backend, const HostInfo& host) {
   const Case& point = *planned.definition;
+  if (selection.absent.contains(point.provides)) {
+    Result result = blank_result(planned);
+    result.outcome = Outcome::unsupported;
+    result.message = "the config declares " + point.provides + " absent";
+    return result;
+  }
   if (const std::string mismatch = version_mismatch(point, host); !mismatch.empty()) {
     return skipped(planned, SkipKind::torch_version, mismatch);
   }
@@ -111,7 +117,7 @@ Result blank_result(const PlannedCase& planned) {
 std::optional<Result> settle_without_running(
     const PlannedCase& planned, const Selection& selection, const BackendInfo& backend, const HostInfo& host,
     const std::function<const Result&(const std::string&)>& earlier) {
-  std::optional<Result> settled = own_skip(planned, selection, backend, host);
+  std::optional<Result> settled = own_reason(planned, selection, backend, host);
   if (settled) {
     return settled;
   }

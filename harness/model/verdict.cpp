@@ -21,6 +21,19 @@ bool gates_by_level(const Run& run, const Result& result) {
   return is_unexpected_fault(result) && (run.policy.strict || run.level_of(result) == Level::must);
 }
 
+bool is_declared(const Run& run, const Result& result) {
+  return std::any_of(run.policy.declared.begin(), run.policy.declared.end(), [&](const std::string& name) {
+    const auto check = run.capabilities.find(name);
+    return check != run.capabilities.end() && check->second == result.id;
+  });
+}
+
+/// Whatever the level of its requirement: the vendor promised it.
+bool breaks_declaration(const Run& run, const Result& result) {
+  const bool missing = result.outcome == Outcome::unsupported || is_unexpected_fault(result);
+  return missing && !gates_by_level(run, result) && is_declared(run, result);
+}
+
 std::set<std::string> find_gating_warnings(const Run& run) {
   std::unordered_set<std::string_view> blockers;
   for (const Result& result : run.results) {
@@ -61,6 +74,9 @@ Words reasons_to_fail(const Run& run, const std::set<std::string>& gating_warnin
   add_reason(
       run, "failed a 'should' and so blocked a 'must'",
       [&](const Result& result) { return gating_warnings.contains(result.id); }, reasons);
+  add_reason(
+      run, "did not find a capability that the config declares",
+      [&](const Result& result) { return breaks_declaration(run, result); }, reasons);
   if (std::string profile = required_profile_failure(run); !profile.empty()) {
     reasons.push_back(std::move(profile));
   }
@@ -98,7 +114,7 @@ Level Run::level_of(const Result& result) const {
 }
 
 bool fails_gate(const Run& run, const Result& result) {
-  return gates_by_level(run, result) ||
+  return gates_by_level(run, result) || breaks_declaration(run, result) ||
          (is_unexpected_fault(result) && run.verdict.gating_warnings.contains(result.id));
 }
 

@@ -62,6 +62,11 @@ void PythonHost::import_backend(const std::vector<std::string>& modules, bool en
   }
 }
 
+void PythonHost::call_python(const std::string& function) {
+  const py::gil_scoped_acquire lock;
+  py::module_::import("pkgutil").attr("resolve_name")(function)();
+}
+
 void PythonHost::name_device(const std::string& name) {
   const py::gil_scoped_acquire lock;
   py::module_::import("torch.utils").attr("rename_privateuse1_backend")(name);

@@ -198,6 +198,13 @@ class Supervisor {
     std::optional<Result> settled =
         settle_without_running(plan_[index], run_.selection, run_.backend, run_.host,
                                [this](const std::string& id) -> const Result& { return result_of(id); });
+    if (!settled && plan_[index].definition->worker == WorkerKind::unloaded &&
+        !options_.worker.import_first.empty()) {
+      settled = blank_result(plan_[index]);
+      settled->outcome = Outcome::skipped;
+      settled->skip = SkipKind::not_applicable;
+      settled->message = "needs a process with no backend, and the config imports it before PyTorch";
+    }
     if (settled) {
       finish(index, std::move(*settled));
     }

@@ -19,6 +19,7 @@ Launch launch_for(const WorkerOptions& options) {
   std::map<std::string, std::string> variables = options.environment;
   // An installed backend would take the one PrivateUse1 slot, and in the warm parent it would be forked.
   variables["TORCH_DEVICE_BACKEND_AUTOLOAD"] = "0";
+  variables["OPENREG_CONFORM_IMPORT_FIRST"] = join(options.import_first, ",");
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     if (const size_t equals = text.find('='); equals != std::string_view::npos) {
@@ -108,7 +109,8 @@ WorkerFactory::WorkerFactory(EventLoop& loop, const WorkerOptions& options)
 std::unique_ptr<Worker> WorkerFactory::start(WorkerKind kind) {
   std::unique_ptr<Host> host;
   try {
-    host = options_.fork && options_.launcher.empty() ? fork_worker() : spawn("worker");
+    const bool forks = options_.fork && options_.launcher.empty() && options_.import_first.empty();
+    host = forks ? fork_worker() : spawn("worker");
   } catch (const HostLost& lost) {
     throw loss_during(
         "starting, before the backend was loaded", lost,
@@ -118,6 +120,7 @@ std::unique_ptr<Worker> WorkerFactory::start(WorkerKind kind) {
               {"libraries", options_.libraries},
               {"modules", options_.modules},
               {"entry_points", options_.entry_points},
+              {"init", options_.init},
               {"name", options_.name},
               {"devices", options_.devices},
               {"seed", options_.seed}});

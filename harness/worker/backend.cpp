@@ -61,6 +61,7 @@ void Backend::load() {
     publish_step("importing the backend");
     host_.import_backend(source_.modules, source_.entry_points);
   }
+  call_init();
   require_guard();
   settle_name();
   if (source_.is_bare()) {
@@ -69,6 +70,20 @@ void Backend::load() {
     if (host_.supply_module()) {
       info_.supplied.insert("module");
     }
+  }
+}
+
+void Backend::call_init() {
+  const std::string& name = source_.init;
+  if (name.find(':') != std::string::npos) {
+    attempt(host_, "calling " + name, [&] { host_.call_python(name); });
+  } else if (!name.empty()) {
+    const auto function = reinterpret_cast<void (*)()>(dlsym(RTLD_DEFAULT, name.c_str()));
+    if (function == nullptr) {
+      refuse_input("the config's init is '" + name + "', but no library exports a C function of that name",
+                   "Declare it extern \"C\", or write module:function for a Python one.");
+    }
+    attempt(host_, "calling " + name, function);
   }
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/model/run.h"
+#include "harness/model/setting.h"
 #include "harness/worker/host.h"
 
 namespace conform {
@@ -15,6 +15,7 @@ struct BackendSource {
   std::vector<std::string> libraries;
   std::vector<std::string> modules;
   bool entry_points = false;
+  std::string init;  ///< `module:function` or a C function, to call after those. May be empty.
   std::string name;
   std::vector<int64_t> devices;  ///< Empty means all.
 
@@ -42,6 +43,7 @@ class Backend {
   std::vector<c10::Device> devices() const;
 
  private:
+  void call_init();
   void settle_name();
   void require_guard();
 

@@ -34,6 +34,10 @@ HostInfo Host::info() const {
   return {.torch_version = TORCH_VERSION, .executable = std::filesystem::read_symlink("/proc/self/exe")};
 }
 
+void Host::call_python(const std::string& /*function*/) {
+  throw HarnessError("the native host cannot call a Python function");
+}
+
 void Host::import_backend(const std::vector<std::string>& /*modules*/, bool /*entry_points*/) {
   throw HarnessError("the native host cannot import a Python module");
 }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/model/run.h"
+#include "harness/model/setting.h"
 
 namespace conform {
 
@@ -48,6 +48,8 @@ class Host {
 
   /// Imports the vendor's modules, or those of the installed entry points. Throws LoadError.
   virtual void import_backend(const std::vector<std::string>& modules, bool entry_points);
+  /// Calls `module:function` with no arguments.
+  virtual void call_python(const std::string& function);
   virtual void name_device(const std::string& name);
   /// Gives a bare library a device module unless it has one. Returns whether it did.
   virtual bool supply_module() { return false; }

@@ -22,6 +22,7 @@ BackendSource read_source(const json& configuration) {
   return {.libraries = configuration.value("libraries", std::vector<std::string>()),
           .modules = configuration.value("modules", std::vector<std::string>()),
           .entry_points = configuration.value("entry_points", false),
+          .init = configuration.value("init", ""),
           .name = configuration.value("name", ""),
           .devices = configuration.value("devices", std::vector<int64_t>())};
 }

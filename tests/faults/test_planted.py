@@ -8,7 +8,9 @@ from tests.support.faults import FAULTS, FOLDER, read_table, run_fault
 from tests.support.paths import FAULTS_LIBRARY, ROOT
 
 
-@pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.long] * entry.get("long", 0)) for name, entry in FAULTS.items()]
+)
 def test_the_named_cases_catch_the_fault(cli, name):
     cases = FAULTS[name]["caught_by"]
     run = run_fault(cli, name, "--strict", only=cases)
@@ -16,6 +18,28 @@ def test_the_named_cases_catch_the_fault(cli, name):
     assert [id for id in cases if id not in run.faults] == [], run.output
     assert not any(run.results[id]["flaky"] for id in cases)
     assert run.code == 1
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", FAULTS)
+def test_unrelated_areas_stay_green(cli, name):
+    entry = FAULTS[name]
+    related = {id.partition(".")[0] for id in entry["caught_by"]} | {*entry.get("also_fails", [])}
+    run = run_fault(cli, name, "--depth", "quick")
+    assert {id for id in run.faults if id.partition(".")[0] not in related} == set()
+
+
+def test_every_must_is_failed_by_a_fault(cli):
+    # With no backend to load, the report still lists the whole plan.
+    report = cli.check("openreg_faults", "--env", "OPENREG_FAULT=no_such_fault").report
+    requirement_of = {result["id"]: result["requirement"] for result in report["results"]}
+    musts = {
+        entry["slug"]
+        for entry in report["requirements"]
+        if entry["level"] == "must" and entry["area"] != "environment"
+    }
+    proved = {requirement_of[id] for entry in FAULTS.values() for id in entry["caught_by"]}
+    assert musts - proved == read_table("unprovable").keys()
 
 
 def test_the_named_cases_are_in_the_default_plan(cli):

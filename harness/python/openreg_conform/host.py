@@ -5,6 +5,7 @@ It may be handed any interpreter, so until the checks have passed it relies on n
 
 import atexit
 import gc
+import importlib
 import json
 import os
 import sys
@@ -21,6 +22,15 @@ class UnfitError(Exception):
 
 def minor(version: str) -> str:
     return ".".join(version.split(".")[:2])
+
+
+def import_first() -> None:
+    for name in filter(None, os.environ.get("OPENREG_CONFORM_IMPORT_FIRST", "").split(",")):
+        try:
+            importlib.import_module(name)
+        except Exception as error:
+            next_step = f"Check the config's import_first, and that {sys.executable} can import it."
+            raise UnfitError(f"importing {name} before torch raised {error!r}", next_step) from error
 
 
 def check_interpreter() -> None:
@@ -52,11 +62,14 @@ def prepare_path() -> None:
         del sys.path[0]
     if str(PACKAGE.parent) not in sys.path:
         sys.path.insert(0, str(PACKAGE.parent))
+    # Last, so that a checkout of PyTorch in the current folder does not hide the installed one.
+    sys.path.append(str(Path.cwd()))
 
 
 def main() -> None:
     prepare_path()
     try:
+        import_first()
         check_interpreter()
     except UnfitError as unfit:
         cause, next_step = unfit.args
@@ -67,8 +80,6 @@ def main() -> None:
     # Imported before any fork, so that no worker pays for them.
     from openreg_conform import _native, loading, probes, stand_in  # noqa: F401
 
-    # Last, so that a checkout of PyTorch in the current folder does not hide the installed one.
-    sys.path.append(str(Path.cwd()))
     # What a backend printed just before it crashed is often the best clue.
     sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]
     # Collections in a worker would otherwise touch, and so copy, every page of the parent's heap.

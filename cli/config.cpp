@@ -1,0 +1,197 @@
+#include "cli/config.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "cli/installation.h"
+#include "cli/values.h"
+#include "harness/model/errors.h"
+#include "harness/model/text.h"
+
+namespace conform {
+namespace {
+
+using Words = std::vector<std::string>;
+
+/// Gives a flag's parser the value's text, and its error the value's position.
+template <typename Parse>
+auto located(const JsonValue& value, const std::string& text, const Parse& parse) {
+  try {
+    return parse(text);
+  } catch (const InputError& error) {
+    value.fail(error.what());
+  }
+}
+
+std::string python_name(const JsonValue& value) {
+  if (!is_python_name(value.text())) {
+    value.fail(in_quotes(value.text()) + " is not the name of a Python module");
+  }
+  return value.text();
+}
+
+std::string function_name(const JsonValue& value) {
+  const Words parts = split(value.text(), ':');
+  if (parts.size() > 2 || !std::ranges::all_of(parts, is_python_name)) {
+    value.fail(in_quotes(value.text()) + " is neither module:function nor the name of a C function");
+  }
+  return value.text();
+}
+
+std::string capability_name(const std::string& spelling) { return normal_dtype(spelling).value_or(spelling); }
+
+class ConfigReader {
+ public:
+  explicit ConfigReader(Arguments& arguments)
+      : arguments_(arguments),
+        root_(arguments.config.emplace(arguments.config_path).root()),
+        folder_(absolute_path(arguments.config_path).parent_path()) {}
+
+  void read() {
+    root_.require_format(kConfigFormat, {"backend", "import_first", "init", "name", "devices", "python",
+                      "no_python", "no_fork", "launcher", "environment", "timeout", "cases", "capabilities"});
+    read_backend();
+    read_workers();
+    read_capabilities();
+    for (const JsonValue& folder : list("cases")) {
+      arguments_.case_folders.push_back(path(folder.text()));
+    }
+  }
+
+ private:
+  /// Reads a key into `target`, unless `flag` was given.
+  template <typename Target, typename Read>
+  void take(const char* key, const char* flag, Target& target, const Read& read) {
+    if (const std::optional<JsonValue> value = root_.find(key)) {
+      Target found = std::invoke(read, *value);
+      if (!arguments_.given.contains(flag)) {
+        target = std::move(found);
+      }
+    }
+  }
+
+  std::vector<JsonValue> list(const char* key) const {
+    const std::optional<JsonValue> value = root_.find(key);
+    return value ? value->one_or_more() : std::vector<JsonValue>();
+  }
+
+  std::string path(const std::string& text) const { return absolute_path(folder_ / text); }
+
+  /// A bare name is left for PATH.
+  std::string program(const std::string& text) const {
+    return text.find('/') == std::string::npos ? text : path(text);
+  }
+
+  void read_backend() {
+    take("backend", "--backend", arguments_.backends, [&](const JsonValue& value) {
+      Words backends;
+      for (const JsonValue& part : value.one_or_more()) {
+        backends.push_back(names_library(part.text()) ? path(part.text()) : python_name(part));
+      }
+      return backends;
+    });
+    for (const JsonValue& module : list("import_first")) {
+      arguments_.import_first.push_back(python_name(module));
+    }
+    take("init", "", arguments_.init, function_name);
+    take("name", "--name", arguments_.name,
+         [](const JsonValue& value) { return located(value, value.text(), parse_device_name); });
+    take("devices", "--devices", arguments_.devices, [](const JsonValue& value) {
+      Words indices;
+      for (const JsonValue& index : value.items()) {
+        indices.push_back(std::to_string(index.integer()));
+      }
+      return located(value, join(indices, ","), parse_devices);
+    });
+  }
+
+  void read_workers() {
+    const bool host_given = arguments_.given.contains("--python") || arguments_.given.contains("--no-python");
+    std::string python;
+    bool no_python = false;
+    take("python", "", python, [&](const JsonValue& value) { return program(value.text()); });
+    take("no_python", "", no_python, &JsonValue::boolean);
+    if (no_python && !python.empty()) {
+      root_.at("no_python").fail("excludes 'python'");
+    }
+    if (!host_given) {
+      arguments_.python = python;
+      arguments_.no_python = no_python;
+    }
+    take("no_fork", "--no-fork", arguments_.no_fork, &JsonValue::boolean);
+    take("launcher", "--launcher", arguments_.launcher, [&](const JsonValue& value) {
+      Words words = located(value, value.text(), split_command);
+      words.front() = program(words.front());
+      return words;
+    });
+    take("timeout", "--timeout", arguments_.timeout, [](const JsonValue& value) {
+      return located(value, nlohmann::json(value.number()).dump(), parse_seconds);
+    });
+    if (const std::optional<JsonValue> environment = root_.find("environment")) {
+      for (const JsonValue& variable : environment->members()) {
+        arguments_.environment.insert(
+            located(variable, variable.key() + "=" + variable_text(variable), parse_assignment));
+      }
+    }
+  }
+
+  /// The entries of the two search paths are paths like any other.
+  std::string variable_text(const JsonValue& variable) const {
+    if (variable.is_integer()) {
+      return std::to_string(variable.integer());
+    }
+    const std::string text = variable.raw() == "" ? "" : variable.text();
+    if (variable.key() != "PYTHONPATH" && variable.key() != "LD_LIBRARY_PATH") {
+      return text;
+    }
+    Words entries = split(text, ':');
+    std::erase(entries, "");
+    for (std::string& entry : entries) {
+      entry = entry.starts_with('$') ? entry : path(entry);
+    }
+    return join(entries, ":");
+  }
+
+  void read_capabilities() {
+    const std::optional<JsonValue> capabilities = root_.find("capabilities");
+    if (!capabilities) {
+      return;
+    }
+    std::set<std::string> seen;
+    for (const JsonValue& capability : capabilities->members()) {
+      const std::string name = capability_name(capability.key());
+      if (!seen.insert(name).second) {
+        capability.fail("repeated key: " + in_quotes(name) + " is declared under two spellings");
+      }
+      (capability.boolean() ? arguments_.policy.declared : arguments_.selection.absent).insert(name);
+    }
+  }
+
+  Arguments& arguments_;
+  JsonValue root_;
+  std::filesystem::path folder_;
+};
+
+}  // namespace
+
+void read_config(Arguments& arguments) { ConfigReader(arguments).read(); }
+
+void check_config(const Arguments& arguments, const Catalog& catalog) {
+  if (!arguments.config) {
+    return;
+  }
+  if (const std::optional<JsonValue> capabilities = arguments.config->root().find("capabilities")) {
+    Words known;
+    for (const auto& [name, id] : catalog.providers) {
+      known.push_back(name);
+    }
+    for (const JsonValue& capability : capabilities->members()) {
+      if (!catalog.providers.contains(capability_name(capability.key()))) {
+        capability.fail_unknown("capability", capability.key(), known);
+      }
+    }
+  }
+}
+
+}  // namespace conform

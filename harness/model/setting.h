@@ -1,0 +1,32 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+/// What a worker says of itself and of the backend.
+namespace conform {
+
+/// The process that the backend was loaded into.
+struct HostInfo {
+  std::string torch_version;
+  std::string python_version;  ///< Empty under the native host.
+  std::string executable;
+};
+
+struct BackendInfo {
+  std::string name;                  ///< Of the device. Empty when the backend did not load.
+  std::vector<std::string> sources;  ///< Libraries and modules, as given.
+  int64_t device_count = 0;
+  std::set<std::string> supplied;  ///< What the harness stood in for: `name`, `module`, `lazy_init`.
+};
+
+void to_json(nlohmann::json& json, const HostInfo& host);
+void from_json(const nlohmann::json& json, HostInfo& host);
+void to_json(nlohmann::json& json, const BackendInfo& backend);
+void from_json(const nlohmann::json& json, BackendInfo& backend);
+
+}  // namespace conform
