@@ -33,7 +33,6 @@ c10::Device missing_device(const Probe& probe) {
   return {c10::kPrivateUse1, static_cast<c10::DeviceIndex>(std::min(probe.guard().deviceCount() + 5, 127))};
 }
 
-/// A result and the CPU's, from the operation that the case names.
 at::Tensor operate(const std::string& operation, const at::Tensor& input) {
   if (operation == "clone") {
     return input.clone();
@@ -47,7 +46,7 @@ at::Tensor operate(const std::string& operation, const at::Tensor& input) {
   if (operation == "scalar_first") {
     return at::full({}, 5.0F).lt(input);
   }
-  return operation == "cumsum" ? input.cumsum(0) : input.clone().resize_({4096}).slice(0, 0, input.numel());
+  return input.cumsum(0);
 }
 
 }  // namespace

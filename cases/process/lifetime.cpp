@@ -23,12 +23,14 @@ bool keeps_subnormals() {
   return half * 2 == smallest_normal;
 }
 
-/// Destroyed as the process exits, when a backend's own statics may be gone already.
 struct Leftovers {
   std::vector<at::Tensor> tensors;
   std::optional<c10::Event> event;
 };
-Leftovers leftovers;
+
+/// Destroyed as the process exits, when a backend's own statics are gone already.
+Leftovers destroyed_last;
+Leftovers* const never_destroyed = new Leftovers;
 
 }  // namespace
 
@@ -95,6 +97,7 @@ CONFORM_PROBE(float_environment_is_kept) {
 }
 
 CONFORM_PROBE(exit_with_leftovers) {
+  Leftovers& leftovers = probe.flag("destroyed") ? destroyed_last : *never_destroyed;
   const at::Tensor host = probe.host_values({4, 64});
   const at::Tensor tensor = probe.upload(host);
   probe.expect_same(tensor[1], host[1], "a row of the tensor");

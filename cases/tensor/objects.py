@@ -6,6 +6,7 @@ import torch
 from openreg_conform.probes import Probe
 
 
+# Needs float64: PyTorch widens the values on the device to choose their format.
 def prints(probe: Probe) -> None:
     host = torch.tensor([[1.5, -20.25], [0.0, 3.0]])
     with probe.step("str(tensor)"):

@@ -7,6 +7,7 @@ from openreg_conform.probes import Probe
 def assign(tensor: torch.Tensor) -> None:
     tensor[0, 1:4] = torch.tensor([7, 8, 9], dtype=tensor.dtype).to(tensor.device)
     tensor[:, 0] = 5
+    tensor[2, 1:3] = torch.tensor(6, dtype=tensor.dtype)
     tensor[2, 5] = tensor[1, 2]
     tensor[3, ::2] = tensor[1, 1::2]
 

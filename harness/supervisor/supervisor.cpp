@@ -180,14 +180,21 @@ class Supervisor {
 
   const Result& result_of(const std::string& id) const { return run_.results[positions_.at(id)]; }
 
+  /// Those that the case uses, and those that it needs, directly or through another need.
   std::map<std::string, bool> capabilities_of(const Case& definition) const {
-    std::map<std::string, bool> capabilities;
-    for (const auto* ids : {&definition.needs, &definition.uses}) {
-      for (const std::string& id : *ids) {
-        const std::string& capability = catalog_.find(id)->provides;
-        if (!capability.empty()) {
-          capabilities[capability] = result_of(id).outcome == Outcome::pass;
+    std::set<std::string_view> seen(definition.uses.begin(), definition.uses.end());
+    std::vector<const Case*> open{&definition};
+    for (size_t next = 0; next < open.size(); ++next) {
+      for (const std::string& id : open[next]->needs) {
+        if (seen.insert(id).second) {
+          open.push_back(catalog_.find(id));
         }
+      }
+    }
+    std::map<std::string, bool> capabilities;
+    for (const std::string_view id : seen) {
+      if (const Case& check = *catalog_.find(id); !check.provides.empty()) {
+        capabilities[check.provides] = result_of(check.id).outcome == Outcome::pass;
       }
     }
     return capabilities;

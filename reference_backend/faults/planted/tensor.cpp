@@ -18,6 +18,21 @@ OPENREG_FAULT(float64_upload_kills_the_process) {
   };
 }
 
+OPENREG_FAULT(int64_upload_kills_the_process) {
+  parts.kernels.copy_from = OPENREG_COPY {
+    if (destination.scalar_type() == at::kLong && !destination.is_cpu()) {
+      std::raise(SIGFPE);
+    }
+    return copy_from(source, destination, non_blocking);
+  };
+}
+
+OPENREG_FAULT(float32_is_stored_as_half) {
+  parts.kernels.empty = [](auto sizes, std::optional<at::ScalarType> dtype, auto... options) {
+    return empty(sizes, dtype.value_or(at::kFloat) == at::kFloat ? at::kHalf : dtype, options...);
+  };
+}
+
 OPENREG_FAULT(zero_byte_allocation_raises) {
   parts.kernels.empty = [](at::IntArrayRef sizes, auto... options) {
     TORCH_CHECK(sizes.size() < 3 || c10::multiply_integers(sizes) != 0, "openreg: invalid allocation size");
