@@ -84,6 +84,21 @@ OPENREG_FAULT(other_threads_lose_their_uploads) {
 
 OPENREG_FAULT(loading_changes_the_rounding_mode) { std::fesetround(FE_TOWARDZERO); }
 
+OPENREG_FAULT(exit_aborts_while_memory_is_in_use) {
+  static std::atomic<int> blocks = 0;
+  struct Counting : AllocatorWith<+[](void* pointer) {
+    blocks -= pointer == nullptr ? 0 : 1;
+    free_device_block(pointer);
+  }> {
+    c10::DataPtr allocate(size_t bytes) override {
+      blocks += bytes == 0 ? 0 : 1;
+      return Allocator::allocate(bytes);
+    }
+  };
+  parts.allocator = new Counting;
+  std::atexit([] { TORCH_INTERNAL_ASSERT(blocks == 0, "openreg: the context is still in use"); });
+}
+
 OPENREG_FAULT(allocator_is_destroyed_before_tensors) {
   std::atexit([] { allocator_is_gone = true; });
   parts.allocator = new AllocatorWith<+[](void* pointer) {
