@@ -6,7 +6,6 @@ calls those, so a backend may not have met them.
 
 from collections.abc import Callable
 
-import torch
 from openreg_conform.compiling import compile_anew, expect_results
 from openreg_conform.probes import Layout, Probe
 from torch import Tensor

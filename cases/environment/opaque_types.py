@@ -145,7 +145,8 @@ def through_inductor(probe: Probe) -> None:
         compiled = compile_anew(
             probe,
             lambda offset, values: ops.shift(offset, ops.shift(offset, values) * values) + values,
-            options={"compile_threads": 1},
+            # One small kernel: probing for vector instructions and precompiling headers would dwarf it.
+            options={"compile_threads": 1, "cpp.vec_isa_ok": False, "cpp_cache_precompile_headers": False},
         )
         for amount in (2, 5):
             with probe.step(f"calling the compiled function with the offset {amount}"):

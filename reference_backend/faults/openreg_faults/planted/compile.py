@@ -1,5 +1,6 @@
-"""Faults that eager code never meets: in tracing, in the operators that only graphs use, and in a compiler."""
+"""Faults that eager code never meets: in tracing, in operators that only graphs use, and in a compiler."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -19,10 +20,6 @@ def keep_library(namespace: str) -> Library:
     """A library's registrations end with it."""
     _libraries.append(Library(namespace, "IMPL"))
     return _libraries[-1]
-
-
-def is_faking() -> bool:
-    return torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE) is not None
 
 
 def while_tracing(operator: Any, decomposition: Function) -> None:
@@ -68,14 +65,18 @@ def is_initialized_is_a_flag(package: Package) -> None:
 
 @fault
 def current_device_is_zero_while_tracing(package: Package) -> None:
-    current_device = package.attributes["current_device"]
-    package.attributes["current_device"] = lambda: 0 if is_faking() else current_device()
+    def current_device() -> Any:
+        # The fake mode is off while it handles a call, so only the caller tells.
+        return 0 if sys._getframe(1).f_globals["__name__"].endswith(".fake_tensor") else original()
+
+    original = package.attributes["current_device"]
+    package.attributes["current_device"] = current_device
 
 
 @fault
 def fake_tensors_get_real_memory(package: Package) -> None:
     def ones(*sizes: Any, **options: Any) -> Tensor:
-        if is_faking():
+        if torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE) is not None:
             with torch._subclasses.fake_tensor.unset_fake_temporarily():
                 torch.empty(*sizes, **options)
         return original(*sizes, **options)
@@ -99,11 +100,9 @@ def traced_product_is_a_sum(package: Package) -> None:
 @fault
 def traced_product_detaches_a_factor(package: Package) -> None:
     def product(first: Tensor, second: Any) -> Any:
-        return (
-            torch.addcmul(torch.zeros_like(first), first.detach(), second)
-            if isinstance(second, Tensor)
-            else aten.mul.Scalar(first, second)
-        )
+        if not isinstance(second, Tensor):
+            return aten.mul.Scalar(first, second)
+        return torch.addcmul(torch.zeros_like(first), first.detach(), second)
 
     while_tracing(aten.mul.Tensor, product)
 
