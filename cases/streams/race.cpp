@@ -1,59 +1,161 @@
 #include "cases/streams/race.h"
 
 #include <ATen/ops/empty.h>
-#include <c10/core/StreamGuard.h>
+#include <ATen/ops/mm.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "harness/model/errors.h"
 
 namespace conform {
 namespace {
 
-struct Reading {
-  at::Tensor seen;
-  at::Tensor written;
-};
+constexpr int kBallastRounds = 8;
 
-/// The producer first makes `delay` large copies, which hold real hardware up.
-Reading race(Probe& probe, int delay, const Ordering& ordering) {
-  const c10::Stream producer = probe.guard().getNewStream(probe.device());
-  const c10::Stream consumer = probe.guard().getNewStream(probe.device());
-  const at::Tensor written = probe.host_values({256});
-  const at::Tensor fresh = probe.upload(written);
-  const at::Tensor slot = probe.upload(probe.host_values({256}));
-  const at::Tensor seen = probe.upload(probe.host_values({256}));
-  const at::Tensor ballast = at::empty({2, delay == 0 ? 1 : int64_t{1} << 20}, probe.options());
-  // A blocking read settles the uploads without relying on what is being tested.
-  probe.read_back(seen);
+/// A control that wins once may have been lucky, and so may a faulty backend.
+constexpr int kRepeats = 3;
 
-  // Reading on each stream in turn waits for it, again without synchronize.
-  Reading reading = {.written = written};
-  const c10::StreamGuard on_producer(producer);
-  for (int round = 0; round < delay; ++round) {
-    ballast[0].copy_(ballast[1]);
+/// Each wider ballast costs 16 to 64 times more, which only a fast device can afford. This limits the
+/// effort, and decides no check.
+constexpr std::chrono::milliseconds kAffordable(10);
+
+using Control = std::function<bool(Race&)>;
+using Trial = std::function<Reading(Race&)>;
+
+bool can_multiply(Probe& probe) {
+  const at::Tensor matrix = probe.upload(probe.host_small({4, 4}));
+  return !probe.attempt([&] { probe.read_back(at::mm(matrix, matrix)); });
+}
+
+void run_with_more_ballast(Probe& probe, const std::string& label, const Control& control,
+                           const Trial& trial) {
+  const auto run = [&](Ballast ballast, const auto& action) {
+    Race race(probe, ballast);
+    return action(race);
+  };
+  const auto is_conclusive = [&](Ballast ballast) {
+    for (int repeat = 0; repeat < kRepeats; ++repeat) {
+      probe.step("the control for " + label);
+      const bool shows_race = run(ballast, control);
+      probe.step(label);
+      const Reading reading = run(ballast, trial);
+      probe.expect_same(reading.seen, reading.wanted, "what was read");
+      if (!shows_race) {
+        return false;
+      }
+    }
+    return true;
+  };
+
+  if (is_conclusive({})) {
+    return;
   }
-  slot.copy_(fresh);
-  {
-    const c10::StreamGuard on_consumer(consumer);
-    ordering(producer, consumer);
-    seen.copy_(slot);
-    reading.seen = probe.read_back(seen);
+  for (const bool multiplies : {false, true}) {
+    if (multiplies && !can_multiply(probe)) {
+      break;
+    }
+    for (const int64_t width : {256, 1024, 4096}) {
+      const auto start = std::chrono::steady_clock::now();
+      if (is_conclusive({.multiplies = multiplies, .width = width})) {
+        return;
+      }
+      if (std::chrono::steady_clock::now() - start > kAffordable) {
+        break;
+      }
+    }
   }
-  probe.read_back(slot);
-  return reading;
+  probe.skip(SkipKind::inconclusive, "the data was right, but the control could not provoke the race");
 }
 
 }  // namespace
 
-void expect_ordered(Probe& probe, const std::string& label, const Ordering& ordering) {
-  for (const int delay : {0, 32}) {
-    probe.step("the control, with no wait");
-    const Reading control = race(probe, delay, [](auto&, auto&) {});
-    probe.step(label);
-    const Reading reading = race(probe, delay, ordering);
-    probe.expect_same(reading.seen, reading.written, "what the consumer stream read");
-    if (!control.seen.equal(control.written)) {
-      return;
+Race::~Race() {
+  for (const Lane& lane : lanes_) {
+    try {
+      finish(lane.stream);
+    } catch (...) {
+      // The trial has its reading already, or is on its way out with the first error.
+      probe_.backend().host().current_exception();
     }
   }
-  probe.skip(SkipKind::inconclusive, "the consumer saw the new data even with no wait");
+}
+
+c10::Stream Race::current_stream(c10::Device device) { return add_lane(probe_.guard().getStream(device)); }
+
+c10::Stream Race::new_stream(c10::Device device) { return add_lane(probe_.guard().getNewStream(device)); }
+
+c10::Stream Race::chosen_stream(c10::Device device) {
+  return probe_.text("stream", "current") == "side" ? new_stream(device) : current_stream(device);
+}
+
+at::Tensor Race::values() { return probe_.host_small({16, 16}); }
+
+at::Tensor Race::settled(const at::Tensor& host, c10::Device device) {
+  const at::Tensor tensor = keep(probe_.upload(host, device));
+  probe_.read_back(tensor);
+  return tensor;
+}
+
+void Race::hold_up(c10::Stream stream) {
+  if (ballast_.width == 0) {
+    return;
+  }
+  const Lane& lane = lane_of(stream);
+  at::Tensor out = lane.ballast_out;
+  const OnStream on_stream(stream);
+  for (int round = 0; round < kBallastRounds; ++round) {
+    ballast_.multiplies ? at::mm_out(out, lane.ballast_in, lane.ballast_in) : out.copy_(lane.ballast_in);
+  }
+}
+
+void Race::finish(c10::Stream stream) {
+  const OnStream on_stream(stream);
+  at::empty({1}).copy_(lane_of(stream).marker);
+  probe_.attempt([&] { stream.synchronize(); });
+}
+
+c10::Stream Race::add_lane(c10::Stream stream) {
+  // Allocated now, because an allocation in the middle of the race may wait for the device.
+  const auto matrix = [&] {
+    return ballast_.width == 0 ? at::Tensor() : at::empty({ballast_.width, ballast_.width}, stream.device());
+  };
+  lanes_.push_back({stream, settled(probe_.host_small({1}), stream.device()), matrix(), matrix()});
+  return stream;
+}
+
+const Race::Lane& Race::lane_of(c10::Stream stream) const {
+  const auto lane = std::ranges::find(lanes_, stream, &Lane::stream);
+  if (lane == lanes_.end()) {
+    throw HarnessError("the stream does not belong to this race");
+  }
+  return *lane;
+}
+
+void expect_ordered(Probe& probe, const std::string& label,
+                    const std::function<Reading(Race&, bool precaution)>& trial) {
+  const auto goes_wrong = [&](Race& race) {
+    const Reading reading = trial(race, false);
+    return !reading.seen.equal(reading.wanted);
+  };
+  run_with_more_ballast(probe, label, goes_wrong, [&](Race& race) { return trial(race, true); });
+}
+
+void expect_in_order(Probe& probe, const std::string& label, const std::function<Reading(Race&)>& trial) {
+  const auto stays_queued = [&](Race& race) {
+    const c10::Stream stream = race.chosen_stream(probe.device());
+    const at::Tensor source = race.settled(race.values());
+    const at::Tensor slot = race.settled(race.values());
+    const OnStream on_stream(stream);
+    race.hold_up(stream);
+    slot.copy_(source);
+    bool was_busy = false;
+    probe.attempt([&] { was_busy = !stream.query(); });
+    race.finish(stream);
+    // A query that always says busy shows nothing.
+    return was_busy && stream.query();
+  };
+  run_with_more_ballast(probe, label, stays_queued, trial);
 }
 
 }  // namespace conform

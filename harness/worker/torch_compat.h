@@ -2,7 +2,21 @@
 
 // All that differs between PyTorch versions in the harness's C++.
 
+#include <c10/core/Stream.h>
 #include <torch/version.h>
 
 #define CONFORM_TORCH_AT_LEAST(major, minor) \
   (TORCH_VERSION_MAJOR * 100 + TORCH_VERSION_MINOR >= (major) * 100 + (minor))
+
+namespace conform {
+
+/// Null where PyTorch cannot ask for one.
+inline void* native_handle([[maybe_unused]] const c10::Stream& stream) {
+#if CONFORM_TORCH_AT_LEAST(2, 13)
+  return stream.native_handle();
+#else
+  return nullptr;
+#endif
+}
+
+}  // namespace conform
