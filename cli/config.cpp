@@ -49,8 +49,9 @@ class ConfigReader {
         folder_(absolute_path(arguments.config_path).parent_path()) {}
 
   void read() {
-    root_.require_format(kConfigFormat, {"backend", "import_first", "init", "name", "devices", "python",
-                      "no_python", "no_fork", "launcher", "environment", "timeout", "cases", "capabilities"});
+    root_.require_format(kConfigFormat,
+                         {"backend", "import_first", "init", "name", "devices", "python", "no_python",
+                          "no_fork", "launcher", "environment", "timeout", "cases", "capabilities"});
     read_backend();
     read_workers();
     read_capabilities();

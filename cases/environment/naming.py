@@ -1,7 +1,8 @@
 """Naming the device and registering its module. Those that change anything run with no backend loaded."""
 
 import sys
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
+from typing import Any
 
 import torch
 from openreg_conform.probes import Probe
@@ -17,7 +18,7 @@ def expect_no_module(probe: Probe, name: str) -> None:
 
 
 def expect_registers(probe: Probe, name: str) -> None:
-    module = SimpleNamespace(device_count=lambda: 3)
+    module: Any = SimpleNamespace(device_count=lambda: 3)
     with probe.step(f"registering a module as {name}"):
         torch._register_device_module(name, module)
     probe.expect(getattr(torch, name) is module, f"it is torch.{name}")
@@ -30,7 +31,7 @@ def expect_refused(probe: Probe, name: str, words: str) -> None:
     expect_error(
         probe,
         f"registering another module as {name}",
-        lambda: torch._register_device_module(name, object()),
+        lambda: torch._register_device_module(name, ModuleType(name)),
         RuntimeError,
         words,
     )
@@ -84,7 +85,7 @@ def autocast_asks_module(probe: Probe) -> None:
 
     torch.utils.rename_privateuse1_backend(NAME)
     expect_no_autocast("autocast with no module")
-    module = SimpleNamespace()
+    module: Any = SimpleNamespace()
     torch._register_device_module(NAME, module)
     expect_no_autocast("autocast with a module that lacks get_amp_supported_dtype")
     module.get_amp_supported_dtype = lambda: [torch.float16]

@@ -15,8 +15,8 @@ from .naming import NAME
 DEVICE = f"{NAME}:0"
 
 
-def install_device() -> SimpleNamespace:
-    module = SimpleNamespace(
+def install_device() -> Any:
+    module: Any = SimpleNamespace(
         is_available=lambda: True,
         device_count=lambda: 1,
         current_device=lambda: 0,

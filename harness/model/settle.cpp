@@ -28,7 +28,7 @@ std::string version_mismatch(const Case& point, const HostInfo& host) {
 }
 
 std::optional<Result> own_reason(const PlannedCase& planned, const Selection& selection,
-                               const BackendInfo& backend, const HostInfo& host) {
+                                 const BackendInfo& backend, const HostInfo& host) {
   const Case& point = *planned.definition;
   if (selection.absent.contains(point.provides)) {
     Result result = blank_result(planned);

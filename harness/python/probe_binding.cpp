@@ -73,8 +73,8 @@ void bind_context(py::class_<Probe>& probe) {
                              [](const Probe& self) {
                                const BackendSource& source = self.backend().source();
                                return py::dict("libraries"_a = source.libraries, "modules"_a = source.modules,
-                                               "entry_points"_a = source.entry_points,
-                                               "init"_a = source.init, "name"_a = source.name);
+                                               "entry_points"_a = source.entry_points, "init"_a = source.init,
+                                               "name"_a = source.name);
                              })
       .def(
           "load_backend", [](const Probe& self) { self.backend().load(); }, Unlocked())

@@ -33,7 +33,8 @@ struct WorkerOptions {
   std::vector<std::string> libraries;  ///< Absolute paths.
   std::vector<std::string> modules;
   bool entry_points = false;
-  std::vector<std::string> import_first;  ///< Modules to import before PyTorch. With any, no worker is forked.
+  std::vector<std::string>
+      import_first;  ///< Modules to import before PyTorch. With any, no worker is forked.
   std::string init;  ///< `module:function`, or a C function of the libraries, to call once they are loaded.
   std::string name;
   std::vector<int> devices;

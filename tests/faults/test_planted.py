@@ -9,7 +9,8 @@ from tests.support.paths import FAULTS_LIBRARY, ROOT
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.long] * entry.get("long", 0)) for name, entry in FAULTS.items()]
+    "name",
+    [pytest.param(name, marks=[pytest.mark.long] * entry.get("long", 0)) for name, entry in FAULTS.items()],
 )
 def test_the_named_cases_catch_the_fault(cli, name):
     cases = FAULTS[name]["caught_by"]
