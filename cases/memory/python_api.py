@@ -42,6 +42,10 @@ def module_agrees(probe: Probe) -> None:
 
 def calls_before_any_tensor(probe: Probe) -> None:
     accelerator = torch.accelerator
+    # PyTorch itself asserts here when the allocator is registered only by initialisation.
+    with probe.step("torch.accelerator.empty_cache, as the first call"):
+        if not probe.is_implemented(accelerator.empty_cache):
+            probe.initialize_backend()
     for call in (accelerator.empty_cache, accelerator.memory_stats, accelerator.max_memory_allocated):
         with probe.step(f"torch.accelerator.{call.__name__}, before any tensor exists"):
             call()

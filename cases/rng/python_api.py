@@ -55,8 +55,12 @@ def fork_rng_restores(probe: Probe) -> None:
 
 def checkpoint_redraws_the_mask(probe: Probe) -> None:
     """With inputs of 1, the output is the scaled mask, and so is the gradient if the same mask is redrawn."""
+    if not hasattr(probe.module, "get_amp_supported_dtype"):
+        probe.skip("not_applicable", "checkpointing enters autocast, which needs get_amp_supported_dtype")
     ones = torch.ones(257)
     leaf = probe.upload(ones).requires_grad_()
+    with probe.step("dropout alone"):
+        torch.nn.functional.dropout(leaf)
     with probe.step("dropout under activation checkpointing"):
         output = checkpoint(torch.nn.functional.dropout, leaf, use_reentrant=probe.flag("reentrant"))
         draw(probe)

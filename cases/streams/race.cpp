@@ -2,6 +2,7 @@
 
 #include <ATen/ops/empty.h>
 #include <ATen/ops/mm.h>
+#include <ATen/record_function.h>
 
 #include <algorithm>
 #include <chrono>
@@ -16,10 +17,11 @@ constexpr int kBallastRounds = 8;
 /// A control that wins once may have been lucky, and so may a faulty backend.
 constexpr int kRepeats = 3;
 
-/// Each wider ballast costs 16 to 64 times more, which only a fast device can afford. This limits the
-/// effort, and decides no check.
-constexpr std::chrono::milliseconds kAffordable(10);
+/// The ballast doubles in width until it adds this much to a run, so a fast device gets a wide one. This
+/// limits the effort, and decides no check.
+constexpr std::chrono::milliseconds kAffordable(4);
 
+using Clock = std::chrono::steady_clock;
 using Control = std::function<bool(Race&)>;
 using Trial = std::function<Reading(Race&)>;
 
@@ -34,12 +36,15 @@ void run_with_more_ballast(Probe& probe, const std::string& label, const Control
     Race race(probe, ballast);
     return action(race);
   };
+  Clock::duration latest_run{};
   const auto is_conclusive = [&](Ballast ballast) {
     for (int repeat = 0; repeat < kRepeats; ++repeat) {
+      const auto start = Clock::now();
       probe.step("the control for " + label);
       const bool shows_race = run(ballast, control);
       probe.step(label);
       const Reading reading = run(ballast, trial);
+      latest_run = Clock::now() - start;
       probe.expect_same(reading.seen, reading.wanted, "what was read");
       if (!shows_race) {
         return false;
@@ -51,16 +56,16 @@ void run_with_more_ballast(Probe& probe, const std::string& label, const Control
   if (is_conclusive({})) {
     return;
   }
+  const Clock::duration limit = 2 * latest_run + kAffordable;
   for (const bool multiplies : {false, true}) {
     if (multiplies && !can_multiply(probe)) {
       break;
     }
-    for (const int64_t width : {256, 1024, 4096}) {
-      const auto start = std::chrono::steady_clock::now();
+    for (const int64_t width : {256, 512, 1024, 2048, 4096}) {
       if (is_conclusive({.multiplies = multiplies, .width = width})) {
         return;
       }
-      if (std::chrono::steady_clock::now() - start > kAffordable) {
+      if (latest_run > limit) {
         break;
       }
     }
@@ -71,6 +76,8 @@ void run_with_more_ballast(Probe& probe, const std::string& label, const Control
 }  // namespace
 
 Race::~Race() {
+  // An exception on its way out must not seem to have passed through these copies.
+  const at::RecordFunctionGuard unobserved(false);
   for (const Lane& lane : lanes_) {
     try {
       finish(lane.stream);
