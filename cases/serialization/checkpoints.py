@@ -8,7 +8,7 @@ import torch
 from openreg_conform.probes import Probe
 
 
-def save_and_load(probe: Probe, saved: object, map_location: torch.device | str | None = None) -> Any:
+def save_and_load(probe: Probe, saved: object, map_location: torch.serialization.MAP_LOCATION = None) -> Any:
     file = io.BytesIO()
     with probe.step("torch.save"):
         torch.save(saved, file)
