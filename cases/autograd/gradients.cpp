@@ -56,7 +56,15 @@ CONFORM_PROBE(composite_gradients) {
        {"contiguous", [](const Tensors& x) { return x[0].t().contiguous(); }},
        {"narrow", [](const Tensors& x) { return x[0].narrow(1, 2, 5); }},
        {"chunk", [](const Tensors& x) { return x[0].chunk(3, 1)[1]; }}});
-  expect_gradients_like_cpu(probe, probe.text("op"), operands(probe), compute);
+  try {
+    expect_gradients_like_cpu(probe, probe.text("op"), operands(probe), compute);
+  } catch (const c10::NotImplementedError& error) {
+    // linear and matmul ask for a backward operator of their own only once a backend has overridden them.
+    const std::string backward = "aten::" + probe.text("op") + "_backward'";
+    probe.expect(error.msg().find(backward) == std::string::npos,
+                 "an overridden composite has a backward kernel", error.msg());
+    throw;
+  }
 }
 
 CONFORM_PROBE(cast_gradients) {
