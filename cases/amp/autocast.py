@@ -32,7 +32,7 @@ OPERATORS: dict[str, Operator] = PRODUCTS | {
 
 def listed_dtypes(probe: Probe) -> list[torch.dtype]:
     """The 16-bit dtypes that the module offers and the device holds."""
-    listed = getattr(probe.module, "get_amp_supported_dtype", list)()
+    listed: list[torch.dtype] = getattr(probe.module, "get_amp_supported_dtype", list)()
     held = {torch.float16: probe.has("float16"), torch.bfloat16: probe.has("bfloat16")}
     return [dtype for dtype, is_held in held.items() if is_held and dtype in listed]
 
@@ -77,7 +77,7 @@ def context(probe: Probe) -> None:
 
 
 def offer_is_backed(probe: Probe) -> None:
-    listed = getattr(probe.module, "get_amp_supported_dtype", list)()
+    listed: list[torch.dtype] = getattr(probe.module, "get_amp_supported_dtype", list)()
     probe.expect(
         probe.has("autocast") or not listed,
         "a module that offers dtypes to autocast has registered AutocastPrivateUse1",
