@@ -3,7 +3,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 
 add_library(conform_cases SHARED ${sources})
 set_target_properties(conform_cases PROPERTIES OUTPUT_NAME openreg_conform_cases)
-target_link_libraries(conform_cases PUBLIC conform_worker)
+target_link_libraries(conform_cases PUBLIC conform_worker conform_operators)
 openreg_use_torch(conform_cases UNOPTIMIZED)
 
 # The command line never links libtorch, so it learns the probes' names from this list.

@@ -6,6 +6,7 @@ add_library(conform_model STATIC
   message_json.cpp
   names.cpp
   needs.cpp
+  operator_policy.cpp
   plan.cpp
   profiles.cpp
   run_json.cpp

@@ -15,12 +15,13 @@ using json_fields::read;
 using json_fields::read_optional;
 using json_fields::text_list;
 
-constexpr std::array<std::pair<const char*, std::string Evidence::*>, 8> kEvidenceFields = {{
+constexpr std::array<std::pair<const char*, std::string Evidence::*>, 9> kEvidenceFields = {{
     {"step", &Evidence::step},
     {"expected", &Evidence::expected},
     {"found", &Evidence::found},
     {"first", &Evidence::first},
     {"hint", &Evidence::hint},
+    {"picture", &Evidence::picture},
     {"signal", &Evidence::signal},
     {"stack", &Evidence::stack},
     {"output", &Evidence::output},
@@ -30,6 +31,37 @@ void write_unless_empty(Json& json, const char* key, const std::string& text) {
   if (!text.empty()) {
     json[key] = valid_utf8(text);
   }
+}
+
+void write_facts(Json& json, const OperatorFacts& facts) {
+  json["operator"] = valid_utf8(facts.name);
+  json["calls"] = facts.calls;
+  if (facts.route != Route::none) {
+    json["route"] = name_of(facts.route);
+    json["bare_seconds"] = json_fields::rounded_seconds(facts.bare_seconds);
+  }
+  for (const auto& [key, list] : {std::pair{"reached", &facts.reached}, {"through", &facts.through}}) {
+    if (!list->empty()) {
+      json[key] = text_list(*list);
+    }
+  }
+  write_unless_empty(json, "variant", facts.variant);
+  write_unless_empty(json, "script", facts.script);
+  write_unless_empty(json, "repro", facts.repro);
+  write_unless_empty(json, "group", facts.group);
+}
+
+void read_facts(const Json& json, OperatorFacts& facts) {
+  read_optional(json, "operator", facts.name);
+  read_optional(json, "calls", facts.calls);
+  read_optional(json, "route", facts.route);
+  read_optional(json, "bare_seconds", facts.bare_seconds);
+  read_optional(json, "reached", facts.reached);
+  read_optional(json, "through", facts.through);
+  read_optional(json, "variant", facts.variant);
+  read_optional(json, "script", facts.script);
+  read_optional(json, "repro", facts.repro);
+  read_optional(json, "group", facts.group);
 }
 
 }  // namespace
@@ -80,6 +112,9 @@ void to_json(Json& json, const Result& result) {
   if (!result.ran_after.empty()) {
     json["ran_after"] = text_list(result.ran_after);
   }
+  if (!result.op.name.empty()) {
+    write_facts(json, result.op);
+  }
 }
 
 void from_json(const Json& json, Result& result) {
@@ -101,6 +136,7 @@ void from_json(const Json& json, Result& result) {
   read_optional(json, "evidence", result.evidence);
   read_optional(json, "ran_after", result.ran_after);
   read_optional(json, "opt_in", result.opt_in);
+  read_facts(json, result.op);
 }
 
 void to_json(Json& json, const HostInfo& host) {

@@ -15,6 +15,7 @@ Words spellings(Level) { return {"must", "should"}; }
 Words spellings(Profile) { return {"core", "inference", "training", "full"}; }
 Words spellings(Depth) { return {"quick", "standard", "deep"}; }
 Words spellings(WorkerKind) { return {"shared", "fresh", "uninitialized", "unloaded"}; }
+Words spellings(Route) { return {"none", "native", "composite", "fallback"}; }
 Words spellings(Gate) { return {"pass", "fail", "incomplete"}; }
 Words spellings(Ending) { return {"finished", "load_failed", "interrupted", "harness_error"}; }
 
@@ -72,6 +73,7 @@ template const Words& names<Depth>();
 template const Words& names<WorkerKind>();
 template const Words& names<Outcome>();
 template const Words& names<SkipKind>();
+template const Words& names<Route>();
 template const Words& names<Gate>();
 template const Words& names<Ending>();
 

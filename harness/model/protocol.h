@@ -46,6 +46,26 @@ inline constexpr const char* kScratch = "scratch";  ///< Folder for the probes' 
 /// Asks a worker that has overrun its deadline to write its stacks. It goes on running.
 inline int stack_signal() { return SIGRTMIN + 7; }
 
+/// The probe of every operator case. Its parameters:
+///   operator, depth       as "aten::add.Tensor" and "standard"
+///   dtype                 or instead "inputs": "invalid"
+///   calls                 [{"call": as in a case file, "place": "file:line:column"}]; may be missing
+///   twin                  may be missing
+///   recorded              {"file": path, "offset": N, "length": N}: a MessagePack list of calls; may be missing
+///   policy                the operator's keys from every "policies" entry that matches it; may be missing
+///   bound                 {"relative": X, "absolute": X, "reason": …}, the vendor's; may be missing
+///   no_fallback           may be missing
+/// and, from the supervisor and only at times:
+///   shrink                false when a failure should be reported as it is found
+///   avoid                 numbers of the calls to leave out
+///   describe              a call's number: it is not run, and the result is a failure that has its step and script
+inline constexpr const char* kOperatorProbe = "operator_calls";
+
+/// The step of an operator case is one of these and then the call's number. A worker that is lost in the first
+/// is the backend's fault, and one that is lost in the second is PyTorch's.
+inline constexpr const char* kDeviceCallStep = "device call ";
+inline constexpr const char* kHostCallStep = "host call ";
+
 /// The current step. Shared memory costs no system call for each step, and outlives a crash.
 struct StepPage {
   char label[4096];  ///< Ends at the first zero byte.

@@ -36,11 +36,33 @@ struct Evidence {
   std::string found;
   std::string first;   ///< The first wrong element.
   std::string hint;    ///< Only where the data supports one.
+  std::string picture;  ///< Where the wrong elements lie: lines of `.` for right and `#` for wrong.
   std::string signal;  ///< How the worker ended, as "SIGSEGV" or "exit code 0".
   std::string stack;
   std::string output;  ///< The end of what the worker printed during the case.
 
   bool operator==(const Evidence&) const = default;
+};
+
+/// How an operator's calls were carried out, from best to worst. `none` until a call has run.
+enum class Route { none, native, composite, fallback };
+
+/// What the result of an operator case adds. Operators are named as "aten::add.Tensor" or "aten::abs".
+struct OperatorFacts {
+  std::string name;  ///< Empty for any other case.
+  int64_t calls = 0;
+  Route route = Route::none;
+  double bare_seconds = 0;           ///< Spent in the device's calls, the copies and the CPU's calls.
+  std::vector<std::string> reached;  ///< The overloads that need a backend kernel and that the calls came to.
+
+  // Of a failure.
+  std::vector<std::string> through;  ///< Those of `reached` that the wrong call came to.
+  std::string variant;               ///< What made the difference, as "'other' is transposed". May be empty.
+  std::string script;                ///< Python that repeats the call, after the run's `script_opening`.
+  std::string repro;                 ///< The whole script's path, relative to the output folder.
+  std::string group;                 ///< The likely cause in words, the same for all failures that share it.
+
+  bool operator==(const OperatorFacts&) const = default;
 };
 
 struct Result {
@@ -61,6 +83,7 @@ struct Result {
   Evidence evidence;
   std::vector<std::string> ran_after;  ///< For a flaky case: the last cases that its worker ran before it.
   std::string opt_in;                  ///< For SkipKind::opt_in: the word that --with lacked.
+  OperatorFacts op;
 
   bool operator==(const Result&) const = default;
 };

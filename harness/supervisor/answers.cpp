@@ -113,7 +113,7 @@ std::optional<Result> result_in(const json& answer, const PlannedCase& planned) 
   result.checks = claimed->checks;
   result.message = one_line(claimed->message, kLongestMessage);
   for (const auto field : {&Evidence::step, &Evidence::expected, &Evidence::found, &Evidence::first,
-                           &Evidence::hint, &Evidence::signal, &Evidence::stack}) {
+                           &Evidence::hint, &Evidence::picture, &Evidence::signal, &Evidence::stack}) {
     result.evidence.*field = bounded(claimed->evidence.*field);
   }
   return result;

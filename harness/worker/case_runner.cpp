@@ -140,6 +140,7 @@ Result CaseRunner::run(const nlohmann::json& request) const {
     result.evidence.step = probe.current_step();
   }
   result.checks = probe.checks();
+  result.op = std::move(probe.facts());
 
   publish_step("restoring the current device and streams");
   if (state && !state->restore() && result.outcome == Outcome::pass) {

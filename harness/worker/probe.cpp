@@ -257,6 +257,11 @@ void Probe::skip(SkipKind kind, const std::string& reason) {
   end({.outcome = Outcome::skipped, .skip = kind, .message = prefix + one_line(reason)});
 }
 
+void Probe::conclude(Result result, int64_t checks) {
+  checks_ += checks;
+  end(std::move(result));
+}
+
 void Probe::end(Result result) {
   if (!ending_) {
     ending_ = std::move(result);

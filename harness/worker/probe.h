@@ -125,6 +125,11 @@ class Probe {
   /// `torch_version` when this PyTorch lacks the feature, `not_applicable` when there is nothing to check.
   [[noreturn]] void skip(SkipKind kind, const std::string& reason);
 
+  /// For the operator engine, which makes its own checks: what its result adds, however it ends.
+  OperatorFacts& facts() { return facts_; }
+  /// Ends the probe with a result of the operator engine.
+  [[noreturn]] void conclude(Result result, int64_t checks);
+
   int64_t checks() const { return checks_; }
   const std::string& current_step() const { return step_; }
   /// The result, once a call above has settled it. The first one stands.
@@ -141,6 +146,7 @@ class Probe {
   std::string step_;
   int64_t checks_ = 0;
   std::optional<Result> ending_;
+  OperatorFacts facts_;
 };
 
 using ProbeFunction = void (*)(Probe&);

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <ATen/core/dispatch/Dispatcher.h>
+
+#include <bitset>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace conform {
+
+using Values = std::vector<c10::IValue>;
+
+/// Where a tensor is among a call's arguments.
+struct Slot {
+  size_t argument = 0;
+  std::optional<size_t> item;  ///< In a list.
+};
+
+/// An overload and its arguments, whose tensors are on the CPU with the layout, lazy bits and shared storage
+/// that both sides must see. Nothing writes to them, so copies of a call may share them.
+struct Call {
+  static constexpr size_t kMostArguments = 128;
+
+  c10::OperatorHandle op;
+  Values arguments;
+  std::bitset<kMostArguments> on_host;  ///< Arguments whose tensors stay on the CPU.
+  std::optional<Values> returns;        ///< The results, when no CPU operator gives them.
+  bool raises = false;
+
+  const c10::Argument& parameter(size_t argument) const { return op.schema().arguments()[argument]; }
+  /// None when the schema has no argument of that name.
+  c10::IValue named(std::string_view name) const;
+  /// Whether the schema says that the operator writes to it.
+  bool is_written(size_t argument) const;
+
+  /// The tensors that go to the device: not those of `on_host`, nor Python numbers.
+  std::vector<Slot> slots() const;
+  at::Tensor tensor(const Slot& slot) const;
+  void replace(const Slot& slot, const at::Tensor& tensor);
+  /// "'other'" or "'tensors[1]'".
+  std::string label(const Slot& slot) const;
+  int64_t elements() const;
+};
+
+/// "aten::add.Tensor" or "aten::abs".
+std::string name_of_operator(const c10::OperatorName& name);
+std::optional<c10::OperatorHandle> find_operator(const std::string& name);
+
+/// What PyTorch makes of a Python number that is given for a tensor.
+at::Tensor python_number(const at::Scalar& value);
+bool is_python_number(const at::Tensor& tensor);
+
+/// The whole storage of a tensor, as a flat tensor of its dtype with no lazy bit.
+at::Tensor buffer_of(const at::Tensor& tensor);
+/// Whether it is its storage, element for element, with the usual strides.
+bool is_plain(const at::Tensor& tensor);
+
+/// Calls `visit` for each defined tensor in a value, in lists too.
+template <typename Visit>
+void for_each_tensor(const c10::IValue& value, const Visit& visit) {
+  if (value.isTensor()) {
+    if (value.toTensor().defined()) {
+      visit(value.toTensor());
+    }
+  } else if (value.isList()) {
+    for (const c10::IValue& item : value.toListRef()) {
+      for_each_tensor(item, visit);
+    }
+  }
+}
+
+/// The value with `change` applied to each defined tensor. Lists are copied.
+template <typename Change>
+c10::IValue map_tensors(const c10::IValue& value, const Change& change) {
+  if (value.isTensor()) {
+    return value.toTensor().defined() ? c10::IValue(change(value.toTensor())) : value;
+  }
+  if (!value.isTensorList() && !value.isOptionalTensorList()) {
+    return value;
+  }
+  c10::impl::GenericList list(value.toList().elementType());
+  for (const c10::IValue& item : value.toListRef()) {
+    list.push_back(map_tensors(item, change));
+  }
+  return list;
+}
+
+}  // namespace conform
