@@ -78,6 +78,13 @@ void add_backend_flags(CLI::App& verb, Arguments& arguments) {
               [&](const std::string& text) { arguments.devices = parse_devices(text); });
 }
 
+void add_host_flags(CLI::App& verb, Arguments& arguments) {
+  Flags flags(verb, "Workers");
+  CLI::Option* python = flags.text("--python", "EXE", "The interpreter that has PyTorch", arguments.python);
+  flags.toggle("--no-python", "Use libtorch alone, and skip the Python cases", arguments.no_python)
+      ->excludes(python);
+}
+
 void add_worker_flags(CLI::App& verb, Arguments& arguments) {
   Flags flags(verb, "Workers");
   flags.value("--timeout", "SECONDS", "The deadline of each case (300)",
@@ -90,9 +97,7 @@ void add_worker_flags(CLI::App& verb, Arguments& arguments) {
   flags.toggle("--no-fork", "Start each worker as a new program", arguments.no_fork);
   flags.value("--launcher", "CMD", "Start each worker under a command, such as valgrind",
               [&](const std::string& text) { arguments.launcher = split_command(text); });
-  CLI::Option* python = flags.text("--python", "EXE", "The interpreter that has PyTorch", arguments.python);
-  flags.toggle("--no-python", "Use libtorch alone, and skip the Python cases", arguments.no_python)
-      ->excludes(python);
+  add_host_flags(verb, arguments);
 }
 
 void add_config_flag(CLI::App& verb, Arguments& arguments) {
@@ -127,6 +132,7 @@ void add_run_flags(CLI::App& verb, Arguments& arguments) {
   flags.value("--require", "PROFILE", "Fail unless core, inference, training or full is met",
               [&](const std::string& text) { arguments.policy.require = parse_enum<Profile>(text); });
   flags.toggle("--strict", "A failed 'should' fails the gate too", arguments.policy.strict);
+  flags.toggle("--no-fallback", "An operator that falls back to the CPU fails", arguments.no_fallback);
   flags.toggle("--fail-fast", "Stop at the first case that fails the gate", arguments.fail_fast);
   add_worker_flags(verb, arguments);
 }
@@ -134,11 +140,14 @@ void add_run_flags(CLI::App& verb, Arguments& arguments) {
 void add_verbs(CLI::App& app, Arguments& arguments) {
   add_run_flags(*app.add_subcommand("run", "Check a backend and write the reports (the default)"), arguments);
 
-  add_selection_flags(*app.add_subcommand("list", "Print the cases that a run would cover"), arguments);
+  CLI::App& list = *app.add_subcommand("list", "Print the cases that a run would cover");
+  add_selection_flags(list, arguments);
+  add_host_flags(list, arguments);
 
   CLI::App& explain = *app.add_subcommand("explain", "Print one requirement in full");
   explain.add_option("ID", arguments.subject, "A requirement, a case or a capability")->required();
   add_cases_flag(explain, arguments);
+  add_host_flags(explain, arguments);
 
   CLI::App& doctor = *app.add_subcommand("doctor", "Show what loaded, what it can do and what is wrong");
   add_backend_flags(doctor, arguments);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "harness/model/json_input.h"
+#include "harness/model/operator_cases.h"
 #include "harness/model/run.h"
 
 namespace conform {
@@ -30,6 +31,8 @@ struct Arguments {
   Selection selection;
   std::vector<std::string> case_folders;
   GatePolicy policy;
+  bool no_fallback = false;
+  std::vector<OperatorBound> bounds;
   bool fail_fast = false;
   uint64_t seed = 0;
 

@@ -5,11 +5,13 @@
 #include "cli/config.h"
 #include "cli/console.h"
 #include "cli/installation.h"
+#include "cli/run_options.h"
 #include "harness/model/errors.h"
 #include "harness/model/names.h"
 #include "harness/model/plan.h"
 #include "harness/model/text.h"
 #include "harness/model/verdict.h"
+#include "harness/supervisor/corpus_cache.h"
 #include "reports/terminal.h"
 
 namespace conform {
@@ -79,20 +81,38 @@ const Requirement& requirement_named(const Catalog& catalog, const std::string& 
                    "\nopenreg-conform list prints the cases.");
 }
 
+Corpus cached_corpus(const Arguments& arguments, const std::vector<std::string>& wanted) {
+  if (wanted.empty() || is_native(arguments)) {
+    return {.lacks_python = !wanted.empty()};
+  }
+  return CorpusCache(host_options(arguments)).read(wanted);
+}
+
 }  // namespace
 
-Catalog catalog_for(const Arguments& arguments) {
+Catalog catalog_for(const Arguments& arguments, Corpus corpus) {
   std::vector<fs::path> folders{share_folder() / "cases"};
   for (const std::string& folder : arguments.case_folders) {
     folders.push_back(absolute_path(folder));
   }
-  Catalog catalog = load_catalog(folders, native_probes());
+  Catalog catalog = load_catalog(folders, native_probes(),
+                                 {.depth = arguments.selection.depth,
+                                  .corpus = std::move(corpus),
+                                  .bounds = arguments.bounds,
+                                  .no_fallback = arguments.no_fallback});
   check_config(arguments, catalog);
   return catalog;
 }
 
 int list_command(const Arguments& arguments) {
-  const Catalog catalog = catalog_for(arguments);
+  std::vector<std::string> cold = sweeps_reached(arguments.selection);
+  const Corpus corpus = cached_corpus(arguments, cold);
+  const Catalog catalog = catalog_for(arguments, corpus);
+  std::erase_if(cold, [&](const std::string& sweep) { return corpus.sweeps.contains(sweep); });
+  if (!cold.empty() && !corpus.lacks_python) {
+    print_error("note: PyTorch's operator samples (" + join(cold, ", ") +
+                ") are not recorded yet, so their cases are not listed; the first run records them");
+  }
   const Plan plan = make_plan(catalog, arguments.selection);
   size_t id_width = 0;
   for (const PlannedCase& planned : plan) {
@@ -112,7 +132,7 @@ int list_command(const Arguments& arguments) {
 }
 
 int explain_command(const Arguments& arguments) {
-  const Catalog catalog = catalog_for(arguments);
+  const Catalog catalog = catalog_for(arguments, cached_corpus(arguments, sweeps()));
   print(TerminalText{.colour = use_colour()}.explanation(catalog,
                                                          requirement_named(catalog, arguments.subject)));
   return kExitPassed;

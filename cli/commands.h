@@ -12,7 +12,7 @@ int report_command(const Arguments& arguments);
 int list_command(const Arguments& arguments);
 int explain_command(const Arguments& arguments);
 
-/// The built-in cases and those of --cases.
-Catalog catalog_for(const Arguments& arguments);
+/// The built-in cases, those of --cases and those of the recorded calls.
+Catalog catalog_for(const Arguments& arguments, Corpus corpus = {});
 
 }  // namespace conform

@@ -49,12 +49,16 @@ class ConfigReader {
         folder_(absolute_path(arguments.config_path).parent_path()) {}
 
   void read() {
-    root_.require_format(kConfigFormat,
-                         {"backend", "import_first", "init", "name", "devices", "python", "no_python",
-                          "no_fork", "launcher", "environment", "timeout", "cases", "capabilities"});
+    root_.require_format(kConfigFormat, {"backend", "import_first", "init", "name", "devices", "python",
+                                         "no_python", "no_fork", "launcher", "environment", "timeout",
+                                         "cases", "capabilities", "no_fallback", "bounds"});
     read_backend();
     read_workers();
     read_capabilities();
+    take("no_fallback", "--no-fallback", arguments_.no_fallback, &JsonValue::boolean);
+    for (const JsonValue& bound : root_.items_at("bounds")) {
+      arguments_.bounds.emplace_back(bound);
+    }
     for (const JsonValue& folder : list("cases")) {
       arguments_.case_folders.push_back(path(folder.text()));
     }

@@ -38,6 +38,11 @@ void Progress::activity(const std::string& what) {
   heartbeat();
 }
 
+void Progress::progress(size_t done, size_t total) {
+  finished_ = done;
+  total_ = total;
+}
+
 void Progress::case_finished(const Run& run, const Result& result) {
   ++finished_;
   faults_ += is_fault(result.outcome) ? 1 : 0;

@@ -19,6 +19,7 @@ class Progress : public RunObserver {
 
   void backend_loaded(const Run& run) override;
   void activity(const std::string& what) override;
+  void progress(size_t done, size_t total) override;
   void case_finished(const Run& run, const Result& result) override;
   void notice(const std::string& text) override;
   void heartbeat() override;

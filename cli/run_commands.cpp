@@ -12,6 +12,7 @@
 #include "harness/model/errors.h"
 #include "harness/model/text.h"
 #include "harness/model/verdict.h"
+#include "harness/supervisor/corpus_cache.h"
 #include "harness/supervisor/event_loop.h"
 #include "harness/supervisor/journal.h"
 #include "reports/reports.h"
@@ -49,6 +50,20 @@ void remove_earlier_run(const fs::path& folder) {
     remove_reports(folder);
     fs::remove(folder / kJournalFile, ignored);
   }
+}
+
+/// Records what the cache lacks, which takes long enough that bad input is refused first.
+Corpus corpus_for(const Arguments& arguments, CorpusCache& cache) {
+  const std::vector<std::string> wanted = sweeps_reached(arguments.selection);
+  if (is_native(arguments)) {
+    return {.lacks_python = !wanted.empty()};
+  }
+  if (Corpus cached = cache.read(wanted); cached.sweeps.size() == wanted.size()) {
+    return cached;
+  }
+  make_plan(catalog_for(arguments, {.failure = "it has not begun"}), arguments.selection);
+  Progress progress(0, /*quiet=*/true);
+  return cache.read_or_record(wanted, progress);
 }
 
 /// Runs the plan and judges it.
@@ -99,7 +114,8 @@ int run_command(const Arguments& arguments) {
 
   SupervisorOptions options = supervisor_options(arguments);
   options.journal = folder / kJournalFile;
-  const Catalog catalog = catalog_for(arguments);
+  CorpusCache cache(options.worker);
+  const Catalog catalog = catalog_for(arguments, corpus_for(arguments, cache));
   const Plan plan = make_plan(catalog, arguments.selection);
   make_output_folder(folder);
   make_output_folder(folder / "repro");

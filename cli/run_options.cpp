@@ -162,6 +162,8 @@ std::vector<std::string> rerun_command(const Arguments& arguments, const WorkerO
   }
   add("--with", join({arguments.selection.with.begin(), arguments.selection.with.end()}, ","));
   add("--timeout", arguments.timeout ? shortest_text(*arguments.timeout) : "");
+  add("--depth", name_of(arguments.selection.depth));
+  add_if("--no-fallback", arguments.no_fallback);
   add_if("--strict", arguments.policy.strict);
   add("--seed", std::to_string(arguments.seed));
   // A rerun must not replace the report that it was copied from.
@@ -171,8 +173,14 @@ std::vector<std::string> rerun_command(const Arguments& arguments, const WorkerO
 
 }  // namespace
 
+bool is_native(const Arguments& arguments) { return arguments.no_python || !built_with_python(); }
+
+WorkerOptions host_options(const Arguments& arguments) {
+  return {.host = host_command(arguments, is_native(arguments)), .environment = arguments.environment};
+}
+
 SupervisorOptions supervisor_options(const Arguments& arguments) {
-  const bool native = arguments.no_python || !built_with_python();
+  const bool native = is_native(arguments);
   SupervisorOptions options;
   WorkerOptions& worker = options.worker;
   for (const std::string& backend : arguments.backends) {

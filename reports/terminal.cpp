@@ -145,6 +145,10 @@ std::string TerminalText::explanation(const Catalog& catalog, const Requirement&
       cases.rows.push_back({point.id, conditions_of(point)});
     }
   }
+  // The operators have thousands, which `list` is for.
+  if (requirement.area == "ops") {
+    cases = std::move(cases).limited_to(40);
+  }
   return styled(colour, Style::bold, one_line(requirement.slug)) + "\n" +
          plain_fields(requirement_fields(requirement)) + section(colour, std::move(cases));
 }

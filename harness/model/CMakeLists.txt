@@ -1,16 +1,22 @@
 add_library(conform_model STATIC
   case_file.cpp
   catalog.cpp
+  corpus.cpp
+  fingerprint.cpp
   json_input.cpp
   matrix.cpp
   message_json.cpp
   names.cpp
   needs.cpp
+  operator_cases.cpp
+  operator_entry.cpp
   operator_policy.cpp
+  operator_scope.cpp
   plan.cpp
   profiles.cpp
   run_json.cpp
   settle.cpp
+  sweep_file.cpp
   text.cpp
   verdict.cpp
   version.cpp)

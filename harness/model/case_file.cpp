@@ -163,7 +163,9 @@ ProbeName KnownProbes::python(const JsonValue& name, const std::filesystem::path
   return {parts[1], file};
 }
 
-void check_case_file(const JsonValue& root) { root.require_format(kCaseFormat, {"requirements", "cases"}); }
+void check_case_file(const JsonValue& root) {
+  root.require_format(kCaseFormat, {"requirements", "cases", "operators", "policies"});
+}
 
 Requirement read_requirement(const JsonValue& source) {
   source.allow_keys({"slug", "level", "profile", "statement", "why", "symbol", "advice", "reference"});

@@ -6,6 +6,7 @@
 #include "harness/model/case_file.h"
 #include "harness/model/errors.h"
 #include "harness/model/needs.h"
+#include "harness/model/operator_cases.h"
 #include "harness/model/text.h"
 
 namespace conform {
@@ -41,7 +42,7 @@ class CatalogBuilder {
  public:
   explicit CatalogBuilder(const std::set<std::string>& native_probes) : probes_(native_probes) {}
 
-  void read(const fs::path& path) {
+  void read(const fs::path& path, bool built_in) {
     // Folders may overlap.
     if (!paths_.insert(fs::canonical(path)).second) {
       return;
@@ -58,9 +59,16 @@ class CatalogBuilder {
         source.fail("the catalog has more than the limit of " + counted(kMaxCases, "case"));
       }
     }
+    for (const JsonValue& source : root.items_at("operators")) {
+      operators_.entries.push_back(read_operator_entry(source));
+      operators_.built_in += built_in ? 1 : 0;
+    }
+    for (const JsonValue& source : root.items_at("policies")) {
+      operators_.policies.emplace_back(source);
+    }
   }
 
-  Catalog finish() && {
+  Catalog finish(const OperatorSettings& settings) && {
     std::stable_sort(declarations_.begin(), declarations_.end(), [](const auto& left, const auto& right) {
       return area_before(left.cases.front().area, right.cases.front().area);
     });
@@ -70,8 +78,11 @@ class CatalogBuilder {
         index_case(point, declaration.source);
       }
     }
-    for (const auto& [slug, requirement] : catalog_.requirements) {
-      if (requirement.area.empty()) {
+    for (auto& [slug, requirement] : catalog_.requirements) {
+      // Whether these have cases depends on what is recorded.
+      if (slug == kCommonOperatorsMatch || slug == kOtherOperatorsMatch || slug == kOperatorsRefuse) {
+        requirement.area = "ops";
+      } else if (requirement.area.empty()) {
         slug_sources_.at(slug).fail("no case checks the requirement " + in_quotes(slug));
       }
     }
@@ -82,6 +93,7 @@ class CatalogBuilder {
       declaration.cases = std::vector<Case>();
     }
     refuse_cycles();
+    add_operator_cases(settings);
     return std::move(catalog_);
   }
 
@@ -141,10 +153,32 @@ class CatalogBuilder {
                                       catalog_.cases[cycle.front()].id);
   }
 
+  // No case can need one of these, so they join when all else is resolved.
+  void add_operator_cases(const OperatorSettings& settings) {
+    std::vector<Case> added = make_operator_cases(operators_, settings, catalog_);
+    for (const Case& point : added) {
+      if (const auto taken = catalog_.case_index.find(point.id); taken != catalog_.case_index.end()) {
+        case_sources_[taken->second].at("id").fail("duplicate id " + in_quotes(point.id) +
+                                                   ", also an operator case");
+      }
+    }
+    std::vector<Case>& cases = catalog_.cases;
+    const auto later =
+        std::ranges::find_if(cases, [](const Case& point) { return area_before("ops", point.area); });
+    const auto first = static_cast<size_t>(later - cases.begin());
+    cases.insert(later, std::make_move_iterator(added.begin()), std::make_move_iterator(added.end()));
+    for (size_t index = first; index < cases.size(); ++index) {
+      catalog_.case_index[cases[index].id] = index;
+    }
+    std::ranges::copy_if(sweeps(), std::back_inserter(catalog_.unloaded_sweeps),
+                         [&](const std::string& sweep) { return !settings.corpus.sweeps.contains(sweep); });
+  }
+
   KnownProbes probes_;
   std::set<fs::path> paths_;
   std::vector<JsonFile> files_;
   std::vector<Declaration> declarations_;
+  OperatorSources operators_;
   std::map<std::string, JsonValue> slug_sources_;
   std::vector<JsonValue> case_sources_;
   size_t case_count_ = 0;
@@ -158,18 +192,23 @@ const Case* Catalog::find(std::string_view id) const {
   return found == case_index.end() ? nullptr : &cases[found->second];
 }
 
-Catalog load_catalog(const std::vector<fs::path>& folders, const std::set<std::string>& native_probes) {
+Catalog load_catalog(const std::vector<fs::path>& folders, const std::set<std::string>& native_probes,
+                     const OperatorSettings& settings) {
   CatalogBuilder builder(native_probes);
   try {
     for (const fs::path& folder : folders) {
       for (const fs::path& file : case_files(folder)) {
-        builder.read(file);
+        builder.read(file, /*built_in=*/&folder == &folders.front());
       }
     }
   } catch (const fs::filesystem_error& error) {
     throw InputError("cannot read the cases: " + printable(error.what()));
   }
-  return std::move(builder).finish();
+  return std::move(builder).finish(settings);
+}
+
+Catalog load_catalog(const std::vector<fs::path>& folders, const std::set<std::string>& native_probes) {
+  return load_catalog(folders, native_probes, OperatorSettings());
 }
 
 }  // namespace conform

@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 namespace conform {
@@ -58,7 +59,8 @@ struct Case {
   std::string provides;
   /// Ids of the cases that must pass first. Capabilities are resolved to the cases that provide them.
   std::vector<std::string> needs;
-  /// Ids of capability cases that must have run first, whatever their outcome. The probe may ask about them.
+  /// Ids of cases that must have run first, whatever their outcome. The probe may ask about them: by
+  /// capability, or by id where they provide none.
   std::vector<std::string> uses;
 
   Depth depth = Depth::quick;  ///< The least depth that includes it.
@@ -77,18 +79,28 @@ inline constexpr std::string_view kCleanExitCase = "process.clean_exit";
 /// Checks of PyTorch itself, which never count against a vendor.
 inline constexpr std::string_view kEnvironmentArea = "environment";
 
+struct TextHash : std::hash<std::string_view> {
+  using is_transparent = void;
+};
+
 /// Every known requirement and case, checked: names resolve, ids are unique and needs have no cycle.
 struct Catalog {
   std::map<std::string, Requirement, std::less<>> requirements;
   std::vector<Case> cases;  ///< By area, then file name, then as written.
-  std::map<std::string, size_t, std::less<>> case_index;
+  std::unordered_map<std::string, size_t, TextHash, std::equal_to<>> case_index;
   std::map<std::string, std::string, std::less<>> providers;  ///< Capability to case id.
+  std::vector<std::string> unloaded_sweeps;                   ///< Those of corpus.h whose cases are left out.
 
   const Case* find(std::string_view id) const;
 };
 
-/// Reads every `*.json` under `folders`. `native_probes` are the names of the compiled probes.
-/// Throws InputError with the file, position and nearest valid word.
+struct OperatorSettings;
+
+/// Reads every `*.json` under `folders`, of which the first is the built-in one. `native_probes` are the
+/// names of the compiled probes. Throws InputError with the file, position and nearest valid word.
+Catalog load_catalog(const std::vector<std::filesystem::path>& folders,
+                     const std::set<std::string>& native_probes, const OperatorSettings& settings);
+/// With no recorded calls.
 Catalog load_catalog(const std::vector<std::filesystem::path>& folders,
                      const std::set<std::string>& native_probes);
 

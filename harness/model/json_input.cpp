@@ -24,17 +24,25 @@ struct JsonNode {
 };
 
 struct JsonDocument {
+  struct Position {
+    size_t offset = 0;
+    size_t line = 1;
+    size_t column = 1;
+  };
+
   std::string name;
   std::string text;
   JsonNode root;
+  mutable Position last_asked;  ///< So that the places of all of a file's calls cost one scan.
 };
 
 namespace {
 
 std::string place_of(const JsonDocument& document, size_t offset) {
-  size_t line = 1;
-  size_t column = 1;
-  for (const char byte : std::string_view(document.text).substr(0, offset)) {
+  offset = std::min(offset, document.text.size());
+  auto [start, line, column] =
+      document.last_asked.offset <= offset ? document.last_asked : JsonDocument::Position();
+  for (const char byte : std::string_view(document.text).substr(start, offset - start)) {
     if (byte == '\n') {
       ++line;
       column = 1;
@@ -42,6 +50,7 @@ std::string place_of(const JsonDocument& document, size_t offset) {
       ++column;
     }
   }
+  document.last_asked = {offset, line, column};
   return document.name + ":" + std::to_string(line) + ":" + std::to_string(column);
 }
 
@@ -219,6 +228,7 @@ bool JsonValue::is_string() const { return node_->value.is_string(); }
 bool JsonValue::is_integer() const { return node_->value.is_number_integer(); }
 bool JsonValue::is_boolean() const { return node_->value.is_boolean(); }
 bool JsonValue::is_object() const { return node_->value.is_object(); }
+bool JsonValue::is_list() const { return node_->value.is_array(); }
 const std::string& JsonValue::key() const { return node_->key; }
 Json JsonValue::raw() const { return whole_value(*node_); }
 

@@ -33,6 +33,7 @@ class JsonValue {
   bool is_integer() const;
   bool is_boolean() const;
   bool is_object() const;
+  bool is_list() const;
 
   /// A string that is not empty.
   const std::string& text() const;
@@ -66,7 +67,7 @@ class JsonValue {
     return *parse_name<Enum>(word(what, names<Enum>()));
   }
 
-  /// "file:line:column". It scans the file, so it is for messages only.
+  /// "file:line:column". It scans the file, from the last place asked for if that is earlier.
   std::string place() const;
   [[noreturn]] void fail(const std::string& cause) const;
   /// Fails with the valid word nearest to `word`, or with all of them when they are few.

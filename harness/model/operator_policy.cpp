@@ -2,9 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include <algorithm>
-
-#include "harness/model/text.h"
+#include <map>
 
 namespace conform {
 namespace {
@@ -50,21 +48,10 @@ void check_key(const JsonValue& value) {
 
 }  // namespace
 
-OperatorPolicy::OperatorPolicy(const JsonValue& source) {
+OperatorPolicy::OperatorPolicy(const JsonValue& source) : OperatorScope(source) {
   source.allow_keys({"operators", "reason", "dtypes", "exclude", "compare", "invariant", "collisions", "values",
                      "random", "range", "scalars", "without", "host", "host_results", "unspecified", "any_dtype"});
   source.at("reason").text();
-  for (const JsonValue& pattern : source.at("operators").one_or_more()) {
-    const std::string& text = pattern.text();
-    patterns_.push_back(text.find("::") == std::string::npos ? "aten::" + text : text);
-  }
-  for (const JsonValue& dtype : source.items_at("dtypes")) {
-    const std::optional<std::string> name = dtype.text() == "invalid" ? "invalid" : normal_dtype(dtype.text());
-    if (!name) {
-      dtype.fail_unknown("dtype", dtype.text(), dtypes());
-    }
-    dtypes_.push_back(*name);
-  }
   nlohmann::json keys = nlohmann::json::object();
   for (const JsonValue& value : source.members()) {
     const std::string& key = value.key();
@@ -76,19 +63,6 @@ OperatorPolicy::OperatorPolicy(const JsonValue& source) {
     }
   }
   keys_ = std::make_shared<const nlohmann::json>(std::move(keys));
-}
-
-bool OperatorPolicy::matches(const std::string& name) const {
-  const size_t dot = name.find('.');
-  const std::string_view family = std::string_view(name).substr(0, dot);
-  const std::string overload = dot == std::string::npos ? name + ".default" : name;
-  return std::ranges::any_of(patterns_, [&](const std::string& pattern) {
-    return glob_matches(pattern, pattern.find('.') == std::string::npos ? family : overload);
-  });
-}
-
-bool OperatorPolicy::covers(const std::string& dtype) const {
-  return dtypes_.empty() || std::ranges::find(dtypes_, dtype) != dtypes_.end();
 }
 
 bool OperatorPolicy::excludes(const std::string& dtype) const { return exclude_ && covers(dtype); }

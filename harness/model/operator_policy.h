@@ -4,30 +4,23 @@
 
 #include <memory>
 #include <string>
-#include <vector>
 
-#include "harness/model/json_input.h"
+#include "harness/model/operator_scope.h"
 
 namespace conform {
 
 /// An entry of a case file's "policies": what the engine cannot learn from a schema. docs/numerics.md has the keys.
-class OperatorPolicy {
+class OperatorPolicy : public OperatorScope {
  public:
   /// Throws InputError.
   explicit OperatorPolicy(const JsonValue& source);
 
-  /// `name` is as "aten::max.dim". A pattern that has no dot stands for every overload.
-  bool matches(const std::string& name) const;
   /// Whether the operator has no case in this dtype, which is "invalid" for the error inputs.
   bool excludes(const std::string& dtype) const;
   /// Adds its keys to the parameter `policy` of a case in this dtype. Lists are joined; other keys are replaced.
   void apply(const std::string& dtype, nlohmann::json& policy) const;
 
  private:
-  bool covers(const std::string& dtype) const;
-
-  std::vector<std::string> patterns_;
-  std::vector<std::string> dtypes_;  ///< Empty for all.
   bool exclude_ = false;
   std::shared_ptr<const nlohmann::json> keys_;
 };

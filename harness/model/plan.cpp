@@ -4,6 +4,7 @@
 #include <array>
 #include <unordered_map>
 
+#include "harness/model/corpus.h"
 #include "harness/model/errors.h"
 #include "harness/model/names.h"
 #include "harness/model/needs.h"
@@ -32,8 +33,9 @@ class CaseFinder {
     }
   }
 
-  /// Never empty, and may hold repeats.
-  Indices find(const std::string& flag, const std::string& pattern) const {
+  /// It may hold repeats, and is empty only where `forgiving` and the pattern may mean cases that are not
+  /// loaded.
+  Indices find(const std::string& flag, const std::string& pattern, bool forgiving) const {
     Indices found;
     if (has_wildcard(pattern)) {
       for (size_t index = 0; index < catalog_.cases.size(); ++index) {
@@ -44,13 +46,30 @@ class CaseFinder {
     } else if (const auto named = by_name_.find(pattern); named != by_name_.end()) {
       found = named->second;
     }
-    if (found.empty()) {
-      throw InputError(flag + " " + in_quotes(pattern) + " matches no case" + help_for(pattern));
+    if (found.empty() && !(forgiving && unloaded_sweep_for(pattern))) {
+      throw InputError(flag + " " + in_quotes(pattern) + " matches no case" + help_for(pattern) +
+                       note_on_sweeps(pattern));
     }
     return found;
   }
 
  private:
+  std::optional<std::string> unloaded_sweep_for(const std::string& pattern) const {
+    const std::vector<std::string>& unloaded = catalog_.unloaded_sweeps;
+    const auto found =
+        std::ranges::find_if(unloaded, [&](const auto& sweep) { return may_select(pattern, sweep); });
+    return found == unloaded.end() ? std::nullopt : std::optional(*found);
+  }
+
+  std::string note_on_sweeps(const std::string& pattern) const {
+    const std::optional<std::string> sweep = unloaded_sweep_for(pattern);
+    if (!sweep || !pattern.starts_with("ops")) {
+      return "";
+    }
+    return "\nThe cases of PyTorch's own " + *sweep +
+           " samples are not loaded: they need Python and --depth " + name_of(depth_of_sweep(*sweep)) + ".";
+  }
+
   std::string help_for(const std::string& pattern) const {
     for (const Case& point : catalog_.cases) {
       if (point.requirement == pattern) {
@@ -81,7 +100,7 @@ void select_only(const Catalog& catalog, const Indices& matches, const std::stri
       selected[index] = true;
     }
   }
-  if (!names_case && least > depth) {
+  if (!matches.empty() && !names_case && least > depth) {
     throw InputError("--only " + in_quotes(pattern) + " matches no case at --depth " + name_of(depth) +
                      "; try --depth " + name_of(least));
   }
@@ -94,15 +113,22 @@ std::vector<bool> select_cases(const Catalog& catalog, const Selection& selectio
     const Case& point = catalog.cases[index];
     selected[index] = selection.only.empty() && point.depth <= selection.depth && point.id != kCleanExitCase;
   }
+  const Case* stand_in = catalog.find(kRecordedCallsCase);
+  const bool recording_failed = stand_in != nullptr && !stand_in->parameters.value("failure", "").empty();
   for (const std::string& pattern : selection.only) {
-    select_only(catalog, finder.find("--only", pattern), pattern, selection.depth, selected);
+    select_only(catalog, finder.find("--only", pattern, recording_failed), pattern, selection.depth,
+                selected);
   }
   std::vector<bool> skipped(catalog.cases.size(), false);
   for (const std::string& pattern : selection.skip) {
-    for (const size_t index : finder.find("--skip", pattern)) {
+    for (const size_t index : finder.find("--skip", pattern, /*forgiving=*/true)) {
       skipped[index] = true;
       selected[index] = false;
     }
+  }
+  // It is in the catalog only when the selection wants recorded calls, and no pattern may hide their absence.
+  if (stand_in != nullptr) {
+    selected[catalog.case_index.at(stand_in->id)] = true;
   }
   if (std::find(selected.begin(), selected.end(), true) == selected.end()) {
     throw InputError(selection.skip.empty() ? "no case is selected" : "no case is left after --skip");

@@ -29,7 +29,8 @@ bool selects(std::string_view pattern, std::string_view id);
 /// and is not an area. The clean-exit case comes last.
 /// Opt-in cases are planned whether or not they were asked for, so that the report lists them;
 /// the needs of those that were not are left out.
-/// Throws InputError for a pattern that matches nothing, or when no case is left.
+/// Throws InputError when no case is left, or for a pattern that matches nothing, unless it is of `skip` and
+/// may mean recorded calls that are not loaded.
 Plan make_plan(const Catalog& catalog, const Selection& selection);
 
 /// A result with the case's identity filled in, and the outcome `not_run`.

@@ -19,6 +19,12 @@
 /// leads its own process group, and has both before `forked` is sent. It goes on as MODE `worker` in
 /// that folder, with its stdout and stderr on the folder's output pipe.
 ///
+/// MODE `recorder`, of the Python host alone, says no hello and never loads the backend. It serves one
+///   {"type":"record", "folder":path, "sweeps":[name]}  ->  {"type":"recording", "entry":name, "total":N} for
+///   each
+///       step, then {"type":"recording", "finished":true} or "failed" as above. It writes the files of
+///       sweep_file.h.
+///
 /// MODE `worker` serves
 ///   {"type":"configure", "libraries":[path], "modules":[name], "entry_points":bool, "init":…, "name":…,
 ///    "devices":[index], "seed":N}  ->  no answer; always first. All but "seed" may be empty.
@@ -28,6 +34,8 @@
 ///   {"type":"run", "id":…, "probe":…, "python_file":…, "parameters":{}, "provides":bool,
 ///    "capabilities":{name:bool}}  ->  {"type":"result", "result":Result}
 ///       The worker fills in id, outcome, skip, checks, message and evidence.
+///   {"type":"kernels"}  ->  {"type":"kernels", "operators":[name]}: the ATen overloads that need a backend
+///   kernel.
 ///   {"type":"health"}  ->  {"type":"health", "ok":bool}
 ///   {"type":"quit", "orderly":bool}  ->  {"type":"bye"}, and the process exits.
 ///       An orderly exit is a program's normal one, destructors included, and is worth judging. The other
@@ -51,18 +59,19 @@ inline int stack_signal() { return SIGRTMIN + 7; }
 ///   dtype                 or instead "inputs": "invalid"
 ///   calls                 [{"call": as in a case file, "place": "file:line:column"}]; may be missing
 ///   twin                  may be missing
-///   recorded              {"file": path, "offset": N, "length": N}: a MessagePack list of calls; may be missing
-///   policy                the operator's keys from every "policies" entry that matches it; may be missing
-///   bound                 {"relative": X, "absolute": X, "reason": …}, the vendor's; may be missing
+///   recorded              {"file": path, "offset": N, "length": N}: a MessagePack list of calls; may be
+///   missing policy                the operator's keys from every "policies" entry that matches it; may be
+///   missing bound                 {"relative": X, "absolute": X, "reason": …}, the vendor's; may be missing
 ///   no_fallback           may be missing
 /// and, from the supervisor and only at times:
 ///   shrink                false when a failure should be reported as it is found
 ///   avoid                 numbers of the calls to leave out
-///   describe              a call's number: it is not run, and the result is a failure that has its step and script
+///   describe              a call's number: it is not run, and the result is a failure that has its step and
+///   script
 inline constexpr const char* kOperatorProbe = "operator_calls";
 
-/// The step of an operator case is one of these and then the call's number. A worker that is lost in the first
-/// is the backend's fault, and one that is lost in the second is PyTorch's.
+/// The step of an operator case is one of these and then the call's number. A worker that is lost in the
+/// first is the backend's fault, and one that is lost in the second is PyTorch's.
 inline constexpr const char* kDeviceCallStep = "device call ";
 inline constexpr const char* kHostCallStep = "host call ";
 

@@ -1,3 +1,4 @@
+#include "harness/model/operator_cases.h"
 #include "harness/model/plan.h"
 #include "harness/model/text.h"
 #include "harness/model/version.h"
@@ -27,9 +28,27 @@ std::string version_mismatch(const Case& point, const HostInfo& host) {
   return "";
 }
 
+Result without_recorded_calls(const PlannedCase& planned) {
+  const std::string failure = planned.definition->parameters.value("failure", "");
+  if (failure.empty()) {
+    return skipped(
+        planned, SkipKind::no_python,
+        "the calls recorded from PyTorch's samples are missing: they need Python, and this run has none");
+  }
+  Result result = blank_result(planned);
+  result.outcome = Outcome::error;
+  result.evidence.found = "PyTorch's operator samples could not be recorded: " + printable(failure);
+  result.evidence.hint = "--depth quick and --skip ops need no recording";
+  result.message = one_line(result.evidence.found.substr(0, result.evidence.found.find('\n')), 1000);
+  return result;
+}
+
 std::optional<Result> own_reason(const PlannedCase& planned, const Selection& selection,
                                  const BackendInfo& backend, const HostInfo& host) {
   const Case& point = *planned.definition;
+  if (point.id == kRecordedCallsCase) {
+    return without_recorded_calls(planned);
+  }
   if (selection.absent.contains(point.provides)) {
     Result result = blank_result(planned);
     result.outcome = Outcome::unsupported;
@@ -111,6 +130,7 @@ Result blank_result(const PlannedCase& planned) {
   result.area = planned.definition->area;
   result.requirement = planned.definition->requirement;
   result.prerequisite = planned.prerequisite;
+  result.op.name = operator_of(*planned.definition);
   return result;
 }
 

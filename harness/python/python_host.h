@@ -28,4 +28,7 @@ class PythonHost : public Host {
 
 void bind_probe(pybind11::module_& module);
 
+/// Adds SweepRecorder.
+void bind_recorder(pybind11::module_& module);
+
 }  // namespace conform

@@ -2,6 +2,7 @@ add_library(conform_supervisor STATIC
   answers.cpp
   case_runner.cpp
   channel.cpp
+  corpus_cache.cpp
   elf_file.cpp
   event_loop.cpp
   host.cpp

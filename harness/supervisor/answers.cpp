@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "harness/model/names.h"
+#include "harness/model/operator_entry.h"
 #include "harness/model/text.h"
 
 namespace conform {
@@ -15,6 +16,8 @@ using nlohmann::json;
 constexpr int kDeepestNesting = 16;
 constexpr size_t kLongestText = 16000;
 constexpr size_t kLongestMessage = 1000;
+constexpr size_t kLongestScript = size_t{1} << 20U;
+constexpr size_t kMostOperators = 10'000;
 
 /// Keeps both ends: a traceback has its point last, and an exception first.
 std::string bounded(const std::string& text) {
@@ -31,6 +34,30 @@ std::optional<Value> value_at(const json& answer, const char* key) {
     return answer.at(key).get<Value>();
   } catch (const std::exception&) {
     return std::nullopt;
+  }
+}
+
+std::vector<std::string> operator_names(std::vector<std::string> names) {
+  constexpr size_t longest_name = 200;
+  std::erase_if(
+      names, [](const std::string& name) { return name.size() > longest_name || !is_operator_name(name); });
+  names.resize(std::min(names.size(), kMostOperators));
+  return names;
+}
+
+/// The operator's name, the group and the script's path are the supervisor's to give.
+void take_facts(const Result& claimed, Result& result) {
+  const OperatorFacts& facts = claimed.op;
+  result.waived = claimed.waived && claimed.outcome == Outcome::pass;
+  result.op.calls = std::max<int64_t>(facts.calls, 0);
+  result.op.route = facts.route;
+  result.op.bare_seconds = facts.bare_seconds;
+  result.op.reached = operator_names(facts.reached);
+  if (claimed.outcome == Outcome::fail) {
+    result.op.through = operator_names(facts.through);
+    result.op.variant = one_line(facts.variant);
+    // Part of a script would be worse than none.
+    result.op.script = facts.script.size() <= kLongestScript ? printable(facts.script) : "";
   }
 }
 
@@ -115,6 +142,9 @@ std::optional<Result> result_in(const json& answer, const PlannedCase& planned) 
   for (const auto field : {&Evidence::step, &Evidence::expected, &Evidence::found, &Evidence::first,
                            &Evidence::hint, &Evidence::picture, &Evidence::signal, &Evidence::stack}) {
     result.evidence.*field = bounded(claimed->evidence.*field);
+  }
+  if (!result.op.name.empty()) {
+    take_facts(*claimed, result);
   }
   return result;
 }

@@ -47,7 +47,7 @@ struct SupervisorOptions {
   WorkerOptions worker;
   bool fail_fast = false;
   std::filesystem::path journal;  ///< Empty for none.
-  /// A command that repeats this run, but for its selection. Each result's `rerun` starts with it.
+  /// A command that repeats this run, but for --only and --skip. Each result's `rerun` starts with it.
   std::vector<std::string> rerun;
 };
 

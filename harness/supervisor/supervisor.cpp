@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "harness/model/corpus.h"
 #include "harness/model/errors.h"
-#include "harness/model/names.h"
 #include "harness/model/text.h"
 #include "harness/model/verdict.h"
 #include "harness/supervisor/case_runner.h"
@@ -31,7 +31,8 @@ class Supervisor {
     for (const PlannedCase& planned : plan) {
       positions_.emplace(planned.definition->id, run_.results.size());
       run_.results.push_back(blank_result(planned));
-      run_.results.back().rerun = rerun + shell_command({planned.definition->id});
+      const std::string& id = planned.definition->id;
+      run_.results.back().rerun = rerun + shell_command({id == kRecordedCallsCase ? "ops" : id});
     }
   }
 
@@ -171,7 +172,6 @@ class Supervisor {
       add("--only", *bad.cases);
       add("--only", {std::string(kCleanExitCase)});
     } else {
-      add("--depth", {name_of(run_.selection.depth)});
       add("--only", run_.selection.only);
       add("--skip", run_.selection.skip);
     }
@@ -193,8 +193,10 @@ class Supervisor {
     }
     std::map<std::string, bool> capabilities;
     for (const std::string_view id : seen) {
-      if (const Case& check = *catalog_.find(id); !check.provides.empty()) {
-        capabilities[check.provides] = result_of(check.id).outcome == Outcome::pass;
+      const Case& check = *catalog_.find(id);
+      if (!check.provides.empty() || std::ranges::find(definition.uses, id) != definition.uses.end()) {
+        capabilities[check.provides.empty() ? check.id : check.provides] =
+            result_of(check.id).outcome == Outcome::pass;
       }
     }
     return capabilities;

@@ -16,6 +16,8 @@ class RunObserver {
   virtual void backend_loaded(const Run& run) = 0;
   /// What the run is now waiting for, such as a case's id.
   virtual void activity(const std::string& what) = 0;
+  /// How far a task has come that is not counted in cases.
+  virtual void progress(size_t done, size_t total) = 0;
   /// Once for each case that is settled, in whatever way.
   virtual void case_finished(const Run& run, const Result& result) = 0;
   /// Something that the user should know and that is no case's result.

@@ -12,26 +12,6 @@ namespace {
 
 using nlohmann::json;
 
-Launch launch_for(const WorkerOptions& options) {
-  Launch launch{.command = options.launcher, .core_dumps = !options.launcher.empty()};
-  launch.command.insert(launch.command.end(), options.host.begin(), options.host.end());
-
-  std::map<std::string, std::string> variables = options.environment;
-  // An installed backend would take the one PrivateUse1 slot, and in the warm parent it would be forked.
-  variables["TORCH_DEVICE_BACKEND_AUTOLOAD"] = "0";
-  variables["OPENREG_CONFORM_IMPORT_FIRST"] = join(options.import_first, ",");
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    if (const size_t equals = text.find('='); equals != std::string_view::npos) {
-      variables.emplace(text.substr(0, equals), text.substr(equals + 1));
-    }
-  }
-  for (const auto& [key, value] : variables) {
-    launch.environment.push_back(join({key, value}, "="));
-  }
-  return launch;
-}
-
 StartFailed refusal_in(const json& answer, Host& host) {
   StartFailed failed;
   failed.kind = flag_at(answer, "bad_input") ? StartFailed::Kind::bad_input : StartFailed::Kind::refused;
@@ -54,6 +34,26 @@ std::string as_text(const json& answer) {
 }
 
 }  // namespace
+
+Launch launch_for(const WorkerOptions& options) {
+  Launch launch{.command = options.launcher, .core_dumps = !options.launcher.empty()};
+  launch.command.insert(launch.command.end(), options.host.begin(), options.host.end());
+
+  std::map<std::string, std::string> variables = options.environment;
+  // An installed backend would take the one PrivateUse1 slot, and in the warm parent it would be forked.
+  variables["TORCH_DEVICE_BACKEND_AUTOLOAD"] = "0";
+  variables["OPENREG_CONFORM_IMPORT_FIRST"] = join(options.import_first, ",");
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (const size_t equals = text.find('='); equals != std::string_view::npos) {
+      variables.emplace(text.substr(0, equals), text.substr(equals + 1));
+    }
+  }
+  for (const auto& [key, value] : variables) {
+    launch.environment.push_back(join({key, value}, "="));
+  }
+  return launch;
+}
 
 Result Worker::run(const PlannedCase& planned, const std::map<std::string, bool>& capabilities) {
   const Case& definition = *planned.definition;

@@ -20,6 +20,9 @@ struct StartFailed {
   LoadFailure failure;
 };
 
+/// The host's command, without the protocol's arguments, and its environment.
+Launch launch_for(const WorkerOptions& options);
+
 /// A configured worker, seen as the requests that it serves.
 class Worker {
  public:

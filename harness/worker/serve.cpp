@@ -6,6 +6,7 @@
 
 #include "harness/model/errors.h"
 #include "harness/model/protocol.h"
+#include "harness/worker/absence.h"
 #include "harness/worker/backend.h"
 #include "harness/worker/case_runner.h"
 #include "harness/worker/channel.h"
@@ -69,6 +70,8 @@ bool serve_cases(Host& host, const std::filesystem::path& folder) {
       answer = load(backend, request->at("initialize"));
     } else if (type == "run") {
       answer = {{"type", "result"}, {"result", runner.run(*request)}};
+    } else if (type == "kernels") {
+      answer = {{"type", "kernels"}, {"operators", operators_needing_kernels()}};
     } else if (type == "health") {
       answer = {{"type", "health"}, {"ok", runner.is_healthy()}};
     } else if (type == "quit") {

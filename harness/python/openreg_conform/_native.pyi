@@ -71,6 +71,18 @@ class Probe:
         self, kind: Literal["inconclusive", "torch_version", "not_applicable"], reason: str
     ) -> NoReturn: ...
 
+class SweepRecorder:
+    """Gathers the distinct calls of one sweep: a dtype's name, or "invalid"."""
+
+    def __init__(self, sweep: str) -> None: ...
+    def observe(self, action: Callable[[], object]) -> None:
+        """Runs the action and notes its outermost ATen calls, also when it raises."""
+    def keep(self) -> None:
+        """Keeps those last noted that have the dtype and did not raise; for "invalid", the last if it did."""
+    def operator_count(self) -> int: ...
+    def write(self, folder: str, sources: Sequence[str]) -> None:
+        """See harness/model/sweep_file.h."""
+
 def serve(arguments: Sequence[str]) -> bool: ...
 
 # The backend's guard and hooks, with no device module in between.

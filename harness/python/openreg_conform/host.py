@@ -77,6 +77,11 @@ def main() -> None:
         (Path(sys.argv[2]) / "answers").write_text(json.dumps(answer) + "\n")
         sys.exit(1)
 
+    if sys.argv[1] == "recorder":
+        from openreg_conform import recording
+
+        recording.serve(Path(sys.argv[2]))
+
     # Imported before any fork, so that no worker pays for them.
     from openreg_conform import _native, loading, probes, stand_in  # noqa: F401
 

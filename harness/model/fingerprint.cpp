@@ -1,0 +1,32 @@
+#include "harness/model/fingerprint.h"
+
+#include <bit>
+#include <cstdint>
+#include <cstring>
+
+namespace conform {
+
+std::string fingerprint(std::string_view bytes) {
+  uint64_t hash = bytes.size();
+  // A word at a time, as every run checks tens of megabytes. Each step can be undone, so no change to one
+  // word is lost.
+  const auto add = [&](const char* start, size_t length) {
+    uint64_t word = 0;
+    std::memcpy(&word, start, length);
+    hash = std::rotl((hash ^ word) * 0x9e3779b97f4a7c15ULL, 29);
+  };
+  for (; bytes.size() > sizeof hash; bytes.remove_prefix(sizeof hash)) {
+    add(bytes.data(), sizeof hash);
+  }
+  if (!bytes.empty()) {
+    add(bytes.data(), bytes.size());
+  }
+  std::string digits(2 * sizeof hash, '0');
+  for (char& digit : digits) {
+    hash = std::rotl(hash, 4);
+    digit = "0123456789abcdef"[hash & 15U];
+  }
+  return digits;
+}
+
+}  // namespace conform

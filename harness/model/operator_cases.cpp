@@ -1,0 +1,243 @@
+#include "harness/model/operator_cases.h"
+
+#include <algorithm>
+
+#include "harness/model/errors.h"
+#include "harness/model/protocol.h"
+#include "harness/model/text.h"
+
+namespace conform {
+namespace {
+
+using nlohmann::json;
+using Words = std::vector<std::string>;
+
+/// The calls of one case.
+struct Material {
+  std::vector<const OperatorEntry*> entries;
+  json recorded;
+};
+
+struct Overload {
+  bool is_common = false;
+  std::map<std::string, Material> by_sweep;
+};
+
+std::string round_trip_of(const std::string& dtype) { return "copy.round_trip/dtype=" + dtype; }
+
+std::string twin_of(const Material& material) {
+  const OperatorEntry* first = nullptr;
+  for (const OperatorEntry* entry : material.entries) {
+    if (first != nullptr && !entry->twin.empty() && entry->twin != first->twin) {
+      entry->source.at("twin").fail(entry->name + " has another twin at " + first->source.at("twin").place());
+    }
+    first = entry->twin.empty() ? first : entry;
+  }
+  return first == nullptr ? "" : first->twin;
+}
+
+class CaseMaker {
+ public:
+  CaseMaker(const OperatorSources& sources, const OperatorSettings& settings, const Catalog& catalog)
+      : sources_(sources), settings_(settings), catalog_(catalog) {}
+
+  std::vector<Case> make() {
+    gather();
+    if (!overloads_.empty()) {
+      find_uses();
+    }
+    std::vector<Case> cases;
+    for (const auto& [name, overload] : overloads_) {
+      add_cases(name, overload, cases);
+    }
+    if (settings_.corpus.lacks_python || !settings_.corpus.failure.empty()) {
+      cases.push_back({.id = std::string(kRecordedCallsCase),
+                       .area = "ops",
+                       .requirement = requirement(kCommonOperatorsMatch),
+                       .parameters = {{"failure", valid_utf8(settings_.corpus.failure)}},
+                       .depth = Depth::standard});
+    }
+    return cases;
+  }
+
+ private:
+  void gather() {
+    for (size_t index = 0; index < sources_.entries.size(); ++index) {
+      const OperatorEntry& entry = sources_.entries[index];
+      Overload& overload = overloads_[entry.name];
+      overload.is_common |= index < sources_.built_in && entry.name.starts_with("aten::");
+      for (const std::string& dtype : entry.dtypes) {
+        if (std::ranges::find(sweeps(), dtype) == sweeps().end()) {
+          entry.source.at("dtypes").fail("no case can be in " + dtype +
+                                         ", which has no capability check; give it as a tensor's 'dtype'");
+        }
+        overload.by_sweep[dtype].entries.push_back(&entry);
+      }
+    }
+    for (const auto& [sweep, index] : settings_.corpus.sweeps) {
+      const std::string file = index.file.string();
+      for (const auto& [name, extent] : index.operators) {
+        Material& material = overloads_[name].by_sweep[sweep];
+        // A case must have the same calls whatever else is selected.
+        if (material.entries.empty() || depth_of_sweep(sweep) <= settings_.depth) {
+          json& recorded = material.recorded;
+          recorded["file"] = file;
+          recorded["offset"] = extent.offset;
+          recorded["length"] = extent.length;
+        }
+      }
+    }
+  }
+
+  [[noreturn]] static void fail_for_want_of(const std::string& name) {
+    throw InputError("operator cases need " + in_quotes(name) + ", which no case file defines");
+  }
+
+  const std::string& provider(const std::string& capability) const {
+    const auto found = catalog_.providers.find(capability);
+    if (found == catalog_.providers.end()) {
+      fail_for_want_of(capability);
+    }
+    return found->second;
+  }
+
+  std::string known_case(std::string id) const {
+    if (catalog_.find(id) == nullptr) {
+      fail_for_want_of(id);
+    }
+    return id;
+  }
+
+  const char* requirement(const char* slug) const {
+    if (!catalog_.requirements.contains(slug)) {
+      fail_for_want_of(slug);
+    }
+    return slug;
+  }
+
+  void find_uses() {
+    for (const std::string& sweep : sweeps()) {
+      if (sweep != kInvalidSweep) {
+        uses_.push_back(provider(sweep));
+      }
+    }
+    for (const char* capability :
+         {"autograd", "multi_device", "storage", "generator", "device_synchronize"}) {
+      uses_.push_back(provider(capability));
+    }
+    uses_.push_back(known_case("copy.lazy_source/bit=negative,dtype=float32,direction=within"));
+    uses_.push_back(known_case("copy.lazy_source/bit=conjugate,dtype=complex64,direction=within"));
+  }
+
+  void add_cases(const std::string& name, const Overload& overload, std::vector<Case>& cases) const {
+    std::vector<const OperatorPolicy*> policies;
+    for (const OperatorPolicy& policy : sources_.policies) {
+      if (policy.matches(name)) {
+        policies.push_back(&policy);
+      }
+    }
+    for (const std::string& sweep : sweeps()) {
+      const auto material = overload.by_sweep.find(sweep);
+      if (material == overload.by_sweep.end() ||
+          std::ranges::any_of(policies,
+                              [&](const OperatorPolicy* policy) { return policy->excludes(sweep); })) {
+        continue;
+      }
+      Case& point = cases.emplace_back(make_case(name, sweep, overload.is_common));
+      add_calls(material->second, point);
+      add_settings(name, sweep, point.parameters);
+      json keys = json::object();
+      for (const OperatorPolicy* policy : policies) {
+        policy->apply(sweep, keys);
+      }
+      if (!keys.empty()) {
+        point.parameters["policy"] = std::move(keys);
+      }
+    }
+  }
+
+  Case make_case(const std::string& name, const std::string& sweep, bool is_common) const {
+    const bool invalid = sweep == kInvalidSweep;
+    const std::string dtype = invalid ? "float32" : sweep;
+    const char* slug = invalid ? kOperatorsRefuse : is_common ? kCommonOperatorsMatch : kOtherOperatorsMatch;
+    Case point{.id = operator_case_id(name, sweep),
+               .area = "ops",
+               .requirement = requirement(slug),
+               .probe = {.name = protocol::kOperatorProbe},
+               .needs = {provider(dtype), known_case(round_trip_of(dtype))},
+               .uses = uses_,
+               .depth = depth_of_sweep(sweep)};
+    point.parameters["operator"] = name;
+    point.parameters[invalid ? "inputs" : "dtype"] = sweep;
+    return point;
+  }
+
+  static void add_calls(const Material& material, Case& point) {
+    for (const OperatorEntry* entry : material.entries) {
+      point.depth = Depth::quick;
+      for (const json& call : entry->calls) {
+        point.parameters["calls"].push_back(call);
+      }
+    }
+    if (const std::string twin = twin_of(material); !twin.empty()) {
+      point.parameters["twin"] = twin;
+    }
+    if (!material.recorded.is_null()) {
+      point.parameters["recorded"] = material.recorded;
+    }
+  }
+
+  void add_settings(const std::string& name, const std::string& sweep, json& parameters) const {
+    parameters["depth"] = name_of(settings_.depth);
+    if (settings_.no_fallback) {
+      parameters["no_fallback"] = true;
+    }
+    for (const OperatorBound& bound : settings_.bounds) {
+      if (bound.covers(sweep) && bound.matches(name)) {
+        parameters["bound"] = {
+            {"relative", bound.relative}, {"absolute", bound.absolute}, {"reason", bound.reason}};
+      }
+    }
+  }
+
+  const OperatorSources& sources_;
+  const OperatorSettings& settings_;
+  const Catalog& catalog_;
+  std::map<std::string, Overload> overloads_;
+  Words uses_;
+};
+
+}  // namespace
+
+OperatorBound::OperatorBound(const JsonValue& source) : OperatorScope(source) {
+  source.allow_keys({"operators", "dtypes", "relative", "absolute", "reason"});
+  reason = source.at("reason").text();
+  if (one_line(reason).empty()) {
+    source.at("reason").fail("must not be empty");
+  }
+  for (const auto& [key, target] : {std::pair{"relative", &relative}, {"absolute", &absolute}}) {
+    if (const std::optional<JsonValue> value = source.find(key)) {
+      *target = value->number();
+      if (*target < 0) {
+        value->fail("must not be negative");
+      }
+    }
+  }
+  if (relative == 0 && absolute == 0) {
+    source.fail("a bound needs 'relative' or 'absolute' above 0");
+  }
+}
+
+std::vector<Case> make_operator_cases(const OperatorSources& sources, const OperatorSettings& settings,
+                                      const Catalog& catalog) {
+  return CaseMaker(sources, settings, catalog).make();
+}
+
+std::string operator_of(const Case& point) {
+  const auto name = point.parameters.find("operator");
+  const bool has_one =
+      point.probe.name == protocol::kOperatorProbe && name != point.parameters.end() && name->is_string();
+  return has_one ? name->get<std::string>() : "";
+}
+
+}  // namespace conform

@@ -1,0 +1,121 @@
+#include "harness/model/sweep_file.h"
+
+#include <nlohmann/json.hpp>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
+#include "harness/model/errors.h"
+#include "harness/model/fingerprint.h"
+#include "harness/model/operator_entry.h"
+
+namespace conform {
+namespace {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+
+constexpr int kSweepFormat = 1;
+constexpr size_t kMostBytes = size_t{1} << 30U;
+
+fs::path path_of(const fs::path& folder, const std::string& sweep) { return folder / (sweep + ".calls"); }
+
+json stamp_of(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) {
+    return nullptr;
+  }
+  return {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+}
+
+std::string read_whole(const fs::path& path) {
+  std::error_code error;
+  const uintmax_t size = fs::file_size(path, error);
+  std::string bytes(error || size > kMostBytes ? 0 : size, '\0');
+  if (!bytes.empty()) {
+    std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes));
+  }
+  return bytes;
+}
+
+/// Throws JSON's exceptions for a header of the wrong shape.
+std::optional<SweepIndex> index_in(const json& header, const std::string& sweep, size_t start, size_t end) {
+  if (header.at("format") != kSweepFormat || header.at("recorder") != kRecorderVersion ||
+      header.at("sweep") != sweep) {
+    return std::nullopt;
+  }
+  for (const auto& [path, stamp] : header.at("stamps").items()) {
+    if (stamp_of(path) != stamp) {
+      return std::nullopt;
+    }
+  }
+  SweepIndex index;
+  for (const auto& [name, extent] : header.at("index").items()) {
+    const auto [offset, length] = extent.get<std::pair<size_t, size_t>>();
+    if (!is_operator_name(name) || offset > end - start || length > end - start - offset) {
+      return std::nullopt;
+    }
+    index.operators[name] = {start + offset, length};
+  }
+  return index;
+}
+
+}  // namespace
+
+void write_sweep(const fs::path& folder, const std::string& sweep,
+                 const std::map<std::string, std::string>& calls, const std::vector<std::string>& sources) {
+  json header = {{"format", kSweepFormat},
+                 {"recorder", kRecorderVersion},
+                 {"sweep", sweep},
+                 {"stamps", json::object()},
+                 {"index", json::object()}};
+  for (const std::string& source : sources) {
+    header["stamps"][source] = stamp_of(source);
+  }
+  std::string body;
+  for (const auto& [name, list] : calls) {
+    header["index"][name] = {body.size(), list.size()};
+    body += list;
+  }
+  const std::string content = header.dump() + '\n' + body;
+
+  const fs::path path = path_of(folder, sweep);
+  const fs::path partial = path.string() + ".partial";
+  std::ofstream file(partial, std::ios::binary);
+  file << fingerprint(content) << '\n' << content;
+  file.close();
+  std::error_code error(file ? 0 : errno, std::generic_category());
+  if (file) {
+    fs::rename(partial, path, error);
+  }
+  if (!file || error) {
+    std::error_code ignored;
+    fs::remove(partial, ignored);
+    throw HarnessError("cannot write " + path.string() + ": " + error.message());
+  }
+}
+
+std::optional<SweepIndex> read_sweep(const fs::path& folder, const std::string& sweep) {
+  const fs::path path = path_of(folder, sweep);
+  const std::string text = read_whole(path);
+  const std::string_view bytes = text;
+  const size_t header = bytes.find('\n') + 1;
+  const size_t body = bytes.find('\n', header) + 1;
+  if (body == 0 || bytes.substr(0, header - 1) != fingerprint(bytes.substr(header))) {
+    return std::nullopt;
+  }
+  try {
+    std::optional<SweepIndex> index =
+        index_in(json::parse(bytes.substr(header, body - header)), sweep, body, bytes.size());
+    if (index) {
+      index->file = path;
+    }
+    return index;
+  } catch (const json::exception&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace conform

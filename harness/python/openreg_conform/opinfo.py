@@ -1,0 +1,92 @@
+"""Runs the samples of PyTorch's OpInfo database on the CPU, under a recorder.
+
+Raise kRecorderVersion in harness/model/sweep_file.h with any change to what is recorded.
+"""
+
+import contextlib
+import importlib
+import importlib.util
+import os
+import random
+import sys
+import unittest
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import torch
+
+from openreg_conform._native import SweepRecorder
+
+INVALID = "invalid"
+DATABASE = "torch.testing._internal.common_methods_invocations"
+
+Entry = Any
+Sample = Any
+
+
+def load_entries() -> list[Entry]:
+    # These narrow the samples or change how they run, and the cache would keep the effect.
+    for name in [name for name in os.environ if name.startswith(("PYTORCH_TEST", "PYTORCH_OPINFO"))]:
+        del os.environ[name]
+    # The database imports it for a base class that recording never uses, and PyTorch does not install it.
+    if "expecttest" not in sys.modules and importlib.util.find_spec("expecttest") is None:
+        stand_in = sys.modules["expecttest"] = ModuleType("expecttest")
+        vars(stand_in).update(TestCase=unittest.TestCase, ACCEPT=False)
+    return list(importlib.import_module(DATABASE).op_db)
+
+
+def source_files() -> list[str]:
+    """The files whose change makes a recording stale."""
+    modules = [
+        module
+        for name, module in list(sys.modules.items())
+        if name in ("torch", "torch.version", "torch._C") or name.startswith("torch.testing.")
+    ]
+    mapped = [line.split(maxsplit=5)[-1] for line in Path("/proc/self/maps").read_text().splitlines()]
+    files = {getattr(module, "__file__", None) for module in modules}
+    files |= {path for path in mapped if Path(path).name.startswith("libtorch")}
+    return sorted({sys.executable, *filter(None, files)})
+
+
+def name_of(entry: Entry) -> str:
+    return ".".join(filter(None, (entry.name, entry.variant_test_name)))
+
+
+def _samples(entry: Entry, sweep: str) -> Iterator[Sample]:
+    # For each entry, so that its samples do not depend on which others there are.
+    seed = zlib.crc32(f"{name_of(entry)} {sweep}".encode())
+    torch.default_generator.manual_seed(seed)
+    random.seed(seed)
+    if numpy := sys.modules.get("numpy"):
+        numpy.random.seed(seed)
+    # Some generators stop part of the way, for want of an optional package or of a CPU kernel.
+    with contextlib.suppress(Exception):
+        # The functions, not the methods that wrap them: those inspect the stack and seed every device.
+        if sweep == INVALID and entry.error_inputs_func is not None:
+            yield from (error.sample_input for error in entry.error_inputs_func(entry, "cpu"))
+        elif sweep != INVALID and entry.supports_dtype(getattr(torch, sweep), "cpu"):
+            yield from entry.sample_inputs_func(entry, "cpu", getattr(torch, sweep), False)
+
+
+def _error_of(recorder: SweepRecorder, entry: Entry, sample: Sample) -> Exception | None:
+    try:
+        recorder.observe(lambda: entry(sample.input, *sample.args, **sample.kwargs))
+    except Exception as error:
+        return error
+    return None
+
+
+def _is_refusal(error: Exception | None) -> bool:
+    """What the CPU merely lacks, a device may well have."""
+    lacking = isinstance(error, NotImplementedError) or "not implemented for" in str(error)
+    return error is not None and not lacking
+
+
+def record_entry(recorder: SweepRecorder, entry: Entry, sweep: str) -> None:
+    for sample in _samples(entry, sweep):
+        error = _error_of(recorder, entry, sample)
+        if sweep != INVALID or _is_refusal(error):
+            recorder.keep()
