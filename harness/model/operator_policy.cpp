@@ -14,10 +14,10 @@ const std::map<std::string, Words>& word_keys() {
   static const std::map<std::string, Words> keys = {
       {"compare", {"bits", "exact", "elementwise", "accumulated", "shape"}},
       {"invariant",
-       {"gathered", "order", "pooled", "mode", "unique", "svd", "eigh", "eig", "eigenvalues", "qr", "reflectors", "lu",
+       {"gathered", "tied", "order", "pooled", "mode", "unique", "svd", "eigh", "eig", "eigenvalues", "qr", "reflectors", "lu",
         "packed_lu"}},
       {"collisions", {"along_dim", "flat", "indices"}},
-      {"values", {"any", "finite", "structured"}},
+      {"values", {"any", "finite", "ordinary", "structured"}},
       {"random", {"elements", "calls", "permutation", "dropout"}}};
   return keys;
 }

@@ -9,6 +9,9 @@
 /// whole storage; `storage`, a number that it shares with the tensors that it aliases; and `conj` and `neg`.
 namespace conform {
 
+/// In the order of at::MemoryFormat.
+inline constexpr std::array kMemoryFormats{"contiguous_format", "preserve_format", "channels_last", "channels_last_3d"};
+
 inline constexpr int64_t kMostTensorElements = int64_t{1} << 24;
 
 /// Whether a recording keeps the bytes of this tensor. It may add `range` or `fill` to the record instead.

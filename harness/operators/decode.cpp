@@ -167,7 +167,7 @@ class Decoder {
 
  private:
   static at::MemoryFormat memory_format(const json& name) {
-    const std::array names{"contiguous_format", "preserve_format", "channels_last", "channels_last_3d"};
+    const auto& names = kMemoryFormats;
     const auto* const found = std::ranges::find_if(names, [&](const char* known) { return name == known; });
     require(found != names.end(), "the name of a memory format", name);
     return static_cast<at::MemoryFormat>(found - names.begin());

@@ -36,11 +36,6 @@ json number(const at::Scalar& value) {
   return value.isBoolean() ? json(value.toBool()) : json(value.toLong());
 }
 
-std::string format_name(at::MemoryFormat format) {
-  return std::array{"contiguous_format", "preserve_format", "channels_last", "channels_last_3d"}.at(
-      static_cast<size_t>(format));
-}
-
 class Encoder {
  public:
   explicit Encoder(const KeepValues& keep_values) : keep_values_(keep_values) {}
@@ -75,7 +70,7 @@ class Encoder {
       case c10::TypeKind::ScalarTypeType:
         return dtype_name(value.toScalarType());
       case c10::TypeKind::MemoryFormatType:
-        return format_name(value.toMemoryFormat());
+        return kMemoryFormats.at(value.toInt());
       case c10::TypeKind::LayoutType:
         return value.toLayout() == at::kStrided ? "strided" : throw NotData();
       default:

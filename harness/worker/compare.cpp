@@ -7,6 +7,7 @@
 #include <iomanip>
 #include <sstream>
 
+#include "harness/model/text.h"
 #include "harness/worker/dtypes.h"
 
 namespace conform {
@@ -78,6 +79,23 @@ std::string find_hint(const at::Tensor& found, const at::Tensor& expected, const
   return "";
 }
 
+/// The last dimension runs across, and the others down. A character may stand for a block of elements.
+std::string picture_of(const at::Tensor& wrong, at::IntArrayRef sizes) {
+  const int64_t width = sizes.empty() ? 1 : sizes.back();
+  const int64_t height = wrong.numel() / width;
+  const int64_t columns = std::min<int64_t>(width, 64);
+  const int64_t rows = std::min<int64_t>(height, 16);
+  std::vector<std::string> lines(rows, std::string(columns, '.'));
+  const at::Tensor flat = wrong.contiguous();
+  const auto* const marks = flat.const_data_ptr<bool>();
+  for (int64_t index = 0; index < width * height; ++index) {
+    if (marks[index]) {
+      lines[index / width * rows / height][index % width * columns / width] = '#';
+    }
+  }
+  return join(lines, "\n");
+}
+
 std::optional<Evidence> compare_shapes(const at::Tensor& found, const at::Tensor& expected) {
   if (found.defined() && found.sizes() == expected.sizes() && found.dtype() == expected.dtype()) {
     return std::nullopt;
@@ -125,7 +143,8 @@ std::optional<Evidence> describe_wrong_elements(const at::Tensor& found, const a
                   .found = c10::str(count, " of ", got.numel(), " elements differ"),
                   .first = describe_position(got.sizes(), first) + " expected " +
                            describe_element(wanted, first) + ", got " + describe_element(got, first),
-                  .hint = small ? find_hint(got, wanted, wrong) : ""};
+                  .hint = small ? find_hint(got, wanted, wrong) : "",
+.picture = small && got.numel() > 1 ? picture_of(wrong, got.sizes()) : ""};
 }
 
 std::optional<Evidence> compare_bits(const at::Tensor& found, const at::Tensor& expected) {

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "harness/operators/execution.h"
+#include "harness/operators/finding.h"
+#include "harness/operators/invariants.h"
+#include "harness/operators/numerics.h"
+
+namespace conform {
+
+/// Holds what a device made of a trial against what the CPU made of it.
+class Comparison {
+ public:
+  /// Runs a changed trial on the CPU; nothing when it raises.
+  using Rerun = std::function<std::optional<Execution>(const Trial&)>;
+
+  struct Terms {
+    const Policy& policy;
+    Bound vendor;
+    bool has_storage = true;
+    bool judges_values = true;  ///< False for a call that draws random numbers, or whose writes collide.
+  };
+
+  /// All must outlive it. `rerun` is used only when values differ.
+  Comparison(const Trial& trial, const Execution& cpu, const Terms& terms, const Rerun& rerun);
+
+  /// The first thing that is wrong. Results belong on `device`.
+  std::optional<Finding> check(const Execution& found, c10::Device device);
+  /// Of the results alone: another run on the CPU may have other buffers.
+  std::optional<Finding> check_results(const Execution& found);
+
+  bool waived() const { return waived_; }
+  int64_t checks() const { return checks_; }
+
+ private:
+  using Pick = std::function<at::Tensor(const Trial&, const Execution&)>;
+  using Reference = std::pair<Trial, Execution>;
+
+  std::optional<Finding> check_form(size_t index, const at::Tensor& found);
+  std::optional<Finding> check_properties(const Execution& found, const std::vector<Property>& expected);
+  std::optional<Finding> check_placement(const Execution& found, c10::Device device);
+  std::optional<Finding> check_gradients(const Execution& found);
+  std::optional<Finding> check_buffer(size_t index, const Execution& found);
+  std::optional<Finding> check_versions(const Execution& found);
+  std::optional<Finding> check_values(const at::Tensor& found, const at::Tensor& cpu, const Pick& pick, bool is_gradient);
+
+  Rule rule_for(const at::Tensor& cpu, bool is_gradient) const;
+  /// The trial in float64, and then with jitter. Empty when the CPU cannot do that.
+  const std::vector<Reference>& references(double epsilon);
+  std::string label_of_buffer(size_t index) const;
+
+  const Trial& trial_;
+  const Execution& cpu_;
+  const Terms& terms_;
+  const Rerun& rerun_;
+  std::vector<Slot> slots_;
+  std::optional<std::vector<Reference>> references_;
+  bool waived_ = false;
+  int64_t checks_ = 0;
+};
+
+}  // namespace conform

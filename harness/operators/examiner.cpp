@@ -1,0 +1,223 @@
+#include "harness/operators/examiner.h"
+
+#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/ops/empty.h>
+#include <nlohmann/json.hpp>
+
+#include "harness/model/errors.h"
+#include "harness/model/protocol.h"
+#include "harness/model/text.h"
+#include "harness/operators/randomness.h"
+#include "harness/worker/absence.h"
+#include "harness/worker/dtypes.h"
+#include "harness/worker/last_words.h"
+
+namespace conform {
+namespace {
+
+using Kind = Judgement::Kind;
+
+Judgement wrong(Finding finding) { return {.kind = Kind::wrong, .finding = std::move(finding)}; }
+
+at::Tensor cpu_generator_state() { return at::detail::getDefaultCPUGenerator().get_state(); }
+
+}  // namespace
+
+Call packed(const Call& call) {
+  Call plain = call;
+  for (const Slot& slot : call.slots()) {
+    const at::Tensor tensor = call.tensor(slot);
+    plain.replace(slot, at::empty(tensor.sizes(), tensor.dtype()).copy_(tensor));
+  }
+  return plain;
+}
+
+Examiner::Examiner(Probe& probe, const c10::OperatorHandle& op, const Policy& policy)
+    : probe_(probe),
+      op_(op),
+      policy_(policy),
+      no_fallback_(probe.parameters().value("no_fallback", false)),
+      has_storage_(probe.has("storage")),
+      device_(probe.device()),
+      rerun_([this](const Trial& trial) { return on_cpu(trial); }),
+      watch_(held_dtypes_) {
+  for (const at::ScalarType dtype : {at::kBool, at::kByte, at::kChar, at::kShort, at::kInt, at::kLong, at::kHalf,
+                                     at::kBFloat16, at::kFloat, at::kDouble, at::kComplexFloat, at::kComplexDouble}) {
+    if (probe.has(dtype_name(dtype))) {
+      held_dtypes_.insert(dtype);
+    }
+  }
+  if (probe.has_parameter("bound")) {
+    const nlohmann::json& bound = probe.parameters()["bound"];
+    vendor_ = {bound.value("relative", 0.0), bound.value("absolute", 0.0)};
+  }
+  if (probe.has_parameter("twin")) {
+    twin_ = find_operator(probe.text("twin"));
+    if (!twin_ || twin_->schema().arguments().size() < op.schema().arguments().size()) {
+      throw HarnessError("the twin " + probe.text("twin") + (twin_ ? " takes fewer arguments" : " is not an operator"));
+    }
+  }
+}
+
+std::optional<Execution> Examiner::on_cpu(const Trial& trial) {
+  begin(number_);
+  if (trial.call.returns) {
+    return Executor::stated(trial.call);
+  }
+  try {
+    return executor_.run(trial, twin_.value_or(trial.call.op), c10::kCPU, true);
+  } catch (...) {
+    cpu_error_ = probe_.backend().host().current_exception().message;
+    return std::nullopt;
+  }
+}
+
+c10::Device Examiner::device_of(const Trial& trial) const { return trial.on_other_device ? probe_.other_device() : device_; }
+
+Execution Examiner::on_device(const Trial& trial) {
+  publish_step(protocol::kDeviceCallStep + std::to_string(number_));
+  return executor_.run(trial, trial.call.op, device_of(trial), has_storage_,
+                       [&](const std::function<void()>& action) { watch_.watch(trial.call.op, action); });
+}
+
+std::optional<std::string> Examiner::dtype_not_held(const Trial& trial, const std::optional<Execution>& cpu) const {
+  std::vector<at::ScalarType> wanted;
+  for (const Slot& slot : trial.call.slots()) {
+    wanted.push_back(trial.call.tensor(slot).scalar_type());
+  }
+  for (size_t index = 0; cpu && index < cpu->results.size(); ++index) {
+    if (cpu->results[index].device && !policy_.unspecified.contains(index)) {
+      wanted.push_back(cpu->results[index].value.scalar_type());
+    }
+  }
+  const auto lacking = std::ranges::find_if(wanted, [&](at::ScalarType dtype) { return !held_dtypes_.contains(dtype); });
+  return lacking == wanted.end() ? std::nullopt : std::optional(dtype_name(*lacking));
+}
+
+void Examiner::begin(int64_t number) {
+  number_ = number;
+  publish_step(protocol::kHostCallStep + std::to_string(number_));
+}
+
+Judgement Examiner::examine(const Trial& trial, bool on_device) {
+  const at::Tensor state = policy_.random.empty() ? at::Tensor() : cpu_generator_state();
+  const std::optional<Execution> cpu = on_cpu(trial);
+  const bool cpu_has_no_kernel = !cpu && cpu_error_.starts_with("Could not run");
+  if (cpu.has_value() == trial.call.raises && !(cpu_has_no_kernel && trial.call.raises)) {
+    return {.reason = cpu ? "the CPU accepts the call" : "the CPU raises: " + one_line(cpu_error_)};
+  }
+  const bool is_random = state.defined() && !same_bits(state, cpu_generator_state());
+  if (is_random && trial.upstream != Trial::Upstream::none) {
+    return {.reason = "the gradients depend on the random numbers"};
+  }
+  Judgement judgement{.kind = Kind::right};
+  if (const std::optional<std::string> dtype = dtype_not_held(trial, cpu)) {
+    judgement = {.kind = Kind::unsupported, .reason = "the device does not hold " + *dtype};
+  } else if (on_device && trial.call.raises) {
+    judgement = judge_refusal(trial);
+  } else if (on_device) {
+    Execution found;
+    const std::optional<Raised> raised = probe_.attempt([&] { found = this->on_device(trial); });
+    judgement = raised ? judge_exception(*raised) : judge(trial, *cpu, found, is_random);
+  }
+  calls_ += on_device && judgement.kind != Kind::unsupported && judgement.kind != Kind::inapplicable ? 1 : 0;
+  for (size_t index = 0; cpu && index < cpu->results.size(); ++index) {
+    judgement.result_elements += cpu->results[index].value.defined() ? cpu->results[index].value.numel() : 0;
+  }
+  return judgement;
+}
+
+Judgement Examiner::judge_refusal(const Trial& trial) {
+  const std::optional<Raised> raised = probe_.attempt([&] {
+    on_device(trial);
+    // An error may come late.
+    if (probe_.has("device_synchronize")) {
+      probe_.guard().synchronizeDevice(device_.index());
+    }
+  });
+  if (raised && raised->message.starts_with("Could not run")) {
+    return judge_exception(*raised);
+  }
+  ++checks_;
+  if (!raised) {
+    return wrong({"acceptance", {.expected = "an exception, as on the CPU: " + one_line(cpu_error_), .found = "no exception"}});
+  }
+  route_ = std::max(route_, watch_.route());
+  return {.kind = Kind::right};
+}
+
+Judgement Examiner::judge_exception(const Raised& raised) const {
+  if (const std::optional<std::string> name = OperatorWatch::missing_operator(raised)) {
+    return {.kind = Kind::unsupported, .reason = "the backend does not implement " + *name};
+  }
+  // The first is how AT_DISPATCH turns down a dtype.
+  if (raised.message.find("\" not implemented for '") != std::string::npos || watch_.wanted_other_dtype()) {
+    return {.kind = Kind::unsupported, .reason = one_line(raised.message)};
+  }
+  return wrong({"exception", {.expected = "no exception", .found = head(raised.text(), 2000), .stack = raised.stack}});
+}
+
+Judgement Examiner::judge(const Trial& trial, const Execution& cpu, const Execution& found, bool is_random) {
+  Comparison::Terms terms{.policy = policy_, .vendor = vendor_, .has_storage = has_storage_, .judges_values = !is_random};
+  std::optional<Finding> finding = check_surroundings(trial);
+  if (finding) {
+    return wrong(*finding);
+  }
+  Comparison comparison(trial, cpu, terms, rerun_);
+  finding = comparison.check(found, device_of(trial));
+  if (finding && has_collisions(policy_.collisions, trial.call)) {
+    terms.judges_values = false;
+    finding = trial.upstream == Trial::Upstream::none ? comparison.check(found, device_of(trial)) : std::nullopt;
+  }
+  checks_ += comparison.checks();
+  if (finding && !is_random && cpu_contradicts_itself(trial, cpu, terms)) {
+    return {.reason = "the CPU's result depends on the layout"};
+  }
+  if (!finding && is_random) {
+    const RandomCall random{.call = trial.call,
+                            .policy = policy_,
+                            .on_cpu = [&] { return on_cpu(trial).value(); },
+                            .on_device = [&] { return on_device(trial); }};
+    const std::optional<Raised> raised = probe_.attempt([&] {
+      finding = check_support(random, found);
+      if (!finding && samples_left_ > 0 && is_worth_sampling(found)) {
+        --samples_left_;
+        finding = check_sample(random, probe_.has("generator") ? std::optional(device_of(trial)) : std::nullopt);
+      }
+    });
+    if (raised) {
+      return judge_exception(*raised);
+    }
+  }
+  return finding ? wrong(*finding) : Judgement{.kind = comparison.waived() ? Kind::waived : Kind::right};
+}
+
+std::optional<Finding> Examiner::check_surroundings(const Trial& trial) {
+  if (const c10::Device current = probe_.guard().getDevice(); !same_device(current, device_)) {
+    probe_.guard().setDevice(device_);
+    return Finding{"current device", {.expected = "the current device stays " + device_.str(), .found = "the current device became " + current.str()}};
+  }
+  if (trial.call.op != op_ || trial.upstream != Trial::Upstream::none) {
+    return std::nullopt;
+  }
+  route_ = std::max(route_, watch_.route());
+  if (no_fallback_ && watch_.route() == Route::fallback) {
+    return Finding{"route", {.expected = "no use of the CPU, as --no-fallback demands", .found = "the call fell back to the CPU"}};
+  }
+  return std::nullopt;
+}
+
+// Some of the CPU's own kernels mishandle strides, and that is not the vendor's fault.
+bool Examiner::cpu_contradicts_itself(const Trial& trial, const Execution& cpu, const Comparison::Terms& terms) {
+  const std::vector<Slot> slots = trial.call.slots();
+  const auto is_awkward = [&](const Slot& slot) { return !is_plain(trial.call.tensor(slot)); };
+  if (policy_.compare == Policy::Compare::bits || std::ranges::none_of(slots, is_awkward)) {
+    return false;
+  }
+  Trial plain = trial;
+  plain.call = packed(trial.call);
+  const std::optional<Execution> second = on_cpu(plain);
+  return second && Comparison(plain, *second, terms, rerun_).check_results(cpu).has_value();
+}
+
+}  // namespace conform

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "harness/operators/call.h"
+
+/// For operators that have several right answers.
+namespace conform {
+
+/// Something that all right answers share.
+struct Property {
+  std::string name;
+  at::Tensor value;
+  std::string python;  ///< The same as an expression in `r`, the results, and `x`, the first argument.
+};
+
+/// The properties of `results` under a policy's invariant; none where this call has only one right answer.
+/// Throws for results that make no sense, such as an index out of range.
+std::vector<Property> properties_of(const std::string& invariant, const Call& call, const std::vector<at::Tensor>& results);
+
+/// Whether the call writes one element twice, under a policy's `collisions`: either write may then win.
+bool has_collisions(const std::string& collisions, const Call& call);
+
+}  // namespace conform

@@ -1,0 +1,57 @@
+#include "harness/operators/sources.h"
+
+#include <nlohmann/json.hpp>
+
+#include <fstream>
+
+#include "harness/model/errors.h"
+#include "harness/operators/call_format.h"
+
+namespace conform {
+namespace {
+
+using nlohmann::json;
+
+json read_recorded(const json& recorded) {
+  const std::string path = recorded.at("file");
+  std::ifstream file(path, std::ios::binary);
+  std::vector<char> bytes(recorded.at("length").get<size_t>());
+  file.seekg(recorded.at("offset").get<std::streamoff>()).read(bytes.data(), std::ssize(bytes));
+  json calls = json::from_msgpack(bytes.data(), bytes.data() + bytes.size(), /*strict=*/true, /*allow_exceptions=*/false);
+  if (!file || !calls.is_array()) {
+    throw HarnessError(path + " was changed or damaged during the run");
+  }
+  return calls;
+}
+
+}  // namespace
+
+std::vector<GivenCall> read_calls(Probe& probe, const c10::OperatorHandle& op, const Policy& policy, at::ScalarType dtype) {
+  std::vector<GivenCall> calls;
+  const auto add = [&](const json& record, const std::string& place, const std::string& source) {
+    try {
+      Call& call = calls.emplace_back(GivenCall{decode_call(op, record, dtype, probe.generator()), place}).call;
+      for (size_t index = 0; index < call.arguments.size(); ++index) {
+        call.on_host[index] = call.on_host[index] || policy.host.contains(call.parameter(index).name());
+      }
+    } catch (const InputError& error) {
+      throw HarnessError(source + ": " + error.what());
+    }
+  };
+  const json& parameters = probe.parameters();
+  if (parameters.contains("calls")) {
+    for (const json& entry : parameters["calls"]) {
+      add(entry.at("call"), entry.at("place"), entry.at("place"));
+    }
+  }
+  if (parameters.contains("recorded")) {
+    const std::string file = parameters["recorded"].at("file");
+    for (const json& record : read_recorded(parameters["recorded"])) {
+      add(record, "", file);
+    }
+  }
+  std::ranges::stable_sort(calls, {}, [](const GivenCall& given) { return given.call.elements(); });
+  return calls;
+}
+
+}  // namespace conform
