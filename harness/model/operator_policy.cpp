@@ -16,7 +16,7 @@ const std::map<std::string, Words>& word_keys() {
       {"invariant",
        {"gathered", "tied", "order", "pooled", "mode", "unique", "svd", "eigh", "eig", "eigenvalues", "qr", "reflectors", "lu",
         "packed_lu"}},
-      {"collisions", {"along_dim", "flat", "indices"}},
+      {"ambiguous", {"along_dim", "flat", "indices", "lone_elements"}},
       {"values", {"any", "finite", "ordinary", "structured"}},
       {"random", {"elements", "calls", "permutation", "dropout"}}};
   return keys;
@@ -35,7 +35,7 @@ void check_key(const JsonValue& value) {
       if (key == "without") {
         item.word("variant",
                   {"layouts", "lazy", "forms", "sizes", "values", "mixing", "gradients", "device", "versions"});
-      } else if (key == "host" || (key == "range" && item.is_string())) {
+      } else if (key == "host" || key == "excuses" || (key == "range" && item.is_string())) {
         item.text();
       } else if (key == "range") {
         item.number();
@@ -49,8 +49,8 @@ void check_key(const JsonValue& value) {
 }  // namespace
 
 OperatorPolicy::OperatorPolicy(const JsonValue& source) : OperatorScope(source) {
-  source.allow_keys({"operators", "reason", "dtypes", "exclude", "compare", "invariant", "collisions", "values",
-                     "random", "range", "scalars", "without", "host", "host_results", "unspecified", "any_dtype"});
+  source.allow_keys({"operators", "reason", "dtypes", "exclude", "compare", "invariant", "ambiguous", "values",
+                     "random", "range", "scalars", "without", "host", "host_results", "unspecified", "statistics", "excuses"});
   source.at("reason").text();
   nlohmann::json keys = nlohmann::json::object();
   for (const JsonValue& value : source.members()) {

@@ -71,8 +71,8 @@ Comparison::Comparison(const Trial& trial, const Execution& cpu, const Terms& te
 
 std::optional<Finding> Comparison::check(const Execution& found, c10::Device device) {
   std::optional<Finding> finding = check_results(found);
-  finding = finding ? finding : check_placement(found, device);
   finding = finding ? finding : check_gradients(found);
+  finding = finding ? finding : check_placement(found, device);
   for (size_t index = 0; !finding && index < cpu_.buffers.size(); ++index) {
     finding = check_buffer(index, found);
   }
@@ -95,12 +95,19 @@ std::optional<Finding> Comparison::check_results(const Execution& found) {
   if (identical || !terms_.judges_values) {
     return std::nullopt;
   }
-  if (const std::vector<Property> expected = properties_of(terms_.policy.invariant, trial_.call, values_of(cpu_)); !expected.empty()) {
-    return check_properties(found, expected);
+  std::vector<Property> properties;
+  try {
+    properties = properties_of(terms_.policy.invariant, trial_.call, values_of(cpu_));
+  } catch (const c10::Error&) {
+    // The CPU's own results make no sense. Compared as they are, they lead the examiner to doubt it.
+    properties.clear();
+  }
+  if (!properties.empty()) {
+    return check_properties(found, properties);
   }
   for (size_t index = 0; index < cpu_.results.size(); ++index) {
     const Tensor& expected = cpu_.results[index].value;
-    if (expected.defined() && expected.numel() > 0 && !terms_.policy.unspecified.contains(index)) {
+    if (is_specified(index)) {
       const auto pick = [&](const Trial& /*trial*/, const Execution& other) { return other.results.at(index).value; };
       if (std::optional<Finding> finding = check_values(found.results[index].value, expected, pick, false)) {
         return about(finding, numbered("result", index), numbered("result", index));
@@ -110,16 +117,20 @@ std::optional<Finding> Comparison::check_results(const Execution& found) {
   return std::nullopt;
 }
 
+bool Comparison::is_specified(size_t index) const {
+  // A device may fill in a result that was not asked for.
+  return cpu_.results[index].value.defined() && !terms_.policy.unspecified.contains(index) &&
+         !(terms_.policy.statistics.contains(index) && trial_.call.tensor(slots_.front()).numel() == 0);
+}
+
 std::optional<Finding> Comparison::check_form(size_t index, const Tensor& found) {
   const Tensor& expected = cpu_.results[index].value;
-  // A device may fill in a result that was not asked for.
-  if (!expected.defined() || terms_.policy.unspecified.contains(index)) {
+  if (!is_specified(index)) {
     return std::nullopt;
   }
   ++checks_;
-  const bool any_dtype = terms_.policy.any_dtype.contains(index);
-  if ((any_dtype && expected.numel() == 0) ||
-      (found.defined() && found.sizes() == expected.sizes() && (any_dtype || found.dtype() == expected.dtype()))) {
+  if (found.defined() && found.sizes() == expected.sizes() &&
+      (found.dtype() == expected.dtype() || terms_.policy.statistics.contains(index))) {
     return std::nullopt;
   }
   return Finding{.evidence = {.expected = describe_shape(expected), .found = describe_shape(found)}};
@@ -150,7 +161,7 @@ std::optional<Finding> Comparison::check_properties(const Execution& found, cons
 std::optional<Finding> Comparison::check_placement(const Execution& found, c10::Device device) {
   for (size_t index = 0; index < cpu_.results.size(); ++index) {
     const Execution::Returned& result = found.results[index];
-    if (terms_.policy.unspecified.contains(index) || !result.device || !cpu_.results[index].value.defined()) {
+    if (!is_specified(index) || !result.device) {
       continue;
     }
     const std::string subject = numbered("result", index);
@@ -238,7 +249,8 @@ std::optional<Finding> Comparison::check_buffer(size_t index, const Execution& f
 std::optional<Finding> Comparison::check_versions(const Execution& found) {
   for (size_t slot = 0; slot < slots_.size() && terms_.policy.allows("versions") && !trial_.call.returns; ++slot) {
     const bool changed = cpu_.arguments[slot].version_changed;
-    if (found.arguments[slot].version_changed != changed) {
+    // Some of the CPU's kernels forget to count a write that the schema declares.
+    if (found.arguments[slot].version_changed != changed && (changed || !trial_.call.is_written(slots_[slot].argument))) {
       const std::string subject = "the version of " + trial_.call.label(slots_[slot]);
       return Finding{numbered("version", slot),
                      {.expected = subject + (changed ? " changes" : " stays"),

@@ -17,7 +17,7 @@ class Comparison {
     const Policy& policy;
     Bound vendor;
     bool has_storage = true;
-    bool judges_values = true;  ///< False for a call that draws random numbers, or whose writes collide.
+    bool judges_values = true;  ///< False for a call that draws random numbers, or is ambiguous.
   };
 
   /// All must outlive it. `rerun` is used only when values differ.
@@ -25,8 +25,9 @@ class Comparison {
 
   /// The first thing that is wrong. Results belong on `device`.
   std::optional<Finding> check(const Execution& found, c10::Device device);
-  /// Of the results alone: another run on the CPU may have other buffers.
+  /// The parts of that which do not depend on the buffers.
   std::optional<Finding> check_results(const Execution& found);
+  std::optional<Finding> check_gradients(const Execution& found);
 
   bool waived() const { return waived_; }
   int64_t checks() const { return checks_; }
@@ -38,11 +39,11 @@ class Comparison {
   std::optional<Finding> check_form(size_t index, const at::Tensor& found);
   std::optional<Finding> check_properties(const Execution& found, const std::vector<Property>& expected);
   std::optional<Finding> check_placement(const Execution& found, c10::Device device);
-  std::optional<Finding> check_gradients(const Execution& found);
   std::optional<Finding> check_buffer(size_t index, const Execution& found);
   std::optional<Finding> check_versions(const Execution& found);
   std::optional<Finding> check_values(const at::Tensor& found, const at::Tensor& cpu, const Pick& pick, bool is_gradient);
 
+  bool is_specified(size_t index) const;
   Rule rule_for(const at::Tensor& cpu, bool is_gradient) const;
   /// The trial in float64, and then with jitter. Empty when the CPU cannot do that.
   const std::vector<Reference>& references(double epsilon);

@@ -51,7 +51,7 @@ Sizes extents(const json& list) {
   const auto is_extent = [](const json& item) {
     return item.is_number_integer() && item >= 0 && item <= kMostTensorElements;
   };
-  require(list.is_array() && list.size() <= 64 && std::ranges::all_of(list, is_extent), "a list of sizes", list);
+  require(list.is_array() && list.size() <= 128 && std::ranges::all_of(list, is_extent), "a list of sizes", list);
   return list.get<Sizes>();
 }
 

@@ -21,6 +21,31 @@ Judgement wrong(Finding finding) { return {.kind = Kind::wrong, .finding = std::
 
 at::Tensor cpu_generator_state() { return at::detail::getDefaultCPUGenerator().get_state(); }
 
+/// Whether a run changed a written argument's buffer outside that argument.
+bool wrote_outside(const Call& call, const Execution& execution) {
+  const std::vector<Slot> slots = call.slots();
+  for (size_t index = 0; index < slots.size(); ++index) {
+    const auto& [before, after] = execution.buffers[execution.arguments[index].buffer];
+    if (!call.is_written(slots[index].argument) || !after.defined()) {
+      continue;
+    }
+    if (after.sizes() != before.sizes()) {
+      return true;
+    }
+    const at::Tensor restored = after.clone();
+    view_like(restored, call.tensor(slots[index])).copy_(call.tensor(slots[index]));
+    if (!same_bits(restored, before)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// PyTorch looks for overlap, and limits the dimensions, only where a kernel happens to.
+bool is_promised(const std::string& error) {
+  return !error.starts_with("unsupported operation: ") && error.find("up to 64 dims") == std::string::npos;
+}
+
 }  // namespace
 
 Call packed(const Call& call) {
@@ -102,8 +127,7 @@ void Examiner::begin(int64_t number) {
 Judgement Examiner::examine(const Trial& trial, bool on_device) {
   const at::Tensor state = policy_.random.empty() ? at::Tensor() : cpu_generator_state();
   const std::optional<Execution> cpu = on_cpu(trial);
-  const bool cpu_has_no_kernel = !cpu && cpu_error_.starts_with("Could not run");
-  if (cpu.has_value() == trial.call.raises && !(cpu_has_no_kernel && trial.call.raises)) {
+  if (cpu.has_value() == trial.call.raises || (!cpu && !is_promised(cpu_error_))) {
     return {.reason = cpu ? "the CPU accepts the call" : "the CPU raises: " + one_line(cpu_error_)};
   }
   const bool is_random = state.defined() && !same_bits(state, cpu_generator_state());
@@ -122,7 +146,8 @@ Judgement Examiner::examine(const Trial& trial, bool on_device) {
   }
   calls_ += on_device && judgement.kind != Kind::unsupported && judgement.kind != Kind::inapplicable ? 1 : 0;
   for (size_t index = 0; cpu && index < cpu->results.size(); ++index) {
-    judgement.result_elements += cpu->results[index].value.defined() ? cpu->results[index].value.numel() : 0;
+    // Each further result of a list costs as much as many elements.
+    judgement.result_elements += (index > 3 ? 256 : 0) + (cpu->results[index].value.defined() ? cpu->results[index].value.numel() : 0);
   }
   return judgement;
 }
@@ -151,7 +176,8 @@ Judgement Examiner::judge_exception(const Raised& raised) const {
     return {.kind = Kind::unsupported, .reason = "the backend does not implement " + *name};
   }
   // The first is how AT_DISPATCH turns down a dtype.
-  if (raised.message.find("\" not implemented for '") != std::string::npos || watch_.wanted_other_dtype()) {
+  const auto says = [&](const std::string& words) { return raised.message.find(words) != std::string::npos; };
+  if (says("\" not implemented for '") || watch_.wanted_other_dtype() || std::ranges::any_of(policy_.excuses, says)) {
     return {.kind = Kind::unsupported, .reason = one_line(raised.message)};
   }
   return wrong({"exception", {.expected = "no exception", .found = head(raised.text(), 2000), .stack = raised.stack}});
@@ -165,12 +191,12 @@ Judgement Examiner::judge(const Trial& trial, const Execution& cpu, const Execut
   }
   Comparison comparison(trial, cpu, terms, rerun_);
   finding = comparison.check(found, device_of(trial));
-  if (finding && has_collisions(policy_.collisions, trial.call)) {
+  if (finding && is_ambiguous(policy_.ambiguous, trial.call)) {
     terms.judges_values = false;
     finding = trial.upstream == Trial::Upstream::none ? comparison.check(found, device_of(trial)) : std::nullopt;
   }
   checks_ += comparison.checks();
-  if (finding && !is_random && cpu_contradicts_itself(trial, cpu, terms)) {
+  if (finding && cpu_contradicts_itself(trial, cpu, terms)) {
     return {.reason = "the CPU's result depends on the layout"};
   }
   if (!finding && is_random) {
@@ -210,14 +236,25 @@ std::optional<Finding> Examiner::check_surroundings(const Trial& trial) {
 // Some of the CPU's own kernels mishandle strides, and that is not the vendor's fault.
 bool Examiner::cpu_contradicts_itself(const Trial& trial, const Execution& cpu, const Comparison::Terms& terms) {
   const std::vector<Slot> slots = trial.call.slots();
-  const auto is_awkward = [&](const Slot& slot) { return !is_plain(trial.call.tensor(slot)); };
-  if (policy_.compare == Policy::Compare::bits || std::ranges::none_of(slots, is_awkward)) {
+  const auto is_awkward = [&](const Slot& slot) {
+    const at::Tensor tensor = trial.call.tensor(slot);
+    return !is_plain(tensor) || tensor.is_neg() || tensor.is_conj();
+  };
+  const bool depends_on_layout = policy_.is_view || op_.schema().name().starts_with("aten::as_strided");
+  if (depends_on_layout || std::ranges::none_of(slots, is_awkward)) {
     return false;
+  }
+  if (wrote_outside(trial.call, cpu)) {
+    return true;
   }
   Trial plain = trial;
   plain.call = packed(trial.call);
   const std::optional<Execution> second = on_cpu(plain);
-  return second && Comparison(plain, *second, terms, rerun_).check_results(cpu).has_value();
+  if (!second) {
+    return false;
+  }
+  Comparison comparison(plain, *second, terms, rerun_);
+  return comparison.check_results(cpu) || comparison.check_gradients(cpu);
 }
 
 }  // namespace conform

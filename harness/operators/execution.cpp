@@ -14,6 +14,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+constexpr size_t kResultsCompared = 8;
 constexpr int64_t kMostResultElements = int64_t{1} << 25;
 
 class Timed {
@@ -216,7 +217,7 @@ class Executor::Stage {
     if (!result.defined() || result.numel() == 0) {
       return std::nullopt;
     }
-    for (size_t other = 0; other < buffers_.size() + index; ++other) {
+    for (size_t other = 0; other < buffers_.size() + std::min(index, kResultsCompared); ++other) {
       const at::Tensor& tensor = other < buffers_.size() ? buffers_[other] : results_[other - buffers_.size()];
       if (tensor.defined() && share_storage(result, tensor)) {
         return other;

@@ -192,15 +192,20 @@ Properties properties_of(const std::string& invariant, const Call& call, const R
   return properties;
 }
 
-bool has_collisions(const std::string& collisions, const Call& call) {
-  if (collisions.empty() || flag(call, "accumulate", false)) {
+bool is_ambiguous(const std::string& ambiguous, const Call& call) {
+  if (ambiguous.empty() || flag(call, "accumulate", false)) {
     return false;
   }
   const Tensor self = first_argument(call);
-  if (collisions == "along_dim") {
+  if (ambiguous == "lone_elements") {
+    const c10::IValue shape = call.named("normalized_shape");
+    const c10::IValue groups = call.named("group").isInt() ? call.named("group") : call.named("num_groups");
+    return shape.isIntList() ? c10::multiply_integers(shape.toIntVector()) == 1 : self.numel() == self.size(0) * groups.toInt();
+  }
+  if (ambiguous == "along_dim") {
     return repeats_along(call.named("index").toTensor(), dim_of(call));
   }
-  if (collisions == "flat") {
+  if (ambiguous == "flat") {
     const int64_t extent = call.named("dim").isInt() && self.dim() > 0 ? self.size(dim_of(call)) : self.numel();
     return repeats_along(call.named("index").toTensor().flatten().remainder(std::max<int64_t>(extent, 1)), 0);
   }

@@ -16,7 +16,7 @@ struct Property {
 /// Throws for results that make no sense, such as an index out of range.
 std::vector<Property> properties_of(const std::string& invariant, const Call& call, const std::vector<at::Tensor>& results);
 
-/// Whether the call writes one element twice, under a policy's `collisions`: either write may then win.
-bool has_collisions(const std::string& collisions, const Call& call);
+/// Whether the call's values are not settled, for the reason that a policy's `ambiguous` names.
+bool is_ambiguous(const std::string& ambiguous, const Call& call);
 
 }  // namespace conform

@@ -7,14 +7,15 @@ namespace conform {
 Policy::Policy(const c10::OperatorHandle& op, const nlohmann::json& keys)
     : scalars(keys.value("scalars", false)),
       invariant(keys.value("invariant", "")),
-      collisions(keys.value("collisions", "")),
+      ambiguous(keys.value("ambiguous", "")),
       values(keys.value("values", "")),
       random(keys.value("random", op.hasTag(at::Tag::nondeterministic_seeded) ? "calls" : "")),
       without(keys.value("without", std::set<std::string>())),
       host(keys.value("host", std::set<std::string>())),
+      excuses(keys.value("excuses", std::set<std::string>())),
       host_results(keys.value("host_results", std::set<size_t>())),
       unspecified(keys.value("unspecified", std::set<size_t>())),
-      any_dtype(keys.value("any_dtype", std::set<size_t>())) {
+      statistics(keys.value("statistics", std::set<size_t>())) {
   is_view = std::ranges::any_of(op.schema().returns(), [](const c10::Argument& result) {
     return result.alias_info() != nullptr && !result.alias_info()->isWrite();
   });

@@ -28,15 +28,16 @@ struct Policy {
   bool is_view = false;
   bool scalars = false;
   std::string invariant;
-  std::string collisions;
+  std::string ambiguous;
   std::string values;
   std::string random;
   std::vector<Limit> range;
   std::set<std::string> without;
   std::set<std::string> host;
+  std::set<std::string> excuses;
   std::set<size_t> host_results;
   std::set<size_t> unspecified;
-  std::set<size_t> any_dtype;
+  std::set<size_t> statistics;
 };
 
 }  // namespace conform
