@@ -34,7 +34,7 @@ void check_key(const JsonValue& value) {
     for (const JsonValue& item : value.items()) {
       if (key == "without") {
         item.word("variant",
-                  {"layouts", "lazy", "forms", "sizes", "values", "mixing", "gradients", "device", "versions"});
+                  {"layouts", "broadcast", "lazy", "forms", "sizes", "values", "mixing", "gradients", "device", "versions"});
       } else if (key == "host" || key == "excuses" || (key == "range" && item.is_string())) {
         item.text();
       } else if (key == "range") {

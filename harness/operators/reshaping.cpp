@@ -31,7 +31,8 @@ std::optional<Sizes> order_for(at::IntArrayRef sizes, Arrangement arrangement) {
       std::ranges::reverse(order);
       return wide.size() < 3 ? std::nullopt : std::optional(order);
     case Arrangement::channels_last:
-      if (sizes.size() != 4 && sizes.size() != 5) {
+      // With one channel only the strides would differ, and some CPU kernels trip over those.
+      if ((sizes.size() != 4 && sizes.size() != 5) || sizes[1] == 1) {
         return std::nullopt;
       }
       std::rotate(order.begin() + 1, order.begin() + 2, order.end());

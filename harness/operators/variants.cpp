@@ -111,13 +111,13 @@ std::optional<Trial> with_arrangement(const Call& call, std::optional<size_t> sl
 }
 
 void offer_layouts(Workbench& bench) {
-  offer_arrangement(bench, Arrangement::transposed, 3);
-  offer_arrangement(bench, Arrangement::gapped, 2);
+  offer_arrangement(bench, Arrangement::transposed, 7);
+  offer_arrangement(bench, Arrangement::gapped, 3);
   offer_arrangement(bench, Arrangement::padded, 0);
-  offer_arrangement(bench, Arrangement::offset, 0);
+  offer_arrangement(bench, Arrangement::offset, 1);
   offer_arrangement(bench, Arrangement::permuted, 0);
   offer_arrangement(bench, Arrangement::channels_last, 2);
-  if (bench.policy.takes_other_values() && !bench.calls.front()->returns) {
+  if (bench.policy.takes_other_values() && bench.policy.allows("broadcast") && !bench.calls.front()->returns) {
     offer_arrangement(bench, Arrangement::broadcast, 0);
   }
 }
@@ -144,7 +144,7 @@ void offer_gradients(Workbench& bench) {
   const auto is_rich = rich_among(bench.calls);
   std::vector<const Call*> differentiable;
   int refused = 0;
-  for (const Call* call : bench.choose(2, 16, is_rich)) {
+  for (const Call* call : bench.choose(3, 32, is_rich)) {
     if (offer(*call, Upstream::plain, "gradients are taken")) {
       differentiable.push_back(call);
     } else if (differentiable.empty() && ++refused == 3 && bench.effort != Effort::deep) {

@@ -101,7 +101,7 @@ void offer_sizes(Workbench& bench) {
   const auto first = std::ranges::find_if(bench.calls, [&](const Call* call) { return is_rich(*call); });
   const auto is_small = [&](const Call& call) { return is_rich(call) && call.elements() <= 2 * (*first)->elements(); };
   const bool is_random = !bench.policy.random.empty();
-  for (const Call* call : bench.choose(1, is_random ? 3 : 1, is_small)) {
+  for (const Call* call : bench.choose(1, is_random ? 3 : 2, is_small)) {
     if (const std::optional<Call> scalars = all_of_sizes(bench, *call, {})) {
       bench.offer({"the inputs have no dimensions", *scalars});
     }
