@@ -14,8 +14,8 @@ const std::map<std::string, Words>& word_keys() {
   static const std::map<std::string, Words> keys = {
       {"compare", {"bits", "exact", "elementwise", "accumulated", "shape"}},
       {"invariant",
-       {"gathered", "tied", "order", "pooled", "mode", "unique", "svd", "eigh", "eig", "eigenvalues", "qr", "reflectors", "lu",
-        "packed_lu"}},
+       {"gathered", "tied", "order", "pooled", "mode", "unique", "svd", "eigh", "eig", "eigenvalues", "qr",
+        "reflectors", "lu", "packed_lu"}},
       {"ambiguous", {"along_dim", "flat", "indices", "lone_elements"}},
       {"values", {"any", "finite", "ordinary", "structured"}},
       {"random", {"elements", "calls", "permutation", "dropout"}}};
@@ -33,8 +33,8 @@ void check_key(const JsonValue& value) {
   } else {
     for (const JsonValue& item : value.items()) {
       if (key == "without") {
-        item.word("variant",
-                  {"layouts", "broadcast", "lazy", "forms", "sizes", "values", "mixing", "gradients", "device", "versions"});
+        item.word("variant", {"layouts", "broadcast", "lazy", "forms", "sizes", "values", "mixing",
+                              "gradients", "device", "versions"});
       } else if (key == "host" || key == "excuses" || (key == "range" && item.is_string())) {
         item.text();
       } else if (key == "range") {
@@ -49,8 +49,9 @@ void check_key(const JsonValue& value) {
 }  // namespace
 
 OperatorPolicy::OperatorPolicy(const JsonValue& source) : OperatorScope(source) {
-  source.allow_keys({"operators", "reason", "dtypes", "exclude", "compare", "invariant", "ambiguous", "values",
-                     "random", "range", "scalars", "without", "host", "host_results", "unspecified", "statistics", "excuses"});
+  source.allow_keys({"operators", "reason", "dtypes", "exclude", "compare", "invariant", "ambiguous",
+                     "values", "random", "range", "scalars", "without", "host", "host_results", "unspecified",
+                     "statistics", "excuses"});
   source.at("reason").text();
   nlohmann::json keys = nlohmann::json::object();
   for (const JsonValue& value : source.members()) {

@@ -9,7 +9,8 @@
 
 namespace conform {
 
-/// An entry of a case file's "policies": what the engine cannot learn from a schema. docs/numerics.md has the keys.
+/// An entry of a case file's "policies": what the engine cannot learn from a schema. docs/numerics.md has the
+/// keys.
 class OperatorPolicy : public OperatorScope {
  public:
   /// Throws InputError.
@@ -17,7 +18,8 @@ class OperatorPolicy : public OperatorScope {
 
   /// Whether the operator has no case in this dtype, which is "invalid" for the error inputs.
   bool excludes(const std::string& dtype) const;
-  /// Adds its keys to the parameter `policy` of a case in this dtype. Lists are joined; other keys are replaced.
+  /// Adds its keys to the parameter `policy` of a case in this dtype. Lists are joined; other keys are
+  /// replaced.
   void apply(const std::string& dtype, nlohmann::json& policy) const;
 
  private:

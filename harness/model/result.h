@@ -34,10 +34,10 @@ struct Evidence {
   std::string step;  ///< What the probe was doing.
   std::string expected;
   std::string found;
-  std::string first;   ///< The first wrong element.
-  std::string hint;    ///< Only where the data supports one.
+  std::string first;    ///< The first wrong element.
+  std::string hint;     ///< Only where the data supports one.
   std::string picture;  ///< Where the wrong elements lie: lines of `.` for right and `#` for wrong.
-  std::string signal;  ///< How the worker ended, as "SIGSEGV" or "exit code 0".
+  std::string signal;   ///< How the worker ended, as "SIGSEGV" or "exit code 0".
   std::string stack;
   std::string output;  ///< The end of what the worker printed during the case.
 

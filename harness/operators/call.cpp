@@ -51,7 +51,8 @@ void Call::replace(const Slot& slot, const at::Tensor& tensor) {
 }
 
 std::string Call::label(const Slot& slot) const {
-  return "'" + parameter(slot.argument).name() + (slot.item ? "[" + std::to_string(*slot.item) + "]" : "") + "'";
+  return "'" + parameter(slot.argument).name() + (slot.item ? "[" + std::to_string(*slot.item) + "]" : "") +
+         "'";
 }
 
 int64_t Call::elements() const {
@@ -69,7 +70,8 @@ std::string name_of_operator(const c10::OperatorName& name) {
 std::optional<c10::OperatorHandle> find_operator(const std::string& name) {
   const size_t dot = name.find('.');
   const std::string overload = dot == std::string::npos ? "" : name.substr(dot + 1);
-  return c10::Dispatcher::singleton().findSchema({name.substr(0, dot), overload == "default" ? "" : overload});
+  return c10::Dispatcher::singleton().findSchema(
+      {name.substr(0, dot), overload == "default" ? "" : overload});
 }
 
 at::Tensor python_number(const at::Scalar& value) { return at::native::wrapped_scalar_tensor(value); }

@@ -10,7 +10,8 @@
 namespace conform {
 
 /// In the order of at::MemoryFormat.
-inline constexpr std::array kMemoryFormats{"contiguous_format", "preserve_format", "channels_last", "channels_last_3d"};
+inline constexpr std::array kMemoryFormats{"contiguous_format", "preserve_format", "channels_last",
+                                           "channels_last_3d"};
 
 inline constexpr int64_t kMostTensorElements = int64_t{1} << 24;
 
@@ -18,7 +19,8 @@ inline constexpr int64_t kMostTensorElements = int64_t{1} << 24;
 using KeepValues = std::function<bool(const at::Tensor& tensor, nlohmann::json& record)>;
 
 /// Nothing for a call that data cannot hold, such as one with a sparse tensor or a storage.
-std::optional<nlohmann::json> encode_call(const c10::FunctionSchema& schema, c10::ArrayRef<const c10::IValue> arguments,
+std::optional<nlohmann::json> encode_call(const c10::FunctionSchema& schema,
+                                          c10::ArrayRef<const c10::IValue> arguments,
                                           const KeepValues& keep_values);
 
 /// Values that the record leaves open are drawn from `generator`. Throws InputError.

@@ -23,7 +23,8 @@ at::ScalarType widest(at::ScalarType dtype) {
 
 Call widened(const Call& call) {
   Call wide = map_buffers(call, [](const Tensor& buffer) { return buffer.to(widest(buffer.scalar_type())); });
-  if (const std::optional<int> index = call.op.schema().argumentIndexWithName("dtype"); index && call.arguments[*index].isInt()) {
+  if (const std::optional<int> index = call.op.schema().argumentIndexWithName("dtype");
+      index && call.arguments[*index].isInt()) {
     wide.arguments[*index] = widest(call.arguments[*index].toScalarType());
   }
   return wide;
@@ -45,7 +46,8 @@ std::vector<Tensor> values_of(const Execution& execution) {
   return values;
 }
 
-std::optional<Finding> about(std::optional<Finding> finding, const std::string& claim, const std::string& subject) {
+std::optional<Finding> about(std::optional<Finding> finding, const std::string& claim,
+                             const std::string& subject) {
   if (finding) {
     finding->claim = claim;
     finding->evidence.expected = subject + ": " + finding->evidence.expected;
@@ -82,7 +84,9 @@ std::optional<Finding> Comparison::check(const Execution& found, c10::Device dev
 std::optional<Finding> Comparison::check_results(const Execution& found) {
   ++checks_;
   if (found.results.size() != cpu_.results.size()) {
-    return Finding{"count", {.expected = c10::str(cpu_.results.size(), " results"), .found = c10::str(found.results.size(), " results")}};
+    return Finding{"count",
+                   {.expected = c10::str(cpu_.results.size(), " results"),
+                    .found = c10::str(found.results.size(), " results")}};
   }
   bool identical = true;
   for (size_t index = 0; index < cpu_.results.size(); ++index) {
@@ -90,7 +94,8 @@ std::optional<Finding> Comparison::check_results(const Execution& found) {
     if (std::optional<Finding> finding = check_form(index, value)) {
       return about(finding, numbered("result", index), numbered("result", index));
     }
-    identical = identical && value.defined() && cpu_.results[index].value.defined() && same_bits(value, cpu_.results[index].value);
+    identical = identical && value.defined() && cpu_.results[index].value.defined() &&
+                same_bits(value, cpu_.results[index].value);
   }
   if (identical || !terms_.judges_values) {
     return std::nullopt;
@@ -108,7 +113,9 @@ std::optional<Finding> Comparison::check_results(const Execution& found) {
   for (size_t index = 0; index < cpu_.results.size(); ++index) {
     const Tensor& expected = cpu_.results[index].value;
     if (is_specified(index)) {
-      const auto pick = [&](const Trial& /*trial*/, const Execution& other) { return other.results.at(index).value; };
+      const auto pick = [&](const Trial& /*trial*/, const Execution& other) {
+        return other.results.at(index).value;
+      };
       if (std::optional<Finding> finding = check_values(found.results[index].value, expected, pick, false)) {
         return about(finding, numbered("result", index), numbered("result", index));
       }
@@ -136,21 +143,25 @@ std::optional<Finding> Comparison::check_form(size_t index, const Tensor& found)
   return Finding{.evidence = {.expected = describe_shape(expected), .found = describe_shape(found)}};
 }
 
-std::optional<Finding> Comparison::check_properties(const Execution& found, const std::vector<Property>& expected) {
+std::optional<Finding> Comparison::check_properties(const Execution& found,
+                                                    const std::vector<Property>& expected) {
   const std::string& invariant = terms_.policy.invariant;
   std::vector<Property> properties;
   try {
     properties = properties_of(invariant, trial_.call, values_of(found));
   } catch (const c10::Error& error) {
-    return Finding{.claim = "property",
-                   .evidence = {.expected = "results that fit the input", .found = std::string("using the results raised: ") + error.what_without_backtrace()},
-                   .python = expected.at(std::min<size_t>(1, expected.size() - 1)).python};
+    return Finding{
+        .claim = "property",
+        .evidence = {.expected = "results that fit the input",
+                     .found = std::string("using the results raised: ") + error.what_without_backtrace()},
+        .python = expected.at(std::min<size_t>(1, expected.size() - 1)).python};
   }
   for (size_t index = 0; index < expected.size(); ++index) {
     const auto pick = [&](const Trial& trial, const Execution& other) {
       return properties_of(invariant, trial.call, values_of(other)).at(index).value;
     };
-    if (std::optional<Finding> finding = check_values(properties[index].value, expected[index].value, pick, false)) {
+    if (std::optional<Finding> finding =
+            check_values(properties[index].value, expected[index].value, pick, false)) {
       finding->python = expected[index].python;
       return about(finding, "property", expected[index].name);
     }
@@ -167,18 +178,25 @@ std::optional<Finding> Comparison::check_placement(const Execution& found, c10::
     const std::string subject = numbered("result", index);
     const c10::Device wanted = terms_.policy.host_results.contains(index) ? c10::Device(c10::kCPU) : device;
     if (!same_device(*result.device, wanted)) {
-      return Finding{numbered("device", index), {.expected = subject + " is on " + wanted.str(), .found = subject + " is on " + result.device->str()}};
+      return Finding{numbered("device", index),
+                     {.expected = subject + " is on " + wanted.str(),
+                      .found = subject + " is on " + result.device->str()}};
     }
     const std::optional<size_t> shares = cpu_.results[index].shares;
     const auto owner = [&](size_t other) {
-      return other < cpu_.buffers.size() ? label_of_buffer(other) : numbered("result", other - cpu_.buffers.size());
+      return other < cpu_.buffers.size() ? label_of_buffer(other)
+                                         : numbered("result", other - cpu_.buffers.size());
     };
-    if (terms_.has_storage && result.may_alias && shares && *shares < cpu_.buffers.size() && result.shares != shares) {
-      return Finding{numbered("sharing", index), {.expected = subject + " is a view of " + owner(*shares), .found = subject + " is a copy"}};
+    if (terms_.has_storage && result.may_alias && shares && *shares < cpu_.buffers.size() &&
+        result.shares != shares) {
+      return Finding{
+          numbered("sharing", index),
+          {.expected = subject + " is a view of " + owner(*shares), .found = subject + " is a copy"}};
     }
     if (!result.may_alias && !shares && result.shares) {
       return Finding{numbered("sharing", index),
-                     {.expected = subject + " has memory of its own", .found = subject + " shares memory with " + owner(*result.shares)}};
+                     {.expected = subject + " has memory of its own",
+                      .found = subject + " shares memory with " + owner(*result.shares)}};
     }
   }
   return std::nullopt;
@@ -190,10 +208,14 @@ std::optional<Finding> Comparison::check_gradients(const Execution& found) {
     if (!expected.defined()) {
       continue;
     }
-    const Tensor value = found.gradients[index].defined() ? found.gradients[index] : at::zeros(expected.sizes(), expected.dtype());
-    const auto pick = [&](const Trial& /*trial*/, const Execution& other) { return other.gradients.at(index); };
+    const Tensor value = found.gradients[index].defined() ? found.gradients[index]
+                                                          : at::zeros(expected.sizes(), expected.dtype());
+    const auto pick = [&](const Trial& /*trial*/, const Execution& other) {
+      return other.gradients.at(index);
+    };
     if (std::optional<Finding> finding = check_values(value, expected, pick, true)) {
-      return about(finding, numbered("gradient", index), "the gradient of " + trial_.call.label(slots_[trial_.leaves[index]]));
+      return about(finding, numbered("gradient", index),
+                   "the gradient of " + trial_.call.label(slots_[trial_.leaves[index]]));
     }
   }
   return std::nullopt;
@@ -203,7 +225,8 @@ std::optional<Finding> Comparison::check_buffer(size_t index, const Execution& f
   const Tensor& expected = cpu_.buffers[index].after;
   const Tensor& after = found.buffers[index].after;
   ++checks_;
-  if (!expected.defined() || !after.defined() || (after.sizes() == expected.sizes() && same_bits(after, expected))) {
+  if (!expected.defined() || !after.defined() ||
+      (after.sizes() == expected.sizes() && same_bits(after, expected))) {
     return std::nullopt;
   }
   const Call& call = trial_.call;
@@ -223,23 +246,30 @@ std::optional<Finding> Comparison::check_buffer(size_t index, const Execution& f
   }
   // Schemas do not mark every write.
   if (written.empty() && same_bits(expected, cpu_.buffers[index].before)) {
-    return about(differing_bits(after, expected), claim, label_of_buffer(index) + ", which the call must leave alone");
+    return about(differing_bits(after, expected), claim,
+                 label_of_buffer(index) + ", which the call must leave alone");
   }
   const Tensor around = after.clone();
   const Tensor inside = at::zeros(after.sizes(), at::kDouble);
   for (const size_t slot : written.empty() ? own : written) {
-    const auto pick = [&](const Trial& trial, const Execution& other) { return other.argument_value(trial.call, slots_, slot); };
+    const auto pick = [&](const Trial& trial, const Execution& other) {
+      return other.argument_value(trial.call, slots_, slot);
+    };
     if (terms_.judges_values && !cpu_.arguments[slot].returned && !call.returns) {
-      if (std::optional<Finding> finding = check_values(pick(trial_, found), pick(trial_, cpu_), pick, false)) {
+      if (std::optional<Finding> finding =
+              check_values(pick(trial_, found), pick(trial_, cpu_), pick, false)) {
         return about(finding, numbered("argument", slot), call.label(slots_[slot]) + " afterwards");
       }
     }
     const Tensor tensor = call.tensor(slots_[slot]);
-    const auto region = [&](const Tensor& buffer) { return buffer.as_strided(tensor.sizes(), tensor.strides(), tensor.storage_offset()); };
+    const auto region = [&](const Tensor& buffer) {
+      return buffer.as_strided(tensor.sizes(), tensor.strides(), tensor.storage_offset());
+    };
     region(around).copy_(region(expected.clone()));
     region(inside).fill_(std::numeric_limits<double>::infinity());
   }
-  std::optional<Finding> finding = about(differing_bits(around, expected), claim, "the memory around " + label_of_buffer(index));
+  std::optional<Finding> finding =
+      about(differing_bits(around, expected), claim, "the memory around " + label_of_buffer(index));
   if (finding) {
     finding->allowed = inside;
   }
@@ -247,10 +277,12 @@ std::optional<Finding> Comparison::check_buffer(size_t index, const Execution& f
 }
 
 std::optional<Finding> Comparison::check_versions(const Execution& found) {
-  for (size_t slot = 0; slot < slots_.size() && terms_.policy.allows("versions") && !trial_.call.returns; ++slot) {
+  for (size_t slot = 0; slot < slots_.size() && terms_.policy.allows("versions") && !trial_.call.returns;
+       ++slot) {
     const bool changed = cpu_.arguments[slot].version_changed;
     // Some of the CPU's kernels forget to count a write that the schema declares.
-    if (found.arguments[slot].version_changed != changed && (changed || !trial_.call.is_written(slots_[slot].argument))) {
+    if (found.arguments[slot].version_changed != changed &&
+        (changed || !trial_.call.is_written(slots_[slot].argument))) {
       const std::string subject = "the version of " + trial_.call.label(slots_[slot]);
       return Finding{numbered("version", slot),
                      {.expected = subject + (changed ? " changes" : " stays"),
@@ -261,7 +293,8 @@ std::optional<Finding> Comparison::check_versions(const Execution& found) {
   return std::nullopt;
 }
 
-std::optional<Finding> Comparison::check_values(const Tensor& found, const Tensor& cpu, const Pick& pick, bool is_gradient) {
+std::optional<Finding> Comparison::check_values(const Tensor& found, const Tensor& cpu, const Pick& pick,
+                                                bool is_gradient) {
   ++checks_;
   if (found.sizes() != cpu.sizes()) {
     return Finding{.evidence = {.expected = describe_shape(cpu), .found = describe_shape(found)}};
@@ -290,9 +323,11 @@ std::optional<Finding> Comparison::check_values(const Tensor& found, const Tenso
   if (!distance) {
     return std::nullopt;
   }
-  Finding finding{.evidence = describe_wrong_elements(found.to(cpu.dtype()), cpu, distance->wrong).value(), .allowed = distance->allowed};
+  Finding finding{.evidence = describe_wrong_elements(found.to(cpu.dtype()), cpu, distance->wrong).value(),
+                  .allowed = distance->allowed};
   if (distance->allowed.defined()) {
-    finding.evidence.first += c10::str(", where ", distance->allowed.masked_select(distance->wrong)[0].item<float>(), " is allowed");
+    finding.evidence.first += c10::str(
+        ", where ", distance->allowed.masked_select(distance->wrong)[0].item<float>(), " is allowed");
   }
   return finding;
 }
@@ -309,12 +344,14 @@ Rule Comparison::rule_for(const Tensor& cpu, bool is_gradient) const {
     if (input.numel() == 0 || trial_.call.parameter(slot.argument).is_out()) {
       continue;
     }
-    rule.terms = std::max({rule.terms, input.numel() / std::max<int64_t>(cpu.numel(), 1), input.dim() == 0 ? 1 : std::ranges::max(input.sizes())});
+    rule.terms = std::max({rule.terms, input.numel() / std::max<int64_t>(cpu.numel(), 1),
+                           input.dim() == 0 ? 1 : std::ranges::max(input.sizes())});
     if (is_inexact(input.scalar_type())) {
       const double largest = input.abs().max().item<double>();
       rule.inputs_are_finite = rule.inputs_are_finite && std::isfinite(largest);
       rule.largest_input = std::max(rule.largest_input, std::isfinite(largest) ? largest : 0);
-      rule.precision = epsilon_of(input.scalar_type()) > epsilon_of(rule.precision) ? input.scalar_type() : rule.precision;
+      rule.precision =
+          epsilon_of(input.scalar_type()) > epsilon_of(rule.precision) ? input.scalar_type() : rule.precision;
     }
   }
   return rule;

@@ -41,7 +41,8 @@ class Comparison {
   std::optional<Finding> check_placement(const Execution& found, c10::Device device);
   std::optional<Finding> check_buffer(size_t index, const Execution& found);
   std::optional<Finding> check_versions(const Execution& found);
-  std::optional<Finding> check_values(const at::Tensor& found, const at::Tensor& cpu, const Pick& pick, bool is_gradient);
+  std::optional<Finding> check_values(const at::Tensor& found, const at::Tensor& cpu, const Pick& pick,
+                                      bool is_gradient);
 
   bool is_specified(size_t index) const;
   Rule rule_for(const at::Tensor& cpu, bool is_gradient) const;

@@ -51,7 +51,8 @@ Sizes extents(const json& list) {
   const auto is_extent = [](const json& item) {
     return item.is_number_integer() && item >= 0 && item <= kMostTensorElements;
   };
-  require(list.is_array() && list.size() <= 128 && std::ranges::all_of(list, is_extent), "a list of sizes", list);
+  require(list.is_array() && list.size() <= 128 && std::ranges::all_of(list, is_extent), "a list of sizes",
+          list);
   return list.get<Sizes>();
 }
 
@@ -106,15 +107,19 @@ at::Tensor structured(const at::Tensor& values, const json& fill) {
   return values.matmul(values.mH()).div(order).add(at::eye(order, values.options()), 2);
 }
 
-at::Tensor random_values(const json& record, at::IntArrayRef sizes, at::ScalarType dtype, at::Generator& generator) {
+at::Tensor random_values(const json& record, at::IntArrayRef sizes, at::ScalarType dtype,
+                         at::Generator& generator) {
   const bool whole = at::isIntegralType(dtype, /*includeBool=*/true);
-  const json usual = dtype == at::kBool ? json{0, 2} : !whole ? json{-4, 4} : json{c10::isSignedType(dtype) ? -9 : 0, 10};
+  const json usual = dtype == at::kBool ? json{0, 2}
+                     : !whole           ? json{-4, 4}
+                                        : json{c10::isSignedType(dtype) ? -9 : 0, 10};
   const json range = record.value("range", usual);
   require(range.is_array() && range.size() == 2, "a range of two numbers", range);
   at::Tensor values = at::empty(sizes, at::isComplexType(dtype) ? at::kComplexDouble : at::kDouble);
   values.uniform_(number(range[0]).toDouble(), number(range[1]).toDouble(), generator);
   if (record.contains("fill")) {
-    values = record["fill"] == "permutation" ? std::get<1>(values.sort(-1)) : structured(values, record["fill"]);
+    values =
+        record["fill"] == "permutation" ? std::get<1>(values.sort(-1)) : structured(values, record["fill"]);
   }
   return (whole ? values.floor() : values).to(dtype).contiguous();
 }
@@ -162,7 +167,8 @@ class Decoder {
   }
 
   c10::IValue result(const json& value) {
-    return value.is_object() && !value.contains("real") ? c10::IValue(tensor(value)) : c10::IValue(number(value));
+    return value.is_object() && !value.contains("real") ? c10::IValue(tensor(value))
+                                                        : c10::IValue(number(value));
   }
 
  private:
@@ -215,7 +221,8 @@ class Decoder {
     if (const auto data = record.find("data"); data != record.end()) {
       require(data->is_binary(), "bytes", *data);
       storage = at::empty({static_cast<int64_t>(data->get_binary().size() / c10::elementSize(dtype))}, dtype);
-      std::copy_n(data->get_binary().data(), storage.nbytes(), static_cast<uint8_t*>(storage.mutable_data_ptr()));
+      std::copy_n(data->get_binary().data(), storage.nbytes(),
+                  static_cast<uint8_t*>(storage.mutable_data_ptr()));
     } else if (!storage.defined() || storage.numel() < count) {
       storage = record.contains("values") ? listed_values(record["values"], sizes, dtype)
                                           : random_values(record, sizes, dtype, generator_);
@@ -236,7 +243,8 @@ void refuse_unknown_keys(const c10::FunctionSchema& schema, const json& record) 
   }
   for (const auto& [key, value] : record.items()) {
     if (std::ranges::find(known, key) == known.end()) {
-      throw InputError(c10::str("no argument is named ", in_quotes(key), " in ", schema, suggestion(key, known)));
+      throw InputError(
+          c10::str("no argument is named ", in_quotes(key), " in ", schema, suggestion(key, known)));
     }
   }
 }
@@ -250,7 +258,8 @@ c10::IValue default_of(const c10::Argument& parameter) {
 
 }  // namespace
 
-Call decode_call(const c10::OperatorHandle& op, const json& record, at::ScalarType dtype, at::Generator& generator) {
+Call decode_call(const c10::OperatorHandle& op, const json& record, at::ScalarType dtype,
+                 at::Generator& generator) {
   const std::vector<c10::Argument>& parameters = op.schema().arguments();
   require(record.is_object() && parameters.size() <= Call::kMostArguments, "a call", record);
   refuse_unknown_keys(op.schema(), record);
@@ -263,7 +272,8 @@ Call decode_call(const c10::OperatorHandle& op, const json& record, at::ScalarTy
       const auto given = record.find(doing);
       const bool absent = given == record.end();
       call.on_host[call.arguments.size()] = !absent && given->is_object() && given->value("host", false);
-      call.arguments.push_back(absent ? default_of(parameter) : decoder.decode(*given, parameter.real_type()));
+      call.arguments.push_back(absent ? default_of(parameter)
+                                      : decoder.decode(*given, parameter.real_type()));
     }
     doing = "returns";
     if (record.contains("returns")) {

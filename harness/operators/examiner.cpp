@@ -66,8 +66,9 @@ Examiner::Examiner(Probe& probe, const c10::OperatorHandle& op, const Policy& po
       device_(probe.device()),
       rerun_([this](const Trial& trial) { return on_cpu(trial); }),
       watch_(held_dtypes_) {
-  for (const at::ScalarType dtype : {at::kBool, at::kByte, at::kChar, at::kShort, at::kInt, at::kLong, at::kHalf,
-                                     at::kBFloat16, at::kFloat, at::kDouble, at::kComplexFloat, at::kComplexDouble}) {
+  for (const at::ScalarType dtype :
+       {at::kBool, at::kByte, at::kChar, at::kShort, at::kInt, at::kLong, at::kHalf, at::kBFloat16,
+        at::kFloat, at::kDouble, at::kComplexFloat, at::kComplexDouble}) {
     if (probe.has(dtype_name(dtype))) {
       held_dtypes_.insert(dtype);
     }
@@ -79,7 +80,8 @@ Examiner::Examiner(Probe& probe, const c10::OperatorHandle& op, const Policy& po
   if (probe.has_parameter("twin")) {
     twin_ = find_operator(probe.text("twin"));
     if (!twin_ || twin_->schema().arguments().size() < op.schema().arguments().size()) {
-      throw HarnessError("the twin " + probe.text("twin") + (twin_ ? " takes fewer arguments" : " is not an operator"));
+      throw HarnessError("the twin " + probe.text("twin") +
+                         (twin_ ? " takes fewer arguments" : " is not an operator"));
     }
   }
 }
@@ -97,7 +99,9 @@ std::optional<Execution> Examiner::on_cpu(const Trial& trial) {
   }
 }
 
-c10::Device Examiner::device_of(const Trial& trial) const { return trial.on_other_device ? probe_.other_device() : device_; }
+c10::Device Examiner::device_of(const Trial& trial) const {
+  return trial.on_other_device ? probe_.other_device() : device_;
+}
 
 Execution Examiner::on_device(const Trial& trial) {
   publish_step(protocol::kDeviceCallStep + std::to_string(number_));
@@ -105,7 +109,8 @@ Execution Examiner::on_device(const Trial& trial) {
                        [&](const std::function<void()>& action) { watch_.watch(trial.call.op, action); });
 }
 
-std::optional<std::string> Examiner::dtype_not_held(const Trial& trial, const std::optional<Execution>& cpu) const {
+std::optional<std::string> Examiner::dtype_not_held(const Trial& trial,
+                                                    const std::optional<Execution>& cpu) const {
   std::vector<at::ScalarType> wanted;
   for (const Slot& slot : trial.call.slots()) {
     wanted.push_back(trial.call.tensor(slot).scalar_type());
@@ -115,7 +120,8 @@ std::optional<std::string> Examiner::dtype_not_held(const Trial& trial, const st
       wanted.push_back(cpu->results[index].value.scalar_type());
     }
   }
-  const auto lacking = std::ranges::find_if(wanted, [&](at::ScalarType dtype) { return !held_dtypes_.contains(dtype); });
+  const auto lacking =
+      std::ranges::find_if(wanted, [&](at::ScalarType dtype) { return !held_dtypes_.contains(dtype); });
   return lacking == wanted.end() ? std::nullopt : std::optional(dtype_name(*lacking));
 }
 
@@ -147,7 +153,8 @@ Judgement Examiner::examine(const Trial& trial, bool on_device) {
   calls_ += on_device && judgement.kind != Kind::unsupported && judgement.kind != Kind::inapplicable ? 1 : 0;
   for (size_t index = 0; cpu && index < cpu->results.size(); ++index) {
     // Each further result of a list costs as much as many elements.
-    judgement.result_elements += (index > 3 ? 256 : 0) + (cpu->results[index].value.defined() ? cpu->results[index].value.numel() : 0);
+    judgement.result_elements +=
+        (index > 3 ? 256 : 0) + (cpu->results[index].value.defined() ? cpu->results[index].value.numel() : 0);
   }
   return judgement;
 }
@@ -165,7 +172,9 @@ Judgement Examiner::judge_refusal(const Trial& trial) {
   }
   ++checks_;
   if (!raised) {
-    return wrong({"acceptance", {.expected = "an exception, as on the CPU: " + one_line(cpu_error_), .found = "no exception"}});
+    return wrong(
+        {"acceptance",
+         {.expected = "an exception, as on the CPU: " + one_line(cpu_error_), .found = "no exception"}});
   }
   route_ = std::max(route_, watch_.route());
   return {.kind = Kind::right};
@@ -177,14 +186,17 @@ Judgement Examiner::judge_exception(const Raised& raised) const {
   }
   // The first is how AT_DISPATCH turns down a dtype.
   const auto says = [&](const std::string& words) { return raised.message.find(words) != std::string::npos; };
-  if (says("\" not implemented for '") || watch_.wanted_other_dtype() || std::ranges::any_of(policy_.excuses, says)) {
+  if (says("\" not implemented for '") || watch_.wanted_other_dtype() ||
+      std::ranges::any_of(policy_.excuses, says)) {
     return {.kind = Kind::unsupported, .reason = one_line(raised.message)};
   }
-  return wrong({"exception", {.expected = "no exception", .found = head(raised.text(), 2000), .stack = raised.stack}});
+  return wrong(
+      {"exception", {.expected = "no exception", .found = head(raised.text(), 2000), .stack = raised.stack}});
 }
 
 Judgement Examiner::judge(const Trial& trial, const Execution& cpu, const Execution& found, bool is_random) {
-  Comparison::Terms terms{.policy = policy_, .vendor = vendor_, .has_storage = has_storage_, .judges_values = !is_random};
+  Comparison::Terms terms{
+      .policy = policy_, .vendor = vendor_, .has_storage = has_storage_, .judges_values = !is_random};
   std::optional<Finding> finding = check_surroundings(trial);
   if (finding) {
     return wrong(*finding);
@@ -193,7 +205,8 @@ Judgement Examiner::judge(const Trial& trial, const Execution& cpu, const Execut
   finding = comparison.check(found, device_of(trial));
   if (finding && is_ambiguous(policy_.ambiguous, trial.call)) {
     terms.judges_values = false;
-    finding = trial.upstream == Trial::Upstream::none ? comparison.check(found, device_of(trial)) : std::nullopt;
+    finding =
+        trial.upstream == Trial::Upstream::none ? comparison.check(found, device_of(trial)) : std::nullopt;
   }
   checks_ += comparison.checks();
   if (finding && cpu_contradicts_itself(trial, cpu, terms)) {
@@ -208,7 +221,8 @@ Judgement Examiner::judge(const Trial& trial, const Execution& cpu, const Execut
       finding = check_support(random, found);
       if (!finding && samples_left_ > 0 && is_worth_sampling(found)) {
         --samples_left_;
-        finding = check_sample(random, probe_.has("generator") ? std::optional(device_of(trial)) : std::nullopt);
+        finding =
+            check_sample(random, probe_.has("generator") ? std::optional(device_of(trial)) : std::nullopt);
       }
     });
     if (raised) {
@@ -221,20 +235,25 @@ Judgement Examiner::judge(const Trial& trial, const Execution& cpu, const Execut
 std::optional<Finding> Examiner::check_surroundings(const Trial& trial) {
   if (const c10::Device current = probe_.guard().getDevice(); !same_device(current, device_)) {
     probe_.guard().setDevice(device_);
-    return Finding{"current device", {.expected = "the current device stays " + device_.str(), .found = "the current device became " + current.str()}};
+    return Finding{"current device",
+                   {.expected = "the current device stays " + device_.str(),
+                    .found = "the current device became " + current.str()}};
   }
   if (trial.call.op != op_ || trial.upstream != Trial::Upstream::none) {
     return std::nullopt;
   }
   route_ = std::max(route_, watch_.route());
   if (no_fallback_ && watch_.route() == Route::fallback) {
-    return Finding{"route", {.expected = "no use of the CPU, as --no-fallback demands", .found = "the call fell back to the CPU"}};
+    return Finding{"route",
+                   {.expected = "no use of the CPU, as --no-fallback demands",
+                    .found = "the call fell back to the CPU"}};
   }
   return std::nullopt;
 }
 
 // Some of the CPU's own kernels mishandle strides, and that is not the vendor's fault.
-bool Examiner::cpu_contradicts_itself(const Trial& trial, const Execution& cpu, const Comparison::Terms& terms) {
+bool Examiner::cpu_contradicts_itself(const Trial& trial, const Execution& cpu,
+                                      const Comparison::Terms& terms) {
   const std::vector<Slot> slots = trial.call.slots();
   const auto is_awkward = [&](const Slot& slot) {
     const at::Tensor tensor = trial.call.tensor(slot);

@@ -62,7 +62,9 @@ void for_each_result(const c10::IValue& value, const Visit& visit) {
 }
 
 at::Tensor as_tensor(const c10::IValue& value) {
-  return value.isTensor() ? value.toTensor() : value.isScalar() ? c10::scalar_to_tensor(value.toScalar()) : at::Tensor();
+  return value.isTensor()   ? value.toTensor()
+         : value.isScalar() ? c10::scalar_to_tensor(value.toScalar())
+                            : at::Tensor();
 }
 
 }  // namespace
@@ -89,10 +91,13 @@ class Executor::Stage {
     }
     for (c10::IValue& value : staged.arguments) {
       // A kernel may change a list in place, as the CPU fallback does.
-      value = value.isDevice() ? c10::IValue(device_) : value.isList() ? c10::IValue(value.toList().copy()) : value;
+      value = value.isDevice() ? c10::IValue(device_)
+              : value.isList() ? c10::IValue(value.toList().copy())
+                               : value;
     }
     // A twin may take further arguments.
-    for (const c10::Argument& further : at::ArrayRef(op.schema().arguments()).slice(staged.arguments.size())) {
+    for (const c10::Argument& further :
+         at::ArrayRef(op.schema().arguments()).slice(staged.arguments.size())) {
       staged.arguments.push_back(further.default_value().value_or(c10::IValue()));
     }
     {
@@ -147,8 +152,9 @@ class Executor::Stage {
     for (size_t index = 0; index < slots_.size(); ++index) {
       Execution::Argument& argument = execution_.arguments[index];
       const at::Tensor& tensor = tensors_[index];
-      argument.returned = call_.is_written(slots_[index].argument) &&
-                          std::ranges::any_of(results_, [&](const at::Tensor& result) { return result.is_same(tensor); });
+      argument.returned =
+          call_.is_written(slots_[index].argument) &&
+          std::ranges::any_of(results_, [&](const at::Tensor& result) { return result.is_same(tensor); });
       if (argument.returned && tensor.is_same(buffers_[argument.buffer])) {
         known[argument.buffer] = true;
       }
@@ -166,7 +172,8 @@ class Executor::Stage {
     if (!device_.is_cpu()) {
       return copy.copy_(host);
     }
-    std::copy_n(static_cast<const char*>(host.const_data_ptr()), host.nbytes(), static_cast<char*>(copy.data_ptr()));
+    std::copy_n(static_cast<const char*>(host.const_data_ptr()), host.nbytes(),
+                static_cast<char*>(copy.data_ptr()));
     return copy;
   }
 
@@ -196,8 +203,9 @@ class Executor::Stage {
       }
     }
     const size_t buffer = execution_.arguments[index].buffer;
-    const at::Tensor tensor =
-        host.is_same(execution_.buffers[buffer].before) ? buffers_[buffer] : view_like(buffers_[buffer], host);
+    const at::Tensor tensor = host.is_same(execution_.buffers[buffer].before)
+                                  ? buffers_[buffer]
+                                  : view_like(buffers_[buffer], host);
     const bool is_leaf = std::ranges::find(trial_.leaves, index) != trial_.leaves.end();
     return is_leaf ? tensor.detach().requires_grad_() : tensor;
   }
@@ -218,7 +226,8 @@ class Executor::Stage {
       return std::nullopt;
     }
     for (size_t other = 0; other < buffers_.size() + std::min(index, kResultsCompared); ++other) {
-      const at::Tensor& tensor = other < buffers_.size() ? buffers_[other] : results_[other - buffers_.size()];
+      const at::Tensor& tensor =
+          other < buffers_.size() ? buffers_[other] : results_[other - buffers_.size()];
       if (tensor.defined() && share_storage(result, tensor)) {
         return other;
       }
@@ -229,7 +238,8 @@ class Executor::Stage {
   void overwrite_results() {
     for (const at::Tensor& result : results_) {
       if (result.defined() && at::has_internal_overlap(result) != at::MemOverlap::Yes) {
-        result.copy_(at::empty(result.sizes(), result.dtype()).fill_(result.scalar_type() == at::kBool ? 0 : 42));
+        result.copy_(
+            at::empty(result.sizes(), result.dtype()).fill_(result.scalar_type() == at::kBool ? 0 : 42));
       }
     }
   }
@@ -248,8 +258,8 @@ class Executor::Stage {
   std::vector<at::Tensor> gradients_;
 };
 
-Execution Executor::run(const Trial& trial, const c10::OperatorHandle& op, c10::Device device, bool has_storage,
-                        const Around& around) {
+Execution Executor::run(const Trial& trial, const c10::OperatorHandle& op, c10::Device device,
+                        bool has_storage, const Around& around) {
   Stage stage(trial, device, bare_);
   const auto action = [&] {
     stage.call(op);
@@ -303,7 +313,9 @@ Call map_buffers(const Call& call, const std::function<at::Tensor(const at::Tens
         if (earlier.tensor.is_same(tensor)) {
           return earlier.view;
         }
-        buffer = share_storage(earlier.tensor, tensor) && earlier.tensor.dtype() == tensor.dtype() ? earlier.buffer : buffer;
+        buffer = share_storage(earlier.tensor, tensor) && earlier.tensor.dtype() == tensor.dtype()
+                     ? earlier.buffer
+                     : buffer;
       }
       if (is_python_number(tensor)) {
         return tensor;

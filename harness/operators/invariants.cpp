@@ -52,7 +52,8 @@ Properties gathered(const Call& call, const Results& results) {
       property.python += c10::str(".sort(", dim_of(call), ").values");
     }
   }
-  if (call.op.schema().argumentIndexWithName("descending") || call.op.schema().argumentIndexWithName("largest")) {
+  if (call.op.schema().argumentIndexWithName("descending") ||
+      call.op.schema().argumentIndexWithName("largest")) {
     all.push_back(distinct(call, indices));
   }
   return all;
@@ -65,9 +66,12 @@ Properties order(const Call& call, const Results& results) {
 
 Properties pooled(const Call& call, const Results& results) {
   const std::string& name = call.op.schema().name();
-  const int64_t from = name.find("3d") != std::string::npos ? -3 : name.find("2d") != std::string::npos ? -2 : -1;
+  const int64_t from = name.find("3d") != std::string::npos   ? -3
+                       : name.find("2d") != std::string::npos ? -2
+                                                              : -1;
   return {{"the values", results[0], "r[0]"},
-          {"the elements that the indices pick", first_argument(call).flatten(from).gather(-1, results[1].flatten(from)),
+          {"the elements that the indices pick",
+           first_argument(call).flatten(from).gather(-1, results[1].flatten(from)),
            c10::str("x.flatten(", from, ").gather(-1, r[1].flatten(", from, "))")}};
 }
 
@@ -106,8 +110,10 @@ Properties svd(const Call& call, const Results& results) {
     const Tensor right = adjoint ? results[2].mH() : results[2];
     const std::string python = adjoint ? "r[2].mH" : "r[2]";
     const int64_t rank = results[1].size(-1);
-    all.push_back({"U S V^H", results[0].narrow(-1, 0, rank).mul(results[1].unsqueeze(-2)).matmul(right.narrow(-1, 0, rank).mH()),
-                   c10::str("r[0][..., :", rank, "] * r[1].unsqueeze(-2) @ ", python, "[..., :", rank, "].mH")});
+    all.push_back(
+        {"U S V^H",
+         results[0].narrow(-1, 0, rank).mul(results[1].unsqueeze(-2)).matmul(right.narrow(-1, 0, rank).mH()),
+         c10::str("r[0][..., :", rank, "] * r[1].unsqueeze(-2) @ ", python, "[..., :", rank, "].mH")});
     all.push_back(gram("U's columns", results[0], "r[0]"));
     all.push_back(gram("V's columns", right, python));
   }
@@ -133,14 +139,17 @@ Properties eig(const Call& call, const Results& results) {
   Properties all = eigenvalues(call, results);
   // Added to A, so that the bound has A's scale.
   const Tensor matrix = first_argument(call).to(results[1].scalar_type());
-  all.push_back({"A + A V - V L", matrix.add(matrix.matmul(results[1])).sub(results[1].mul(results[0].unsqueeze(-2))),
+  all.push_back({"A + A V - V L",
+                 matrix.add(matrix.matmul(results[1])).sub(results[1].mul(results[0].unsqueeze(-2))),
                  "x + x.to(r[1].dtype) @ r[1] - r[1] * r[0].unsqueeze(-2)"});
-  all.push_back({"the eigenvectors' lengths", results[1].abs().square().sum(-2), "r[1].abs().square().sum(-2)"});
+  all.push_back(
+      {"the eigenvectors' lengths", results[1].abs().square().sum(-2), "r[1].abs().square().sum(-2)"});
   return all;
 }
 
 Properties qr(const Call& call, const Results& results) {
-  Properties all{gram("R's columns", results[1], "r[1]"), {"R below its diagonal", results[1].tril(-1), "r[1].tril(-1)"}};
+  Properties all{gram("R's columns", results[1], "r[1]"),
+                 {"R below its diagonal", results[1].tril(-1), "r[1].tril(-1)"}};
   if (call.named("mode") != c10::IValue("r")) {
     all.push_back({"Q R", results[0].matmul(results[1]), "r[0] @ r[1]"});
     all.push_back(gram("Q's columns", results[0], "r[0]"));
@@ -152,7 +161,8 @@ Properties reflectors(const Call& /*call*/, const Results& results) {
   const int64_t rank = results[1].size(-1);
   const Tensor orthogonal = at::linalg_householder_product(results[0].narrow(-1, 0, rank), results[1]);
   return {{"Q R", orthogonal.matmul(results[0].triu().narrow(-2, 0, rank)),
-           c10::str("torch.linalg.householder_product(r[0][..., :", rank, "], r[1]) @ r[0].triu()[..., :", rank, ", :]")}};
+           c10::str("torch.linalg.householder_product(r[0][..., :", rank,
+                    "], r[1]) @ r[0].triu()[..., :", rank, ", :]")}};
 }
 
 Properties lu(const Call& call, const Results& results) {
@@ -166,7 +176,8 @@ Properties lu(const Call& call, const Results& results) {
 
 Properties packed_lu(const Call& /*call*/, const Results& results) {
   const auto [permutation, lower, upper] = at::lu_unpack(results[0], results[1]);
-  return {{"P L U", permutation.matmul(lower).matmul(upper), "(lambda p, l, u: p @ l @ u)(*torch.lu_unpack(r[0], r[1]))"}};
+  return {{"P L U", permutation.matmul(lower).matmul(upper),
+           "(lambda p, l, u: p @ l @ u)(*torch.lu_unpack(r[0], r[1]))"}};
 }
 
 bool repeats_along(const Tensor& index, int64_t dim) {
@@ -177,12 +188,21 @@ bool repeats_along(const Tensor& index, int64_t dim) {
 
 Properties properties_of(const std::string& invariant, const Call& call, const Results& results) {
   static const std::map<std::string, Properties (*)(const Call&, const Results&)> all = {
-      {"gathered", gathered}, {"order", order}, {"pooled", pooled},           {"mode", mode},
-      {"unique", unique},     {"svd", svd},     {"eigh", eigh},               {"eig", eig},
-      {"qr", qr},             {"lu", lu},       {"eigenvalues", eigenvalues}, {"reflectors", reflectors},
+      {"gathered", gathered},
+      {"order", order},
+      {"pooled", pooled},
+      {"mode", mode},
+      {"unique", unique},
+      {"svd", svd},
+      {"eigh", eigh},
+      {"eig", eig},
+      {"qr", qr},
+      {"lu", lu},
+      {"eigenvalues", eigenvalues},
+      {"reflectors", reflectors},
       {"packed_lu", packed_lu}};
-  if (invariant.empty() || invariant == "tied" || flag(call, "stable", false) || first_argument(call).dim() == 0 ||
-      first_argument(call).numel() == 0) {
+  if (invariant.empty() || invariant == "tied" || flag(call, "stable", false) ||
+      first_argument(call).dim() == 0 || first_argument(call).numel() == 0) {
     return {};
   }
   Properties properties = all.at(invariant)(call, results);
@@ -200,13 +220,15 @@ bool is_ambiguous(const std::string& ambiguous, const Call& call) {
   if (ambiguous == "lone_elements") {
     const c10::IValue shape = call.named("normalized_shape");
     const c10::IValue groups = call.named("group").isInt() ? call.named("group") : call.named("num_groups");
-    return shape.isIntList() ? c10::multiply_integers(shape.toIntVector()) == 1 : self.numel() == self.size(0) * groups.toInt();
+    return shape.isIntList() ? c10::multiply_integers(shape.toIntVector()) == 1
+                             : self.numel() == self.size(0) * groups.toInt();
   }
   if (ambiguous == "along_dim") {
     return repeats_along(call.named("index").toTensor(), dim_of(call));
   }
   if (ambiguous == "flat") {
-    const int64_t extent = call.named("dim").isInt() && self.dim() > 0 ? self.size(dim_of(call)) : self.numel();
+    const int64_t extent =
+        call.named("dim").isInt() && self.dim() > 0 ? self.size(dim_of(call)) : self.numel();
     return repeats_along(call.named("index").toTensor().flatten().remainder(std::max<int64_t>(extent, 1)), 0);
   }
   const Tensor positions = at::arange(self.numel()).view(self.sizes());

@@ -14,7 +14,8 @@ struct Property {
 
 /// The properties of `results` under a policy's invariant; none where this call has only one right answer.
 /// Throws for results that make no sense, such as an index out of range.
-std::vector<Property> properties_of(const std::string& invariant, const Call& call, const std::vector<at::Tensor>& results);
+std::vector<Property> properties_of(const std::string& invariant, const Call& call,
+                                    const std::vector<at::Tensor>& results);
 
 /// Whether the call's values are not settled, for the reason that a policy's `ambiguous` names.
 bool is_ambiguous(const std::string& ambiguous, const Call& call);

@@ -34,7 +34,9 @@ Precision precision_of(at::ScalarType dtype) {
 bool is_inexact(const at::Tensor& tensor) { return tensor.is_floating_point() || tensor.is_complex(); }
 
 bool is_finite(double value) { return std::isfinite(value); }
-bool is_finite(std::complex<double> value) { return std::isfinite(value.real()) && std::isfinite(value.imag()); }
+bool is_finite(std::complex<double> value) {
+  return std::isfinite(value.real()) && std::isfinite(value.imag());
+}
 
 /// Whether `found`, which is not finite, is what `expected` is or may round to.
 bool is_same_extreme(double found, double expected, double overflow) {
@@ -66,7 +68,8 @@ double gap(Number left, Number right) {
 }
 
 template <typename Number>
-void measure_close(const at::Tensor& found, const Expectation& expected, const Rule& rule, Distance& distance) {
+void measure_close(const at::Tensor& found, const Expectation& expected, const Rule& rule,
+                   Distance& distance) {
   const Elements<Number> device(found);
   const Elements<Number> cpu(expected.cpu);
   const Elements<Number> wide = expected.wide.defined() ? Elements<Number>(expected.wide) : cpu;
@@ -111,7 +114,8 @@ void measure_close(const at::Tensor& found, const Expectation& expected, const R
                               : is_same_extreme(value, other, std::max(largest - allowed, largest / 2));
     };
     // Whether a long product overflows on the way depends on its order.
-    const bool overflowed = accumulated && rule.inputs_are_finite && !(is_finite(cpu[index]) && is_finite(wide[index]));
+    const bool overflowed =
+        accumulated && rule.inputs_are_finite && !(is_finite(cpu[index]) && is_finite(wide[index]));
     wrong[index] = !overflowed && !agrees(wide[index]) && !agrees(cpu[index]);
   }
 }
@@ -123,7 +127,8 @@ at::Tensor unequal(const at::Tensor& found, const at::Tensor& expected, bool by_
   }
   at::Tensor differs = found.ne(expected);
   if (is_inexact(found)) {
-    differs = by_bits && !found.is_complex() ? differs.logical_or(found.signbit().ne(expected.signbit())) : differs;
+    differs =
+        by_bits && !found.is_complex() ? differs.logical_or(found.signbit().ne(expected.signbit())) : differs;
     differs.logical_and_(found.isnan().logical_and(expected.isnan()).logical_not());
   }
   return differs;
@@ -133,13 +138,15 @@ at::Tensor unequal(const at::Tensor& found, const at::Tensor& expected, bool by_
 
 bool same_bits(const at::Tensor& left, const at::Tensor& right) {
   return left.nbytes() == right.nbytes() &&
-         (left.nbytes() == 0 || std::memcmp(left.const_data_ptr(), right.const_data_ptr(), left.nbytes()) == 0);
+         (left.nbytes() == 0 ||
+          std::memcmp(left.const_data_ptr(), right.const_data_ptr(), left.nbytes()) == 0);
 }
 
 double epsilon_of(at::ScalarType dtype) { return precision_of(dtype).epsilon; }
 
 std::optional<Distance> measure(const at::Tensor& found, const Expectation& expected, const Rule& rule) {
-  if (rule.compare == Compare::shape || (found.dtype() == expected.cpu.dtype() && same_bits(found, expected.cpu))) {
+  if (rule.compare == Compare::shape ||
+      (found.dtype() == expected.cpu.dtype() && same_bits(found, expected.cpu))) {
     return std::nullopt;
   }
   Distance distance;
@@ -151,8 +158,10 @@ std::optional<Distance> measure(const at::Tensor& found, const Expectation& expe
       distance.wrong.logical_and_(unequal(found, expected.wide, false));
     }
   } else {
-    distance = {at::detail::empty_cpu(found.sizes(), at::kBool), at::detail::empty_cpu(found.sizes(), at::kDouble)};
-    (found.is_complex() ? measure_close<std::complex<double>> : measure_close<double>)(found, expected, rule, distance);
+    distance = {at::detail::empty_cpu(found.sizes(), at::kBool),
+                at::detail::empty_cpu(found.sizes(), at::kDouble)};
+    (found.is_complex() ? measure_close<std::complex<double>> : measure_close<double>)(found, expected, rule,
+                                                                                       distance);
   }
   distance.wrong = distance.wrong.contiguous();
   const auto* const wrong = distance.wrong.const_data_ptr<bool>();

@@ -31,11 +31,12 @@ std::optional<double> value_of(const Policy::Limit& limit, const Call& call) {
 }
 
 Finding outside(const std::string& expected, const Tensor& numbers, const Tensor& wrong, std::string python) {
-  return {.claim = "support",
-          .evidence = {.expected = expected,
-                       .found = c10::str(wrong.sum().item<int64_t>(), " of ", numbers.numel(), " are not, such as ",
-                                         numbers.masked_select(wrong)[0].item<double>())},
-          .python = std::move(python)};
+  return {
+      .claim = "support",
+      .evidence = {.expected = expected,
+                   .found = c10::str(wrong.sum().item<int64_t>(), " of ", numbers.numel(),
+                                     " are not, such as ", numbers.masked_select(wrong)[0].item<double>())},
+      .python = std::move(python)};
 }
 
 std::optional<Finding> check_range(const RandomCall& random, const Tensor& result, const Tensor& numbers) {
@@ -53,8 +54,9 @@ std::optional<Finding> check_range(const RandomCall& random, const Tensor& resul
   if (!wrong.any().item<bool>()) {
     return std::nullopt;
   }
-  return outside(c10::str("numbers from ", least, " to ", most), numbers, wrong,
-                 c10::str("(r[0].double() >= float('", least, "')) & (r[0].double() <= float('", most, "'))"));
+  return outside(
+      c10::str("numbers from ", least, " to ", most), numbers, wrong,
+      c10::str("(r[0].double() >= float('", least, "')) & (r[0].double() <= float('", most, "'))"));
 }
 
 std::optional<Finding> check_dropout(const RandomCall& random, const Tensor& result, const Tensor& numbers) {
@@ -65,13 +67,15 @@ std::optional<Finding> check_dropout(const RandomCall& random, const Tensor& res
   if (!wrong.any().item<bool>()) {
     return std::nullopt;
   }
-  return outside(c10::str("each element is zero, or the input's times ", scale), numbers, wrong,
-                 c10::str("(r[0] == 0) | r[0].double().isclose(x.double() * ", scale, ", ", 1e-5 + relative, ", 1e-6)"));
+  return outside(
+      c10::str("each element is zero, or the input's times ", scale), numbers, wrong,
+      c10::str("(r[0] == 0) | r[0].double().isclose(x.double() * ", scale, ", ", 1e-5 + relative, ", 1e-6)"));
 }
 
 double share_up_to(const Tensor& sample, double threshold) {
   const auto* const values = sample.const_data_ptr<double>();
-  const auto count = std::count_if(values, values + sample.numel(), [&](double value) { return value <= threshold; });
+  const auto count =
+      std::count_if(values, values + sample.numel(), [&](double value) { return value <= threshold; });
   return static_cast<double>(count) / static_cast<double>(sample.numel());
 }
 
@@ -88,16 +92,20 @@ std::optional<Finding> compare_distributions(const RandomCall& random, const Exe
   const Tensor cpu = at::cat(cpu_parts);
   const Tensor device = at::cat(device_parts);
   const double rounding = result.is_floating_point() ? 2 * epsilon_of(result.scalar_type()) : 0;
-  const double allowed = rounding + std::sqrt(std::log(2 * kThresholds / kFalseAlarmRate) / static_cast<double>(cpu.numel()));
+  const double allowed =
+      rounding + std::sqrt(std::log(2 * kThresholds / kFalseAlarmRate) / static_cast<double>(cpu.numel()));
   for (int64_t step = 0; step < kThresholds; ++step) {
     const auto threshold = thresholds[((2 * step) + 1) * kLeastForSample / (2 * kThresholds)].item<double>();
     const double slack = std::isfinite(threshold) ? rounding * std::abs(threshold) : 0;
     const double found = share_up_to(device, threshold);
-    const double expected = std::clamp(found, share_up_to(cpu, threshold - slack), share_up_to(cpu, threshold + slack));
+    const double expected =
+        std::clamp(found, share_up_to(cpu, threshold - slack), share_up_to(cpu, threshold + slack));
     if (std::abs(found - expected) > allowed) {
       return Finding{.claim = "distribution",
-                     .evidence = {.expected = c10::str("a share of ", expected, " +- ", allowed, " of the numbers is at most ", threshold),
-                                  .found = c10::str("a share of ", found, " of ", device.numel(), " numbers is at most ", threshold)},
+                     .evidence = {.expected = c10::str("a share of ", expected, " +- ", allowed,
+                                                       " of the numbers is at most ", threshold),
+                                  .found = c10::str("a share of ", found, " of ", device.numel(),
+                                                    " numbers is at most ", threshold)},
                      .python = c10::str("r[0].double() <= float('", threshold + slack, "')")};
     }
   }
@@ -126,19 +134,25 @@ std::optional<Finding> check_support(const RandomCall& random, const Execution& 
   if (random.policy.random == "permutation") {
     const Tensor sorted = std::get<0>(numbers.sort());
     const Tensor wrong = sorted.ne(at::arange(numbers.numel()));
-    return wrong.any().item<bool>() ? std::optional(outside("each number from 0 on in its place, once sorted", sorted, wrong,
-                                                            "r[0].sort().values == torch.arange(len(r[0]))"))
-                                    : std::nullopt;
+    return wrong.any().item<bool>()
+               ? std::optional(outside("each number from 0 on in its place, once sorted", sorted, wrong,
+                                       "r[0].sort().values == torch.arange(len(r[0]))"))
+               : std::nullopt;
   }
-  return random.policy.random == "elements" || !random.policy.range.empty() ? check_range(random, result, numbers) : std::nullopt;
+  return random.policy.random == "elements" || !random.policy.range.empty()
+             ? check_range(random, result, numbers)
+             : std::nullopt;
 }
 
 bool is_worth_sampling(const Execution& found) {
-  return !found.results.empty() && found.results[0].value.defined() && found.results[0].value.numel() >= kLeastForSample;
+  return !found.results.empty() && found.results[0].value.defined() &&
+         found.results[0].value.numel() >= kLeastForSample;
 }
 
 std::optional<Finding> check_sample(const RandomCall& random, std::optional<c10::Device> seeded) {
-  const auto same = [](const Execution& left, const Execution& right) { return same_bits(left.results[0].value, right.results[0].value); };
+  const auto same = [](const Execution& left, const Execution& right) {
+    return same_bits(left.results[0].value, right.results[0].value);
+  };
   if (seeded) {
     seed(*seeded);
   }
@@ -147,15 +161,20 @@ std::optional<Finding> check_sample(const RandomCall& random, std::optional<c10:
   if (seeded) {
     seed(*seeded);
     if (!same(first, random.on_device())) {
-      return Finding{"repeatability", {.expected = "the same numbers after the same seed", .found = "other numbers after the same seed"}};
+      return Finding{
+          "repeatability",
+          {.expected = "the same numbers after the same seed", .found = "other numbers after the same seed"}};
     }
   }
   if (random.policy.random == "calls") {
     return std::nullopt;
   }
   // Where the CPU's calls differ in a hundred elements, two equal calls are no accident.
-  if (same(first, second) && numbers_of(random.on_cpu()).ne(numbers_of(random.on_cpu())).sum().item<int64_t>() > 100) {
-    return Finding{"variety", {.expected = "other numbers in each call", .found = "two calls in a row gave the same numbers"}};
+  if (same(first, second) &&
+      numbers_of(random.on_cpu()).ne(numbers_of(random.on_cpu())).sum().item<int64_t>() > 100) {
+    return Finding{
+        "variety",
+        {.expected = "other numbers in each call", .found = "two calls in a row gave the same numbers"}};
   }
   return random.policy.random == "permutation" ? std::nullopt : compare_distributions(random, first);
 }

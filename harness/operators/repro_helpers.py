@@ -37,7 +37,11 @@ class Side:
 
 def download(value):
     if not torch.is_tensor(value):
-        return value if value is None else torch.tensor(value, dtype=torch.double if type(value) is float else None)
+        return (
+            value
+            if value is None
+            else torch.tensor(value, dtype=torch.double if type(value) is float else None)
+        )
     return torch.ones(value.shape, dtype=value.dtype).copy_(value.detach())
 
 
@@ -68,13 +72,21 @@ def observe(call, claim, device, upstream=None, writes_through=False, derive=Non
         result.copy_(torch.full(result.shape, 0 if result.dtype == torch.bool else 42, dtype=result.dtype))
     if kind == "sharing":
         others = [*on.buffers, *results[: int(number)]]
-        return [torch.is_tensor(other) and torch._C._is_alias_of(results[int(number)], other) for other in others]
+        return [
+            torch.is_tensor(other) and torch._C._is_alias_of(results[int(number)], other) for other in others
+        ]
     if kind == "device":
         found = results[int(number)].device
         return (found.type, found.index or 0) == (device.type, device.index or 0)
     if derive:
         return derive(hosted, x)
-    lists = {"result": hosted, "gradient": gradients, "buffer": on.buffers, "argument": on.arguments, "version": changed}
+    lists = {
+        "result": hosted,
+        "gradient": gradients,
+        "buffer": on.buffers,
+        "argument": on.arguments,
+        "version": changed,
+    }
     if kind in lists:
         return download(lists[kind][int(number)])
     return len(results) if kind == "count" else [*hosted, *map(download, [*gradients, *on.buffers])]
@@ -89,7 +101,9 @@ def agree(found, expected, allowed):
         found, expected = found.view(torch.uint8), expected.view(torch.uint8)
     same = (found == expected) | (found.isnan() & expected.isnan())
     if allowed is None:
-        return bool(same.all()) and (not found.is_floating_point() or found[found == 0].signbit().equal(expected[found == 0].signbit()))
+        return bool(same.all()) and (
+            not found.is_floating_point() or found[found == 0].signbit().equal(expected[found == 0].signbit())
+        )
     distance = (found.cdouble() - expected.cdouble()).abs().nan_to_num(inf, inf)
     return bool((same | (distance <= torch.tensor(allowed).reshape(found.shape))).all())
 
@@ -121,7 +135,9 @@ def is_right(claim, on_cpu, on_device, allowed):
         return on_device()[0].equal(first) == (claim == "repeatability")
     if claim == "distribution":
         repeats = 2**20 // on_cpu().numel() + 1
-        expected, found = (sum(side().double().mean() for _ in range(repeats)) / repeats for side in (on_cpu, on_device))
+        expected, found = (
+            sum(side().double().mean() for _ in range(repeats)) / repeats for side in (on_cpu, on_device)
+        )
         print(f"share on the CPU: {expected:.3f}; on the device: {found:.3f}")
         return abs(found - expected) < 0.015
     expected, found = on_cpu(), on_device()

@@ -19,7 +19,8 @@ std::optional<Sizes> order_for(at::IntArrayRef sizes, Arrangement arrangement) {
   Sizes order(sizes.size());
   std::iota(order.begin(), order.end(), 0);
   Sizes wide;
-  std::ranges::copy_if(order, std::back_inserter(wide), [&](int64_t dimension) { return sizes[dimension] > 1; });
+  std::ranges::copy_if(order, std::back_inserter(wide),
+                       [&](int64_t dimension) { return sizes[dimension] > 1; });
   switch (arrangement) {
     case Arrangement::transposed:
       if (wide.size() < 2) {
@@ -67,12 +68,14 @@ Sizes changed(at::IntArrayRef sizes, const Axis& axis, int64_t length) {
 }  // namespace
 
 const char* describe(Arrangement arrangement) {
-  return std::array{"transposed", "permuted", "gapped", "in padded rows", "at an offset", "channels-last",
-                    "broadcast", "lazily negated", "lazily conjugated"}
+  return std::array{"transposed",    "permuted",  "gapped",         "in padded rows",   "at an offset",
+                    "channels-last", "broadcast", "lazily negated", "lazily conjugated"}
       .at(static_cast<size_t>(arrangement));
 }
 
-Tensor sentinels(at::IntArrayRef sizes, at::ScalarType dtype) { return at::empty(sizes, dtype).fill_(dtype == at::kBool ? 1 : 77); }
+Tensor sentinels(at::IntArrayRef sizes, at::ScalarType dtype) {
+  return at::empty(sizes, dtype).fill_(dtype == at::kBool ? 1 : 77);
+}
 
 std::optional<Tensor> arranged(const Tensor& tensor, Arrangement arrangement) {
   const at::IntArrayRef sizes = tensor.sizes();
@@ -80,22 +83,29 @@ std::optional<Tensor> arranged(const Tensor& tensor, Arrangement arrangement) {
   if (!order || tensor.numel() == 0) {
     return std::nullopt;
   }
-  const auto fresh = [](const Tensor& values) { return at::empty(values.sizes(), values.dtype()).copy_(values); };
+  const auto fresh = [](const Tensor& values) {
+    return at::empty(values.sizes(), values.dtype()).copy_(values);
+  };
   if (arrangement == Arrangement::negated) {
-    return tensor.is_floating_point() || tensor.is_complex() ? std::optional(at::_neg_view(fresh(tensor.neg()))) : std::nullopt;
+    return tensor.is_floating_point() || tensor.is_complex()
+               ? std::optional(at::_neg_view(fresh(tensor.neg())))
+               : std::nullopt;
   }
   if (arrangement == Arrangement::conjugated) {
     return tensor.is_complex() ? std::optional(fresh(tensor.conj()).conj()) : std::nullopt;
   }
   if (arrangement == Arrangement::broadcast) {
     const auto* const wide = std::ranges::find_if(sizes, [](int64_t size) { return size > 1; });
-    return wide == sizes.end() ? std::nullopt : std::optional(fresh(tensor.narrow(wide - sizes.begin(), 0, 1)).expand(sizes));
+    return wide == sizes.end()
+               ? std::nullopt
+               : std::optional(fresh(tensor.narrow(wide - sizes.begin(), 0, 1)).expand(sizes));
   }
   Sizes strides(sizes.size());
   int64_t extent = arrangement == Arrangement::gapped ? 2 : 1;
   for (auto dimension = order->rbegin(); dimension != order->rend(); ++dimension) {
     strides[*dimension] = extent;
-    extent *= sizes[*dimension] + (arrangement == Arrangement::padded && dimension == order->rbegin() ? 3 : 0);
+    extent *=
+        sizes[*dimension] + (arrangement == Arrangement::padded && dimension == order->rbegin() ? 3 : 0);
   }
   const int64_t offset = arrangement == Arrangement::offset ? 3 : 0;
   const Tensor buffer = sentinels({offset + extent + (offset > 0 ? kGuard : 0)}, tensor.scalar_type());
@@ -113,15 +123,18 @@ Tensor resampled(const Tensor& like, at::IntArrayRef sizes, at::Generator& gener
     const auto [least, most] = std::minmax_element(first, first + values.numel());
     const auto is_fraction = [](double value) { return value != std::floor(value); };
     const auto is_tame = [](double value) { return std::abs(value) < 1e30; };
-    if (std::any_of(first, first + values.numel(), is_fraction) && std::all_of(first, first + values.numel(), is_tame)) {
+    if (std::any_of(first, first + values.numel(), is_fraction) &&
+        std::all_of(first, first + values.numel(), is_tame)) {
       return at::empty(sizes, at::kFloat).uniform_(*least, *most, generator).to(like.scalar_type());
     }
   }
-  return like.resolve_conj().resolve_neg().take(at::empty(sizes, at::kLong).random_(0, like.numel(), generator));
+  return like.resolve_conj().resolve_neg().take(
+      at::empty(sizes, at::kLong).random_(0, like.numel(), generator));
 }
 
 bool Axis::holds(int64_t dimension, at::IntArrayRef sizes) const {
-  const int64_t wanted = where == Where::first ? 0 : std::ssize(sizes) - (where == Where::last ? 1 : from_end);
+  const int64_t wanted =
+      where == Where::first ? 0 : std::ssize(sizes) - (where == Where::last ? 1 : from_end);
   return sizes[dimension] == size && (where == Where::anywhere || dimension == wanted);
 }
 
@@ -138,7 +151,9 @@ std::vector<Axis> axes_of(const Call& call) {
     const Sizes& lead = shapes.front();
     c10::IValue dim = call.named("dim");
     dim = dim.isIntList() && !dim.toIntList().empty() ? c10::IValue(dim.toIntList().get(0)) : dim;
-    const int64_t from_end = !dim.isInt() ? 0 : dim.toInt() < 0 ? -dim.toInt() : std::ssize(lead) - dim.toInt();
+    const int64_t from_end = !dim.isInt()      ? 0
+                             : dim.toInt() < 0 ? -dim.toInt()
+                                               : std::ssize(lead) - dim.toInt();
     if (from_end > 1 && from_end <= std::ssize(lead)) {
       add_once(axes, {lead[lead.size() - from_end], Axis::Where::at_dim, from_end});
     }

@@ -9,7 +9,17 @@
 /// Ways to change the tensors of a call.
 namespace conform {
 
-enum class Arrangement { transposed, permuted, gapped, padded, offset, channels_last, broadcast, negated, conjugated };
+enum class Arrangement {
+  transposed,
+  permuted,
+  gapped,
+  padded,
+  offset,
+  channels_last,
+  broadcast,
+  negated,
+  conjugated
+};
 
 /// Completes "'self' is ...".
 const char* describe(Arrangement arrangement);

@@ -13,7 +13,9 @@ RouteWatch* current = nullptr;
 std::mutex watch_mutex;
 
 /// "aten::add" for add, add_ and their overloads.
-std::string_view family_of(std::string_view name) { return name.ends_with('_') ? name.substr(0, name.size() - 1) : name; }
+std::string_view family_of(std::string_view name) {
+  return name.ends_with('_') ? name.substr(0, name.size() - 1) : name;
+}
 
 bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
   return name.starts_with("aten::") && std::ranges::find(names, name.substr(6)) != names.end();
@@ -54,9 +56,10 @@ const RouteWatch::Known& RouteWatch::known(const at::RecordFunction& call) {
              .family = std::string(family_of(name->name)),
              .needs_kernel = needs_backend_kernel(*op),
              .has_kernel = op->hasKernelForDispatchKey(c10::DispatchKey::PrivateUse1),
-             .moves = is_among(name->name, {"copy_", "_copy_from", "_copy_from_and_resize", "_to_copy", "to", "item",
-                                            "_local_scalar_dense", "is_nonzero"})};
-    const bool allocates = is_among(name->name, {"empty", "empty_strided", "empty_like", "resize_", "clone", "set_"});
+             .moves = is_among(name->name, {"copy_", "_copy_from", "_copy_from_and_resize", "_to_copy", "to",
+                                            "item", "_local_scalar_dense", "is_nonzero"})};
+    const bool allocates =
+        is_among(name->name, {"empty", "empty_strided", "empty_like", "resize_", "clone", "set_"});
     const c10::AliasInfo* alias = schema.returns().empty() ? nullptr : schema.returns().front().alias_info();
     facts.computes = !facts.moves && !allocates && (alias == nullptr || alias->isWrite());
     facts.dtype_argument = allocates ? schema.argumentIndexWithName("dtype") : std::nullopt;
@@ -109,7 +112,8 @@ void RouteWatch::enter(const at::RecordFunction& call) {
     downloaded_ = downloaded_ || (op.name == "aten::copy_" && is_on(inputs[0], c10::kCPU)) ||
                   (op.name == "aten::_copy_from" && is_on(inputs[1], c10::kCPU));
     if (op.dtype_argument && inputs[*op.dtype_argument].isInt()) {
-      wanted_other_dtype_ = wanted_other_dtype_ || !held_dtypes_.contains(inputs[*op.dtype_argument].toScalarType());
+      wanted_other_dtype_ =
+          wanted_other_dtype_ || !held_dtypes_.contains(inputs[*op.dtype_argument].toScalarType());
     }
   } else if (on_host && downloaded_ && op.computes && copies_open_ == 0) {
     fell_back_ = true;

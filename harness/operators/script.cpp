@@ -31,7 +31,8 @@ std::string real_literal(Real value) {
 
 std::string number_literal(const at::Scalar& value) {
   if (value.isComplex()) {
-    return "complex(" + real_literal(value.toComplexDouble().real()) + ", " + real_literal(value.toComplexDouble().imag()) + ")";
+    return "complex(" + real_literal(value.toComplexDouble().real()) + ", " +
+           real_literal(value.toComplexDouble().imag()) + ")";
   }
   if (value.isBoolean()) {
     return value.toBool() ? "True" : "False";
@@ -56,20 +57,24 @@ std::string elements_literal(const Tensor& tensor) {
   const Tensor flat = (is_narrow ? tensor.to(at::kFloat) : tensor).contiguous().view(-1);
   Words items;
   for (int64_t index = 0; index < flat.numel(); ++index) {
-    items.push_back(is_narrow ? real_literal(flat.const_data_ptr<float>()[index]) : number_literal(flat[index].item()));
+    items.push_back(is_narrow ? real_literal(flat.const_data_ptr<float>()[index])
+                              : number_literal(flat[index].item()));
   }
   return list_literal(items);
 }
 
 std::string values_literal(const Tensor& tensor) {
-  return c10::str(elements_literal(tensor), ", torch.", dtype_name(tensor.scalar_type()), ", ", tensor.sizes());
+  return c10::str(elements_literal(tensor), ", torch.", dtype_name(tensor.scalar_type()), ", ",
+                  tensor.sizes());
 }
 
 std::string literal(const c10::IValue& value, c10::TypePtr type, const NameTensor& name_tensor) {
   type = type->kind() == c10::TypeKind::OptionalType ? type->containedType(0) : type;
   if (value.isTensor()) {
     const Tensor& tensor = value.toTensor();
-    return !tensor.defined() ? "None" : is_python_number(tensor) ? number_literal(tensor.item()) : name_tensor(tensor);
+    return !tensor.defined()          ? "None"
+           : is_python_number(tensor) ? number_literal(tensor.item())
+                                      : name_tensor(tensor);
   }
   if (value.isList()) {
     Words items;
@@ -115,22 +120,26 @@ std::string tensor_statements(const Trial& trial, const std::vector<Slot>& slots
     const size_t buffer = layout.arguments[index].buffer;
     std::string view = c10::str("b", buffer);
     if (!tensor.is_same(layout.buffers[buffer].before)) {
-      view += c10::str(".as_strided(", tensor.sizes(), ", ", tensor.strides(), ", ", tensor.storage_offset(), ")");
+      view += c10::str(".as_strided(", tensor.sizes(), ", ", tensor.strides(), ", ", tensor.storage_offset(),
+                       ")");
       view += c10::str(tensor.is_conj() ? ".conj()" : "", tensor.is_neg() ? "._neg_view()" : "");
     }
     const bool is_leaf = std::ranges::find(trial.leaves, index) != trial.leaves.end();
-    text += c10::str("    t", index, " = on.argument(", view, is_leaf ? ".detach().requires_grad_()" : "", ")\n");
+    text +=
+        c10::str("    t", index, " = on.argument(", view, is_leaf ? ".detach().requires_grad_()" : "", ")\n");
   }
   return text;
 }
 
-std::string call_statement(const Call& call, const std::vector<Slot>& slots, const std::optional<c10::OperatorHandle>& twin) {
+std::string call_statement(const Call& call, const std::vector<Slot>& slots,
+                           const std::optional<c10::OperatorHandle>& twin) {
   Words arguments;
   size_t next_slot = 0;
   for (size_t index = 0; index < call.arguments.size(); ++index) {
     const c10::Argument& parameter = call.parameter(index);
     const std::string text = literal(call.arguments[index], parameter.real_type(), [&](const Tensor& tensor) {
-      return call.on_host[index] || next_slot == slots.size() ? "values(" + values_literal(tensor) + ")" : c10::str("t", next_slot++);
+      return call.on_host[index] || next_slot == slots.size() ? "values(" + values_literal(tensor) + ")"
+                                                              : c10::str("t", next_slot++);
     });
     arguments.push_back(parameter.kwarg_only() ? parameter.name() + "=" + text : text);
   }
@@ -139,7 +148,9 @@ std::string call_statement(const Call& call, const std::vector<Slot>& slots, con
   if (call.returns) {
     Words results;
     for (const c10::IValue& result : *call.returns) {
-      results.push_back(literal(result, c10::NumberType::get(), [](const Tensor& tensor) { return "values(" + values_literal(tensor) + ")"; }));
+      results.push_back(literal(result, c10::NumberType::get(), [](const Tensor& tensor) {
+        return "values(" + values_literal(tensor) + ")";
+      }));
     }
     text = "    if on.is_cpu:\n        return [" + join(results, ", ") + "]\n";
   } else if (twin) {
@@ -158,20 +169,24 @@ std::string describe_call(const Call& call) {
       continue;
     }
     const std::string text = literal(value, call.parameter(index).real_type(), [&](const Tensor& tensor) {
-      const std::string place = is_plain(tensor) ? "" : c10::str(" strides ", tensor.strides(), " offset ", tensor.storage_offset());
-      return describe_shape(tensor) + place + (tensor.is_conj() ? " conj" : "") + (tensor.is_neg() ? " neg" : "") +
-             (call.on_host[index] ? " on the CPU" : "");
+      const std::string place =
+          is_plain(tensor) ? ""
+                           : c10::str(" strides ", tensor.strides(), " offset ", tensor.storage_offset());
+      return describe_shape(tensor) + place + (tensor.is_conj() ? " conj" : "") +
+             (tensor.is_neg() ? " neg" : "") + (call.on_host[index] ? " on the CPU" : "");
     });
     arguments.push_back(call.parameter(index).name() + "=" + text);
   }
   return head(name_of_operator(call.op.operator_name()) + "(" + join(arguments, ", ") + ")", 1500);
 }
 
-std::string write_script(const Trial& trial, const Finding& finding, const std::optional<c10::OperatorHandle>& twin) {
+std::string write_script(const Trial& trial, const Finding& finding,
+                         const std::optional<c10::OperatorHandle>& twin) {
   const std::vector<Slot> slots = trial.call.slots();
   Words options{"call", quoted_text(finding.claim)};
   if (trial.upstream != Trial::Upstream::none) {
-    options.push_back("upstream=" + quoted_text(std::array{"", "plain", "transposed", "broadcast"}.at(static_cast<size_t>(trial.upstream))));
+    options.push_back("upstream=" + quoted_text(std::array{"", "plain", "transposed", "broadcast"}.at(
+                                        static_cast<size_t>(trial.upstream))));
   }
   if (trial.writes_through) {
     options.emplace_back("writes_through=True");
@@ -185,7 +200,8 @@ std::string write_script(const Trial& trial, const Finding& finding, const std::
   if (finding.allowed.defined()) {
     options.push_back("allowed=" + elements_literal(finding.allowed.to(at::kFloat)));
   }
-  return "def call(on):\n" + tensor_statements(trial, slots) + call_statement(trial.call, slots, twin) + "\n\ncheck(" + join(options, ", ") + ")\n";
+  return "def call(on):\n" + tensor_statements(trial, slots) + call_statement(trial.call, slots, twin) +
+         "\n\ncheck(" + join(options, ", ") + ")\n";
 }
 
 }  // namespace conform

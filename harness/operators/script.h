@@ -10,6 +10,7 @@ namespace conform {
 std::string describe_call(const Call& call);
 
 /// Python that repeats the trial with the functions of repro_helpers.py, and checks what `finding` claims.
-std::string write_script(const Trial& trial, const Finding& finding, const std::optional<c10::OperatorHandle>& twin);
+std::string write_script(const Trial& trial, const Finding& finding,
+                         const std::optional<c10::OperatorHandle>& twin);
 
 }  // namespace conform

@@ -40,7 +40,9 @@ class Shrinker {
 
   void round_values() {
     for (const int64_t decimals : {0, 2}) {
-      const auto round = [&](const at::Tensor& buffer) { return buffer.is_floating_point() ? buffer.round(decimals) : buffer; };
+      const auto round = [&](const at::Tensor& buffer) {
+        return buffer.is_floating_point() ? buffer.round(decimals) : buffer;
+      };
       if (attempt(map_buffers(failure_.variant.call, round)) == Judgement::Kind::wrong) {
         return;
       }
@@ -70,7 +72,9 @@ class Shrinker {
   /// Keeps the call if it is wrong in the same way.
   Judgement::Kind attempt(const Call& call) {
     const Dress& dress = failure_.variant.dress;
-    const std::optional<Trial> trial = ++attempts_ > kMostAttempts + 2 ? std::nullopt : dress ? dress(call) : Trial{.call = call};
+    const std::optional<Trial> trial = ++attempts_ > kMostAttempts + 2 ? std::nullopt
+                                       : dress                         ? dress(call)
+                                                                       : Trial{.call = call};
     const Judgement judgement = trial ? examiner_.examine(*trial) : Judgement();
     if (judgement.kind != Judgement::Kind::wrong) {
       return judgement.kind;

@@ -17,7 +17,8 @@ json read_recorded(const json& recorded) {
   std::ifstream file(path, std::ios::binary);
   std::vector<char> bytes(recorded.at("length").get<size_t>());
   file.seekg(recorded.at("offset").get<std::streamoff>()).read(bytes.data(), std::ssize(bytes));
-  json calls = json::from_msgpack(bytes.data(), bytes.data() + bytes.size(), /*strict=*/true, /*allow_exceptions=*/false);
+  json calls = json::from_msgpack(bytes.data(), bytes.data() + bytes.size(), /*strict=*/true,
+                                  /*allow_exceptions=*/false);
   if (!file || !calls.is_array()) {
     throw HarnessError(path + " was changed or damaged during the run");
   }
@@ -26,11 +27,13 @@ json read_recorded(const json& recorded) {
 
 }  // namespace
 
-std::vector<GivenCall> read_calls(Probe& probe, const c10::OperatorHandle& op, const Policy& policy, at::ScalarType dtype) {
+std::vector<GivenCall> read_calls(Probe& probe, const c10::OperatorHandle& op, const Policy& policy,
+                                  at::ScalarType dtype) {
   std::vector<GivenCall> calls;
   const auto add = [&](const json& record, const std::string& place, const std::string& source) {
     try {
-      Call& call = calls.emplace_back(GivenCall{decode_call(op, record, dtype, probe.generator()), place}).call;
+      Call& call =
+          calls.emplace_back(GivenCall{decode_call(op, record, dtype, probe.generator()), place}).call;
       for (size_t index = 0; index < call.arguments.size(); ++index) {
         call.on_host[index] = call.on_host[index] || policy.host.contains(call.parameter(index).name());
       }

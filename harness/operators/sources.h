@@ -11,7 +11,9 @@ struct GivenCall {
   std::string place;  ///< In a case file. Empty for a recorded call.
 };
 
-/// The written and the recorded calls of a case, smallest first. Throws HarnessError, with the place of the call.
-std::vector<GivenCall> read_calls(Probe& probe, const c10::OperatorHandle& op, const Policy& policy, at::ScalarType dtype);
+/// The written and the recorded calls of a case, smallest first. Throws HarnessError, with the place of the
+/// call.
+std::vector<GivenCall> read_calls(Probe& probe, const c10::OperatorHandle& op, const Policy& policy,
+                                  at::ScalarType dtype);
 
 }  // namespace conform

@@ -75,8 +75,10 @@ class Sweep {
   bool try_given(const GivenCall& given) {
     const Judgement judgement = attempt({.call = given.call});
     ++given_[judgement.kind];
-    if (judgement.kind == Kind::inapplicable && !given.place.empty() && !op_.schema().name().starts_with("aten::")) {
-      throw HarnessError(given.place + ": " + judgement.reason + "; a vendor's operator needs a twin, or 'returns'");
+    if (judgement.kind == Kind::inapplicable && !given.place.empty() &&
+        !op_.schema().name().starts_with("aten::")) {
+      throw HarnessError(given.place + ": " + judgement.reason +
+                         "; a vendor's operator needs a twin, or 'returns'");
     }
     if (!judgement.reason.empty()) {
       reasons_.try_emplace(judgement.kind, judgement.reason);
@@ -87,7 +89,8 @@ class Sweep {
   void try_variants(std::vector<const Call*> calls) {
     using Effort = Workbench::Effort;
     const Effort usual = dtype_ == at::kFloat ? Effort::lead : Effort::light;
-    const bool states_results = std::ranges::any_of(calls, [](const Call* call) { return call->returns.has_value(); });
+    const bool states_results =
+        std::ranges::any_of(calls, [](const Call* call) { return call->returns.has_value(); });
     Workbench bench{.probe = probe_,
                     .policy = policy_,
                     .examiner = examiner_,
@@ -96,17 +99,19 @@ class Sweep {
                     .calls = std::move(calls),
                     .offer = [this](const Variant& variant) -> std::optional<int64_t> {
                       const Judgement judgement = attempt(variant);
-                      return judgement.kind == Kind::inapplicable ? std::nullopt : std::optional(judgement.result_elements);
+                      return judgement.kind == Kind::inapplicable ? std::nullopt
+                                                                  : std::optional(judgement.result_elements);
                     }};
     struct Maker {
       const char* kind;
       void (*offer)(Workbench&);
       bool keeps_results;
     };
-    for (const Maker& maker : {Maker{"layouts", offer_layouts, true}, Maker{"lazy", offer_lazy_bits, true},
-                               Maker{"device", offer_other_device, true}, Maker{"forms", offer_forms, false},
-                               Maker{"values", offer_values, false}, Maker{"mixing", offer_mixing, false},
-                               Maker{"sizes", offer_sizes, false}, Maker{"gradients", offer_gradients, false}}) {
+    for (const Maker& maker :
+         {Maker{"layouts", offer_layouts, true}, Maker{"lazy", offer_lazy_bits, true},
+          Maker{"device", offer_other_device, true}, Maker{"forms", offer_forms, false},
+          Maker{"values", offer_values, false}, Maker{"mixing", offer_mixing, false},
+          Maker{"sizes", offer_sizes, false}, Maker{"gradients", offer_gradients, false}}) {
       if (policy_.allows(maker.kind) && (maker.keeps_results || !states_results)) {
         maker.offer(bench);
       }
@@ -122,8 +127,9 @@ class Sweep {
     if (!trial) {
       return {.reason = "the CPU's own kernel crashes"};
     }
-    Judgement judgement = number == describe_ ? Judgement{.kind = Kind::wrong, .finding = {.claim = "exception"}}
-                                              : examiner_.examine(*trial, /*on_device=*/describe_ < 0);
+    Judgement judgement = number == describe_
+                              ? Judgement{.kind = Kind::wrong, .finding = {.claim = "exception"}}
+                              : examiner_.examine(*trial, /*on_device=*/describe_ < 0);
     waived_ = waived_ || judgement.kind == Kind::waived;
     if (judgement.kind == Kind::wrong) {
       failure_ = {variant, *trial, judgement.finding};
@@ -152,7 +158,8 @@ class Sweep {
     facts.script = write_script(failure.trial, failure.finding, examiner_.twin());
     Result result{.outcome = Outcome::fail, .evidence = failure.finding.evidence};
     result.evidence.step = describe_call(failure.trial.call);
-    result.message = one_line(result.evidence.found) + (facts.variant.empty() ? "" : "; only when " + facts.variant);
+    result.message =
+        one_line(result.evidence.found) + (facts.variant.empty() ? "" : "; only when " + facts.variant);
     return result;
   }
 
@@ -160,14 +167,17 @@ class Sweep {
     if (given_[Kind::right] + given_[Kind::waived] == 0) {
       return given_[Kind::unsupported] > 0
                  ? Result{.outcome = Outcome::unsupported, .message = reasons_[Kind::unsupported]}
-                 : Result{.outcome = Outcome::skipped, .skip = SkipKind::not_applicable, .message = "no call applies: " + reasons_[Kind::inapplicable]};
+                 : Result{.outcome = Outcome::skipped,
+                          .skip = SkipKind::not_applicable,
+                          .message = "no call applies: " + reasons_[Kind::inapplicable]};
     }
     std::vector<std::string> notes;
     if (waived_) {
       notes.push_back("passed only under a looser bound: " + parameters_.at("bound").value("reason", ""));
     }
     if (given_[Kind::unsupported] > 0) {
-      notes.push_back(counted(given_[Kind::unsupported], "call") + " unsupported: " + reasons_[Kind::unsupported]);
+      notes.push_back(counted(given_[Kind::unsupported], "call") +
+                      " unsupported: " + reasons_[Kind::unsupported]);
     }
     return {.outcome = Outcome::pass, .waived = waived_, .message = join(notes, "; ")};
   }

@@ -13,8 +13,10 @@ bool is_inexact(const at::Tensor& tensor) { return tensor.is_floating_point() ||
 
 Variant arrangement_variant(const Call& call, std::optional<size_t> slot, Arrangement arrangement) {
   const std::vector<Slot> slots = call.slots();
-  const std::string subject = slot || slots.size() == 1 ? call.label(slots[slot.value_or(0)]) + " is " : "the inputs are ";
-  return {subject + describe(arrangement), call, [=](const Call& given) { return with_arrangement(given, slot, arrangement); }};
+  const std::string subject =
+      slot || slots.size() == 1 ? call.label(slots[slot.value_or(0)]) + " is " : "the inputs are ";
+  return {subject + describe(arrangement), call,
+          [=](const Call& given) { return with_arrangement(given, slot, arrangement); }};
 }
 
 void offer_arrangement(Workbench& bench, Arrangement arrangement, size_t further_calls) {
@@ -61,7 +63,8 @@ Dress with_gradients(Trial::Upstream upstream, bool first_only, const Policy& po
 
 }  // namespace
 
-std::vector<const Call*> Workbench::choose(size_t light, size_t lead, const std::function<bool(const Call&)>& suits) {
+std::vector<const Call*> Workbench::choose(size_t light, size_t lead,
+                                           const std::function<bool(const Call&)>& suits) {
   std::vector<const Call*> fit;
   std::ranges::copy_if(calls, std::back_inserter(fit), [&](const Call* call) { return suits(*call); });
   const size_t count = effort == Effort::light ? light : lead;
@@ -99,7 +102,8 @@ std::optional<Trial> with_arrangement(const Call& call, std::optional<size_t> sl
   bool differs = false;
   const std::vector<Slot> slots = call.slots();
   for (size_t index = 0; index < slots.size(); ++index) {
-    if (slot.value_or(index) != index || (arrangement == Arrangement::broadcast && call.is_written(slots[index].argument))) {
+    if (slot.value_or(index) != index ||
+        (arrangement == Arrangement::broadcast && call.is_written(slots[index].argument))) {
       continue;
     }
     if (const std::optional<at::Tensor> tensor = arranged(call.tensor(slots[index]), arrangement)) {
@@ -117,7 +121,8 @@ void offer_layouts(Workbench& bench) {
   offer_arrangement(bench, Arrangement::offset, 1);
   offer_arrangement(bench, Arrangement::permuted, 0);
   offer_arrangement(bench, Arrangement::channels_last, 2);
-  if (bench.policy.takes_other_values() && bench.policy.allows("broadcast") && !bench.calls.front()->returns) {
+  if (bench.policy.takes_other_values() && bench.policy.allows("broadcast") &&
+      !bench.calls.front()->returns) {
     offer_arrangement(bench, Arrangement::broadcast, 0);
   }
 }
@@ -126,7 +131,8 @@ void offer_lazy_bits(Workbench& bench) {
   if (bench.probe.has("copy.lazy_source/bit=negative,dtype=float32,direction=within")) {
     offer_arrangement(bench, Arrangement::negated, 0);
   }
-  if (at::isComplexType(bench.dtype) && bench.probe.has("copy.lazy_source/bit=conjugate,dtype=complex64,direction=within")) {
+  if (at::isComplexType(bench.dtype) &&
+      bench.probe.has("copy.lazy_source/bit=conjugate,dtype=complex64,direction=within")) {
     offer_arrangement(bench, Arrangement::conjugated, 0);
   }
 }
@@ -139,7 +145,8 @@ void offer_gradients(Workbench& bench) {
   const auto offer = [&](const Call& call, Upstream upstream, const std::string& difference) {
     // Some operators have no derivative for their later inputs.
     return bench.offer({difference, call, with_gradients(upstream, false, bench.policy)}) ||
-           (call.slots().size() > 1 && bench.offer({difference, call, with_gradients(upstream, true, bench.policy)}));
+           (call.slots().size() > 1 &&
+            bench.offer({difference, call, with_gradients(upstream, true, bench.policy)}));
   };
   const auto is_rich = rich_among(bench.calls);
   std::vector<const Call*> differentiable;
@@ -162,7 +169,8 @@ void offer_gradients(Workbench& bench) {
   offer(largest, Upstream::broadcast, "the upstream gradient is broadcast");
   const Dress gradients = with_gradients(Upstream::plain, false, bench.policy);
   for (const Arrangement arrangement : {Arrangement::transposed, Arrangement::channels_last}) {
-    bench.offer({std::string("gradients are taken of inputs that are ") + describe(arrangement), largest, [=](const Call& call) {
+    bench.offer({std::string("gradients are taken of inputs that are ") + describe(arrangement), largest,
+                 [=](const Call& call) {
                    const std::optional<Trial> trial = with_arrangement(call, std::nullopt, arrangement);
                    return trial ? gradients(trial->call) : std::nullopt;
                  }});

@@ -14,8 +14,8 @@ struct Variant {
   Dress dress;  ///< Null leaves the call as it is.
 };
 
-/// What the makers of variants work with. They must offer the same variants whatever the device answers, so that
-/// a call's number means the same in every run.
+/// What the makers of variants work with. They must offer the same variants whatever the device answers, so
+/// that a call's number means the same in every run.
 struct Workbench {
   /// How much of each kind is tried: `lead` is for float32, which most kernels share their code with.
   enum class Effort { light, lead, deep };

@@ -60,7 +60,8 @@ std::optional<c10::OperatorHandle> out_form(const c10::OperatorHandle& op) {
       return parameter.is_out() && parameter.type()->kind() == c10::TypeKind::TensorType;
     });
     if (outputs > 0 && outputs == op.schema().returns().size() &&
-        (std::ranges::equal(own, inputs, same_parameter) || std::ranges::equal(without_options, inputs, same_parameter))) {
+        (std::ranges::equal(own, inputs, same_parameter) ||
+         std::ranges::equal(without_options, inputs, same_parameter))) {
       return other;
     }
   }
@@ -83,7 +84,8 @@ Dress with_out(const c10::OperatorHandle& form, Examiner& examiner, const MakeOu
         continue;
       }
       const at::Tensor value = cpu ? cpu->results.at(result++).value : at::Tensor();
-      const std::optional<at::Tensor> out = value.defined() ? make(sentinels(value.sizes(), value.scalar_type()), call) : std::nullopt;
+      const std::optional<at::Tensor> out =
+          value.defined() ? make(sentinels(value.sizes(), value.scalar_type()), call) : std::nullopt;
       if (!out) {
         return std::nullopt;
       }
@@ -112,7 +114,8 @@ void offer_out(Workbench& bench, const Call& call, const c10::OperatorHandle& fo
   if (!offer("it is given out=", [](const at::Tensor& fitting, const Call& /*call*/) { return fitting; })) {
     return;
   }
-  offer("out= is empty", [](const at::Tensor& fitting, const Call& /*call*/) { return at::empty({0}, fitting.dtype()); });
+  offer("out= is empty",
+        [](const at::Tensor& fitting, const Call& /*call*/) { return at::empty({0}, fitting.dtype()); });
   const auto offer_view = [&](Arrangement arrangement) {
     offer(std::string("out= is a view that is ") + describe(arrangement),
           [=](const at::Tensor& fitting, const Call& /*call*/) { return arranged(fitting, arrangement); });
@@ -123,17 +126,20 @@ void offer_out(Workbench& bench, const Call& call, const c10::OperatorHandle& fo
     return;
   }
   offer_view(Arrangement::transposed);
-  offer("out= has the wrong size",
-        [](const at::Tensor& fitting, const Call& /*call*/) { return sentinels({fitting.numel() + 3}, fitting.scalar_type()); });
+  offer("out= has the wrong size", [](const at::Tensor& fitting, const Call& /*call*/) {
+    return sentinels({fitting.numel() + 3}, fitting.scalar_type());
+  });
   const std::string& name = call.op.schema().name();
   if (call.op.hasTag(at::Tag::pointwise) || name == "aten::addmm" || name == "aten::baddbmm") {
-    offer("out= is the first input", [](const at::Tensor& fitting, const Call& given) -> std::optional<at::Tensor> {
-      const c10::IValue& first = given.arguments.front();
-      const bool fits = given.op.schema().returns().size() == 1 && first.isTensor() && !given.on_host[0] &&
-                        !is_python_number(first.toTensor()) && first.toTensor().sizes() == fitting.sizes() &&
-                        first.toTensor().dtype() == fitting.dtype();
-      return fits ? std::optional(first.toTensor()) : std::nullopt;
-    });
+    offer("out= is the first input",
+          [](const at::Tensor& fitting, const Call& given) -> std::optional<at::Tensor> {
+            const c10::IValue& first = given.arguments.front();
+            const bool fits = given.op.schema().returns().size() == 1 && first.isTensor() &&
+                              !given.on_host[0] && !is_python_number(first.toTensor()) &&
+                              first.toTensor().sizes() == fitting.sizes() &&
+                              first.toTensor().dtype() == fitting.dtype();
+            return fits ? std::optional(first.toTensor()) : std::nullopt;
+          });
   }
 }
 
@@ -144,7 +150,8 @@ void offer_forms(Workbench& bench) {
   const std::vector<const Call*> calls = bench.choose(1, 2, rich_among(bench.calls));
   if (bench.policy.is_view) {
     for (const Call* call : calls) {
-      bench.offer({"the result is written to", *call, [](const Call& given) { return Trial{.call = given, .writes_through = true}; }});
+      bench.offer({"the result is written to", *call,
+                   [](const Call& given) { return Trial{.call = given, .writes_through = true}; }});
     }
     return;
   }

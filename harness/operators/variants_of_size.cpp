@@ -11,7 +11,8 @@ using Grow = std::function<std::optional<Call>(int64_t length)>;
 
 Lengths lengths_for(Effort effort) {
   if (effort == Effort::deep) {
-    return {1, 7, 8, 15, 16, 17, 31, 33, 63, 64, 65, 127, 129, 255, 256, 257, 513, 1023, 1024, 1025, 2049, 4099};
+    return {1,   7,   8,   15,  16,  17,  31,   33,   63,   64,   65,
+            127, 129, 255, 256, 257, 513, 1023, 1024, 1025, 2049, 4099};
   }
   return effort == Effort::lead ? Lengths{17, 64, 131, 1024, 4099} : Lengths{35, 4099};
 }
@@ -48,7 +49,9 @@ std::optional<Call> offer_growth(Workbench& bench, const Grow& grow, int64_t len
   double power = 1;
   for (const int64_t next : lengths_for(bench.effort)) {
     const double ratio = static_cast<double>(next) / static_cast<double>(length);
-    if (static_cast<double>(elements) * std::pow(ratio, power) > static_cast<double>(most_elements(bench.effort)) && longest) {
+    if (static_cast<double>(elements) * std::pow(ratio, power) >
+            static_cast<double>(most_elements(bench.effort)) &&
+        longest) {
       break;
     }
     std::optional<Call> call = grow(next);
@@ -71,13 +74,18 @@ std::optional<Call> offer_growth(Workbench& bench, const Grow& grow, int64_t len
 }
 
 void offer_axes(Workbench& bench, const Call& call) {
-  const auto remake = [&](const at::Tensor& tensor, at::IntArrayRef sizes) { return resampled(tensor, sizes, bench.probe.generator()); };
+  const auto remake = [&](const at::Tensor& tensor, at::IntArrayRef sizes) {
+    return resampled(tensor, sizes, bench.probe.generator());
+  };
   const std::optional<Execution> cpu = bench.examiner.on_cpu({.call = call});
-  const int64_t elements = cpu && !cpu->results.empty() && cpu->results[0].value.defined() ? cpu->results[0].value.numel() : 1;
+  const int64_t elements =
+      cpu && !cpu->results.empty() && cpu->results[0].value.defined() ? cpu->results[0].value.numel() : 1;
   size_t axes_left = bench.effort == Effort::light ? 1 : bench.effort == Effort::lead ? 3 : 5;
   std::set<std::vector<Lengths>> tried;
   for (const Axis& axis : axes_of(call)) {
-    const Grow grow = [&](int64_t length) { return with_length(call, axis, length, most_elements(bench.effort), remake); };
+    const Grow grow = [&](int64_t length) {
+      return with_length(call, axis, length, most_elements(bench.effort), remake);
+    };
     const std::optional<Call> empty = axes_left > 0 ? grow(0) : std::nullopt;
     std::vector<Lengths> shapes;
     for (const Slot& slot : empty ? empty->slots() : std::vector<Slot>()) {
@@ -99,22 +107,26 @@ void offer_sizes(Workbench& bench) {
   // The first rich calls are the smallest, and leave the most room to grow.
   const auto is_rich = rich_among(bench.calls);
   const auto first = std::ranges::find_if(bench.calls, [&](const Call* call) { return is_rich(*call); });
-  const auto is_small = [&](const Call& call) { return is_rich(call) && call.elements() <= 2 * (*first)->elements(); };
+  const auto is_small = [&](const Call& call) {
+    return is_rich(call) && call.elements() <= 2 * (*first)->elements();
+  };
   const bool is_random = !bench.policy.random.empty();
   for (const Call* call : bench.choose(1, is_random ? 3 : 2, is_small)) {
     if (const std::optional<Call> scalars = all_of_sizes(bench, *call, {})) {
       bench.offer({"the inputs have no dimensions", *scalars});
     }
     const Grow flat = [&](int64_t length) { return all_of_sizes(bench, *call, {length}); };
-    const std::optional<Call> longest = bench.policy.pointwise ? offer_growth(bench, flat, 1, 1) : std::nullopt;
+    const std::optional<Call> longest =
+        bench.policy.pointwise ? offer_growth(bench, flat, 1, 1) : std::nullopt;
     if (!longest) {
       offer_axes(bench, *call);
       continue;
     }
     bench.offer({"the inputs are empty", flat(0).value()});
     // A vectorised kernel has a head for what is not aligned, and a tail.
-    bench.offer({"long inputs are at an offset", flat(259).value(),
-                 [](const Call& given) { return with_arrangement(given, std::nullopt, Arrangement::offset); }});
+    bench.offer({"long inputs are at an offset", flat(259).value(), [](const Call& given) {
+                   return with_arrangement(given, std::nullopt, Arrangement::offset);
+                 }});
     if (bench.effort != Effort::light) {
       bench.offer({"large inputs are transposed", all_of_sizes(bench, *call, {33, 67}).value(),
                    [](const Call& given) { return with_arrangement(given, 0, Arrangement::transposed); }});

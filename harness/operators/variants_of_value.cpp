@@ -20,14 +20,15 @@ std::vector<Slot> data_slots(const Call& call, at::ScalarType dtype) {
   std::erase_if(slots, [&](const Slot& slot) {
     const std::string& name = call.parameter(slot.argument).name();
     const Tensor tensor = call.tensor(slot);
-    return tensor.scalar_type() != dtype || tensor.numel() == 0 || name.starts_with("ind") || name == "repeats" ||
-           name == "sorter" || (name == "target" && !tensor.is_floating_point());
+    return tensor.scalar_type() != dtype || tensor.numel() == 0 || name.starts_with("ind") ||
+           name == "repeats" || name == "sorter" || (name == "target" && !tensor.is_floating_point());
   });
   return slots;
 }
 
 Tensor picks(Workbench& bench, const Tensor& choices, at::IntArrayRef sizes) {
-  return choices.take(at::empty(sizes, at::kLong).random_(0, choices.numel(), bench.probe.generator())).to(bench.dtype);
+  return choices.take(at::empty(sizes, at::kLong).random_(0, choices.numel(), bench.probe.generator()))
+      .to(bench.dtype);
 }
 
 void offer_changed(Workbench& bench, const Call& call, const std::string& difference,
@@ -53,7 +54,8 @@ bool offer_pairs(Workbench& bench, const Call& call, const std::string& differen
     }
   }
   for (size_t index = 0; index < std::min<size_t>(data.size(), 2); ++index) {
-    changed.replace(data[index], (index == 0 ? values.repeat({count}) : values.repeat_interleave(count)).to(bench.dtype));
+    changed.replace(data[index],
+                    (index == 0 ? values.repeat({count}) : values.repeat_interleave(count)).to(bench.dtype));
   }
   return !data.empty() && bench.offer({difference, changed});
 }
@@ -61,10 +63,12 @@ bool offer_pairs(Workbench& bench, const Call& call, const std::string& differen
 void offer_floats(Workbench& bench, const Call& call) {
   const bool any = bench.policy.values == "any";
   if (bench.policy.pointwise) {
-    const Tensor edges = at::tensor({0.0, -0.0, 1.0, -1.0, 0.5, -0.5, 1.5, 2.5, -2.5, 3.0, 1e-3, 20.0, -20.0, 100.0, -100.0});
+    const Tensor edges =
+        at::tensor({0.0, -0.0, 1.0, -1.0, 0.5, -0.5, 1.5, 2.5, -2.5, 3.0, 1e-3, 20.0, -20.0, 100.0, -100.0});
     if (offer_pairs(bench, call, "the inputs hold zeros, halves and large numbers", edges)) {
       if (any) {
-        offer_pairs(bench, call, "the inputs hold NaN or infinities", at::tensor({kNan, kInfinity, -kInfinity, 0.0, 1.0, -2.0, 0.5}));
+        offer_pairs(bench, call, "the inputs hold NaN or infinities",
+                    at::tensor({kNan, kInfinity, -kInfinity, 0.0, 1.0, -2.0, 0.5}));
       }
       return;
     }
@@ -80,23 +84,28 @@ void offer_floats(Workbench& bench, const Call& call) {
     });
   }
   offer_changed(bench, call, "the inputs are large", [](const Tensor& tensor) { return tensor.mul(32); });
-  offer_changed(bench, call, "the inputs are all negative", [](const Tensor& tensor) { return tensor.abs().neg().sub(1); });
+  offer_changed(bench, call, "the inputs are all negative",
+                [](const Tensor& tensor) { return tensor.abs().neg().sub(1); });
 }
 
 void offer_large_integers(Workbench& bench, const Call& call) {
   const int64_t large = (int64_t{1} << (bench.dtype == at::kLong ? 53 : 24)) + 1;
   const std::optional<Execution> cpu = bench.examiner.on_cpu({.call = call});
-  const auto is_whole = [](const Execution::Returned& result) { return !result.value.defined() || !result.value.is_floating_point(); };
+  const auto is_whole = [](const Execution::Returned& result) {
+    return !result.value.defined() || !result.value.is_floating_point();
+  };
   if (!cpu || !std::ranges::all_of(cpu->results, is_whole)) {
     return;
   }
   const std::string difference = "an integer is too large for a float";
   const Tensor values = at::tensor({large, large - 1, -large, large + 2, int64_t{3}, int64_t{-1}});
   if (!bench.policy.pointwise || !offer_pairs(bench, call, difference, values)) {
-    offer_changed(bench, call, difference, [&](const Tensor& tensor) { return picks(bench, values, tensor.sizes()); });
+    offer_changed(bench, call, difference,
+                  [&](const Tensor& tensor) { return picks(bench, values, tensor.sizes()); });
   }
   for (const char* name : {"value", "fill_value", "other"}) {
-    if (const std::optional<int> index = call.op.schema().argumentIndexWithName(name); index && call.arguments[*index].isInt()) {
+    if (const std::optional<int> index = call.op.schema().argumentIndexWithName(name);
+        index && call.arguments[*index].isInt()) {
       Call changed = call;
       changed.arguments[*index] = large;
       bench.offer({difference, changed});
@@ -105,7 +114,9 @@ void offer_large_integers(Workbench& bench, const Call& call) {
 }
 
 void offer_scalars(Workbench& bench, const Call& call, const Slot& slot) {
-  const at::Scalar number = at::isFloatingType(bench.dtype) ? at::Scalar(2.5) : bench.dtype == at::kBool ? at::Scalar(true) : at::Scalar(3);
+  const at::Scalar number = at::isFloatingType(bench.dtype) ? at::Scalar(2.5)
+                            : bench.dtype == at::kBool      ? at::Scalar(true)
+                                                            : at::Scalar(3);
   const auto offer = [&](const std::string& what, const Tensor& tensor, bool on_host) {
     Call changed = call;
     changed.replace(slot, tensor);
@@ -133,7 +144,9 @@ void offer_values(Workbench& bench) {
       offer_large_integers(bench, *call);
     }
     if (bench.dtype != at::kBool && (bench.policy.values == "any" || bench.policy.values == "finite")) {
-      offer_changed(bench, *call, "the inputs have ties", [&](const Tensor& tensor) { return picks(bench, at::tensor({1, 2, 3}), tensor.sizes()); });
+      offer_changed(bench, *call, "the inputs have ties", [&](const Tensor& tensor) {
+        return picks(bench, at::tensor({1, 2, 3}), tensor.sizes());
+      });
     }
   }
 }
@@ -141,11 +154,15 @@ void offer_values(Workbench& bench) {
 void offer_mixing(Workbench& bench) {
   const bool promotes = bench.policy.pointwise || bench.calls.front()->op.schema().name() == "aten::cat";
   const auto is_rich = rich_among(bench.calls);
-  const auto suits = [&](const Call& call) { return is_rich(call) && data_slots(call, bench.dtype).size() >= 2; };
-  for (const Call* call : promotes && bench.policy.takes_other_values() ? bench.choose(1, 1, suits) : std::vector<const Call*>()) {
+  const auto suits = [&](const Call& call) {
+    return is_rich(call) && data_slots(call, bench.dtype).size() >= 2;
+  };
+  for (const Call* call : promotes&& bench.policy.takes_other_values() ? bench.choose(1, 1, suits)
+                                                                       : std::vector<const Call*>()) {
     const Slot slot = data_slots(*call, bench.dtype)[1];
     for (const at::ScalarType dtype : {at::kFloat, at::kHalf, at::kLong, at::kBool}) {
-      const bool is_wanted = bench.effort != Workbench::Effort::light || dtype == at::kFloat || dtype == at::kLong;
+      const bool is_wanted =
+          bench.effort != Workbench::Effort::light || dtype == at::kFloat || dtype == at::kLong;
       if (is_wanted && dtype != bench.dtype && !at::isComplexType(bench.dtype)) {
         Call changed = *call;
         const Tensor tensor = call->tensor(slot);

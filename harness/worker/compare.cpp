@@ -144,7 +144,7 @@ std::optional<Evidence> describe_wrong_elements(const at::Tensor& found, const a
                   .first = describe_position(got.sizes(), first) + " expected " +
                            describe_element(wanted, first) + ", got " + describe_element(got, first),
                   .hint = small ? find_hint(got, wanted, wrong) : "",
-.picture = small && got.numel() > 1 ? picture_of(wrong, got.sizes()) : ""};
+                  .picture = small && got.numel() > 1 ? picture_of(wrong, got.sizes()) : ""};
 }
 
 std::optional<Evidence> compare_bits(const at::Tensor& found, const at::Tensor& expected) {

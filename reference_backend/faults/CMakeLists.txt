@@ -1,7 +1,7 @@
 file(GLOB edits CONFIGURE_DEPENDS planted/*.cpp reduced/*.cpp)
 
 # register.cpp comes last: it chooses among the edits that the others have offered.
-add_library(openreg_faults SHARED ${edits} register.cpp)
+add_library(openreg_faults SHARED invocation.cpp ${edits} register.cpp)
 openreg_use_torch(openreg_faults UNOPTIMIZED)
 target_link_libraries(openreg_faults PRIVATE openreg_integration)
 openreg_list_names(openreg_faults OPENREG_FAULT ${OPENREG_LIB_DIR}/libopenreg_faults.txt ${edits})
