@@ -1,3 +1,5 @@
+include(Embed)
+
 add_executable(openreg-conform
   arguments.cpp
   catalog_commands.cpp
@@ -8,9 +10,11 @@ add_executable(openreg-conform
   progress.cpp
   run_commands.cpp
   run_options.cpp
+  script_opening.cpp
   values.cpp)
 set_target_properties(openreg-conform PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${OPENREG_BIN_DIR})
 target_link_libraries(openreg-conform PRIVATE conform_supervisor conform_reports CLI11::CLI11)
+openreg_embed(openreg-conform kReproHelpers ${PROJECT_SOURCE_DIR}/harness/operators/repro_helpers.py)
 
 # CLI11 is slow to optimise, and runs once.
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)

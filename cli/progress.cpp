@@ -5,6 +5,7 @@
 #include "cli/console.h"
 #include "harness/model/text.h"
 #include "harness/model/verdict.h"
+#include "reports/tally.h"
 
 namespace conform {
 namespace {
@@ -20,7 +21,7 @@ constexpr std::string_view kEraseLine = "\r\x1b[K";
 Progress::Progress(size_t total, bool quiet)
     : total_(total), quiet_(quiet), interactive_(interactive()), text_{.colour = use_colour()} {}
 
-Progress::~Progress() { erase_bar(); }
+Progress::~Progress() { print_above_bar(after_brief_line_ ? "\n" : ""); }
 
 void Progress::backend_loaded(const Run& run) {
   if (quiet_) {
@@ -47,7 +48,10 @@ void Progress::case_finished(const Run& run, const Result& result) {
   ++finished_;
   faults_ += is_fault(result.outcome) ? 1 : 0;
   if (!quiet_ && (is_fault(result.outcome) || result.outcome == Outcome::error || fails_gate(run, result))) {
-    print_above_bar(text_.failure(run, result) + "\n");
+    const bool is_repeat = !result.op.group.empty() && ++seen_of_group_[result.op.group] > kShownOfGroup;
+    const std::string gap = after_brief_line_ && !is_repeat ? "\n" : "";
+    print_above_bar(is_repeat ? text_.brief_failure(run, result) : gap + text_.failure(run, result) + "\n");
+    after_brief_line_ = is_repeat;
   }
 }
 

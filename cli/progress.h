@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <string>
 
 #include "harness/supervisor/supervisor.h"
@@ -36,6 +37,8 @@ class Progress : public RunObserver {
   TerminalText text_;
   size_t finished_ = 0;
   size_t faults_ = 0;
+  std::map<std::string, size_t> seen_of_group_;
+  bool after_brief_line_ = false;
   std::string activity_;
   bool bar_shown_ = false;
   std::chrono::steady_clock::time_point last_shown_ = std::chrono::steady_clock::now();

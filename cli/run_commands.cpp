@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <ctime>
@@ -9,7 +10,9 @@
 #include "cli/installation.h"
 #include "cli/progress.h"
 #include "cli/run_options.h"
+#include "cli/script_opening.h"
 #include "harness/model/errors.h"
+#include "harness/model/repro_names.h"
 #include "harness/model/text.h"
 #include "harness/model/verdict.h"
 #include "harness/supervisor/corpus_cache.h"
@@ -88,6 +91,9 @@ Run conduct(const Arguments& arguments, const Catalog& catalog, const Plan& plan
   supervise(catalog, plan, options, run, progress);
   run.seconds = seconds_since(start);
   run.verdict = judge(run);
+  if (std::ranges::any_of(run.results, [](const Result& result) { return !result.op.script.empty(); })) {
+    run.script_opening = script_opening(arguments, options.worker, run.backend);
+  }
   return run;
 }
 
@@ -118,7 +124,7 @@ int run_command(const Arguments& arguments) {
   const Catalog catalog = catalog_for(arguments, corpus_for(arguments, cache));
   const Plan plan = make_plan(catalog, arguments.selection);
   make_output_folder(folder);
-  make_output_folder(folder / "repro");
+  make_output_folder(folder / kReproFolder);
 
   const Run run = conduct(arguments, catalog, plan, options);
   // Files before the terminal, whose reader may be slow or gone.
@@ -150,7 +156,12 @@ int doctor_command(const Arguments& arguments) {
 }
 
 int report_command(const Arguments& arguments) {
-  const Run run = read_run(arguments.subject);
+  Run run = read_run(arguments.subject);
+  // The file may come from anywhere, so it does not choose where scripts are written.
+  ReproNames names;
+  for (Result& result : run.results) {
+    names.assign(result);
+  }
   fs::path folder = arguments.out;
   if (folder.empty()) {
     folder = fs::is_directory(arguments.subject) ? fs::path(arguments.subject)

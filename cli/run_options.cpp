@@ -91,42 +91,12 @@ std::vector<std::string> launcher_command(std::vector<std::string> words) {
   return words;
 }
 
-/// The workers' variables, and the search paths that they inherit: those decide what loads, and the shell
-/// that a rerun command is pasted into may have others. Their entries are made absolute.
-std::map<std::string, std::string> portable_environment(const Arguments& arguments, bool native) {
-  std::map<std::string, std::string> variables = arguments.environment;
-  for (const std::string key : {"LD_LIBRARY_PATH", "PYTHONPATH"}) {
-    const bool given = variables.contains(key);
-    if (key == "PYTHONPATH" && native && !given) {
-      continue;
-    }
-    std::vector<std::string> folders;
-    for (const std::string& entry : split(given ? variables[key] : environment_variable(key.c_str()), ':')) {
-      std::error_code ignored;
-      if (!entry.empty() && !fs::equivalent(entry, python_folder(), ignored)) {
-        add_once(folders, entry.starts_with('$') ? entry : absolute_path(entry).string());
-      }
-    }
-    if (given || !folders.empty()) {
-      variables[key] = join(folders, ":");
-    }
-  }
-  return variables;
-}
-
 std::string shortest_text(double number) {
   std::array<char, 32> text{};
   return {text.data(), std::to_chars(text.data(), text.data() + text.size(), number).ptr};
 }
 
-/// Whether a module may come from the current folder, where the Python host looks last.
-bool is_in_current_folder(const std::string& module) {
-  const std::string package = module.substr(0, module.find('.'));
-  std::error_code ignored;
-  return fs::is_directory(package, ignored) || fs::exists(package + ".py", ignored);
-}
-
-std::vector<std::string> rerun_command(const Arguments& arguments, const WorkerOptions& worker, bool native) {
+std::vector<std::string> rerun_command(const Arguments& arguments, const WorkerOptions& worker) {
   std::vector<std::string> words;
   if (std::ranges::any_of(worker.modules, is_in_current_folder)) {
     words = {"env", "-C", fs::current_path()};
@@ -154,7 +124,7 @@ std::vector<std::string> rerun_command(const Arguments& arguments, const WorkerO
   add_if("--no-python", arguments.no_python);
   add_if("--no-fork", arguments.no_fork);
   add("--launcher", shell_command(worker.launcher));
-  for (const auto& [key, value] : portable_environment(arguments, native)) {
+  for (const auto& [key, value] : portable_environment(arguments)) {
     add("--env", join({key, value}, "="));
   }
   for (const std::string& folder : arguments.case_folders) {
@@ -172,6 +142,33 @@ std::vector<std::string> rerun_command(const Arguments& arguments, const WorkerO
 }
 
 }  // namespace
+
+std::map<std::string, std::string> portable_environment(const Arguments& arguments) {
+  std::map<std::string, std::string> variables = arguments.environment;
+  for (const std::string key : {"LD_LIBRARY_PATH", "PYTHONPATH"}) {
+    const bool given = variables.contains(key);
+    if (key == "PYTHONPATH" && is_native(arguments) && !given) {
+      continue;
+    }
+    std::vector<std::string> folders;
+    for (const std::string& entry : split(given ? variables[key] : environment_variable(key.c_str()), ':')) {
+      std::error_code ignored;
+      if (!entry.empty() && !fs::equivalent(entry, python_folder(), ignored)) {
+        add_once(folders, entry.starts_with('$') ? entry : absolute_path(entry).string());
+      }
+    }
+    if (given || !folders.empty()) {
+      variables[key] = join(folders, ":");
+    }
+  }
+  return variables;
+}
+
+bool is_in_current_folder(const std::string& module) {
+  const std::string package = module.substr(0, module.find('.'));
+  std::error_code ignored;
+  return fs::is_directory(package, ignored) || fs::exists(package + ".py", ignored);
+}
 
 bool is_native(const Arguments& arguments) { return arguments.no_python || !built_with_python(); }
 
@@ -200,7 +197,7 @@ SupervisorOptions supervisor_options(const Arguments& arguments) {
   worker.seed = arguments.seed;
   worker.deadlines = Deadlines::for_timeout(arguments.timeout.value_or(Deadlines::kDefaultTimeout));
   options.fail_fast = arguments.fail_fast;
-  options.rerun = rerun_command(arguments, worker, native);
+  options.rerun = rerun_command(arguments, worker);
   return options;
 }
 

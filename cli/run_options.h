@@ -5,6 +5,13 @@
 
 namespace conform {
 
+/// The workers' variables, and the search paths that they inherit: those decide what loads, and the shell
+/// that a rerun command is pasted into may have others. Their entries are made absolute.
+std::map<std::string, std::string> portable_environment(const Arguments& arguments);
+
+/// Whether a module may come from the current folder, where the Python host looks last.
+bool is_in_current_folder(const std::string& module);
+
 /// Whether the workers run without Python.
 bool is_native(const Arguments& arguments);
 

@@ -85,4 +85,19 @@ std::string markdown_block(std::string_view text) {
   return fence + "text\n" + body + (body.ends_with('\n') ? "" : "\n") + fence + "\n";
 }
 
+std::string python_string(std::string_view text) {
+  std::string literal = "\"";
+  bool is_ascii = true;
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    is_ascii = is_ascii && byte < 0x80;
+    if (byte < ' ' || byte > '~' || letter == '"' || letter == '\\') {
+      literal += {'\\', 'x', "0123456789abcdef"[byte >> 4U], "0123456789abcdef"[byte & 15U]};
+    } else {
+      literal += letter;
+    }
+  }
+  return is_ascii ? literal + '"' : "os.fsdecode(b" + literal + "\")";
+}
+
 }  // namespace conform

@@ -17,4 +17,8 @@ std::string markdown_text(std::string_view text, size_t limit = 500);
 /// A fenced block that nothing in the text can close. It ends in a newline.
 std::string markdown_block(std::string_view text);
 
+/// A Python expression in ASCII for the text, as a file's name or a variable's value with those bytes would
+/// read.
+std::string python_string(std::string_view text);
+
 }  // namespace conform

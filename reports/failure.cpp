@@ -37,6 +37,7 @@ void add_evidence(std::vector<Field>& fields, const Evidence& evidence, const st
     add_prose(fields, "note", message);
   }
   add_prose(fields, "first", evidence.first);
+  add(fields, "where", head(evidence.picture, kMostProse), Field::Kind::log);
   add_prose(fields, "hint", evidence.hint);
   add_prose(fields, "signal", evidence.signal);
   add(fields, "stack", head(evidence.stack, kMostStack), Field::Kind::log);
@@ -58,6 +59,10 @@ std::vector<Field> failure_fields(const Run& run, const Result& result) {
               requirement->slug + " (" + name_of(requirement->level) + "): " + requirement->statement);
   }
   add_evidence(fields, result.evidence, result.message);
+  add_prose(fields, "variant", result.op.variant);
+  if (!result.op.name.starts_with(result.op.group)) {
+    add_prose(fields, "group", result.op.group);
+  }
   if (result.flaky) {
     const std::string before =
         result.ran_after.empty() ? "" : "; it failed after " + join(result.ran_after, ", ");
@@ -68,6 +73,7 @@ std::vector<Field> failure_fields(const Run& run, const Result& result) {
     add_prose(fields, "advice", requirement->advice);
     add_prose(fields, "see", reference_path(*requirement));
   }
+  add_prose(fields, "repro", result.op.repro);
   add(fields, "rerun", result.rerun, Field::Kind::command);
   return fields;
 }

@@ -89,6 +89,24 @@ std::string failures_html(const Run& run, const Tally& tally) {
   return out + more_note(tally.failures.size() - shown);
 }
 
+std::string names_html(const std::string& title, const std::vector<std::string>& names) {
+  return names.empty() ? ""
+                       : "<details>" + element("summary", title + ": " + counted(names.size(), "overload")) +
+                             "\n" + element("p", join(names, ", ")) + "</details>\n";
+}
+
+std::string operators_html(const Run& run, const Tally& tally) {
+  std::map<Route, std::vector<std::string>> by_route;
+  for (const auto& [name, route] : tally.routes) {
+    by_route[route].push_back(name);
+  }
+  std::string out = section(route_table(run, tally));
+  for (const auto& [route, names] : by_route) {
+    out += names_html(name_of(route), names);
+  }
+  return run.unreached ? out + names_html("need a kernel, and no call reached them", *run.unreached) : out;
+}
+
 std::string requirements_html(const Tally& tally) {
   std::string out = "<h2>Requirements</h2>\n";
   for (const AreaTally& area : tally.areas) {
@@ -131,7 +149,9 @@ std::string render_html(const Run& run) {
     out += section(profile_table(run));
     out += section(area_table(tally));
     out += section(blocker_table(tally));
+    out += section(group_table(tally));
     out += failures_html(run, tally);
+    out += operators_html(run, tally);
     out += section(capability_table(run));
     out += section(not_judged_table(tally));
     out += requirements_html(tally);

@@ -76,8 +76,9 @@ std::string render_markdown(const Run& run) {
                                markdown_block(plain_fields(failure_fields(*run.load_failure))));
     return out;
   }
-  for (const Table& table : {profile_table(run), area_table(tally).limited_to(60),
-                             blocker_table(tally).limited_to(10), flaky_table(tally).limited_to(10)}) {
+  for (const Table& table : {profile_table(run), area_table(tally).limited_to(60), route_table(run, tally),
+                             blocker_table(tally).limited_to(10), group_table(tally).limited_to(20),
+                             flaky_table(tally).limited_to(10)}) {
     append_if_it_fits(out, section(table));
   }
   append_failures(run, tally, out);

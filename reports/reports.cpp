@@ -5,8 +5,10 @@
 
 #include <array>
 #include <cerrno>
+#include <fstream>
 
 #include "harness/model/errors.h"
+#include "harness/model/repro_names.h"
 #include "harness/model/text.h"
 
 namespace conform {
@@ -65,6 +67,39 @@ void replace_file(const fs::path& path, std::string_view text) {
   }
 }
 
+bool is_our_script(const fs::directory_entry& entry) {
+  std::error_code ignored;
+  if (entry.path().extension() != ".py" || !entry.is_regular_file(ignored)) {
+    return false;
+  }
+  std::string start(kScriptMark.size(), '\0');
+  std::ifstream(entry.path()).read(start.data(), std::ssize(start));
+  return start == kScriptMark;
+}
+
+void remove_scripts(const fs::path& folder) {
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder / kReproFolder, error)) {
+    if (is_our_script(entry) && !fs::remove(entry.path(), error) && error) {
+      fail("remove", entry.path(), error);
+    }
+  }
+}
+
+void write_scripts(const Run& run, const fs::path& folder) {
+  remove_scripts(folder);
+  const fs::path scripts = folder / kReproFolder;
+  for (const Result& result : run.results) {
+    if (result.op.repro.empty()) {
+      continue;
+    }
+    if (std::error_code error; !fs::create_directories(scripts, error) && error) {
+      fail("create", scripts, error);
+    }
+    replace_file(scripts / fs::path(result.op.repro).filename(), run.script_opening + result.op.script);
+  }
+}
+
 }  // namespace
 
 void write_reports(const Run& run, const fs::path& folder) {
@@ -75,6 +110,7 @@ void write_reports(const Run& run, const fs::path& folder) {
   for (const Format& format : kFormats) {
     replace_file(folder / format.file, format.render(run));
   }
+  write_scripts(run, folder);
 }
 
 void remove_reports(const fs::path& folder) {
@@ -84,6 +120,7 @@ void remove_reports(const fs::path& folder) {
       fail("remove", folder / format.file, error);
     }
   }
+  remove_scripts(folder);
 }
 
 }  // namespace conform

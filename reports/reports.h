@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 
 #include "harness/model/run.h"
 
@@ -11,8 +12,11 @@ std::string render_junit(const Run& run);
 std::string render_markdown(const Run& run);
 std::string render_html(const Run& run);
 
-/// Writes report.json, junit.xml, summary.md and report.html, each renamed into place when whole.
-/// Throws HarnessError, naming the file and the system's reason.
+/// How every script in repro/ starts. Other files there are the user's, and are left alone.
+inline constexpr std::string_view kScriptMark = "\"\"\"Written by openreg-conform";
+
+/// Writes report.json, junit.xml, summary.md, report.html and the scripts, each renamed into place when
+/// whole. Throws HarnessError, naming the file and the system's reason.
 void write_reports(const Run& run, const std::filesystem::path& folder);
 
 /// Removes those files, so that an earlier run's cannot be taken for this one's.

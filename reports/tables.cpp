@@ -75,6 +75,58 @@ Table blocker_table(const Tally& tally) {
   return table;
 }
 
+Table group_table(const Tally& tally) {
+  struct Members {
+    std::string_view group;
+    std::set<std::string_view> operators;
+    size_t cases = 0;
+  };
+  std::map<std::string_view, size_t> places;
+  std::vector<Members> groups;
+  for (const Result* result : tally.failures) {
+    if (!result->op.group.empty()) {
+      const auto [place, is_new] = places.try_emplace(result->op.group, groups.size());
+      Members& members =
+          is_new ? groups.emplace_back(Members{.group = result->op.group}) : groups[place->second];
+      members.operators.insert(result->op.name);
+      ++members.cases;
+    }
+  }
+  std::ranges::stable_sort(groups, std::greater(), &Members::cases);
+  Table table{.title = "Operator failures by likely cause",
+              .header = {"group", "overloads", "cases"},
+              .numeric = true};
+  for (const Members& members : groups) {
+    table.rows.push_back({std::string(members.group), std::to_string(members.operators.size()),
+                          std::to_string(members.cases)});
+  }
+  return table;
+}
+
+Table route_table(const Run& run, const Tally& tally) {
+  std::set<std::string_view> failed;
+  for (const Result* result : tally.failures) {
+    failed.insert(result->op.name);
+  }
+  Table table{.title = "Operators by route", .header = {"route", "overloads", "failed"}, .numeric = true};
+  for (const Route route : {Route::native, Route::composite, Route::fallback}) {
+    size_t all = 0;
+    size_t wrong = 0;
+    for (const auto& [name, taken] : tally.routes) {
+      all += taken == route ? 1 : 0;
+      wrong += taken == route && failed.contains(name) ? 1 : 0;
+    }
+    if (all > 0) {
+      table.rows.push_back({name_of(route), std::to_string(all), std::to_string(wrong)});
+    }
+  }
+  // After a few cases, nearly all are.
+  if (run.unreached && run.selection.only.empty()) {
+    table.rows.push_back({"need a kernel, not reached", std::to_string(run.unreached->size()), ""});
+  }
+  return table;
+}
+
 Table flaky_table(const Tally& tally) {
   Table table{.title = "Flaky: failed, then passed alone", .header = {"case", "failed after"}};
   for (const Result* result : tally.flaky) {

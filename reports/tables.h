@@ -23,6 +23,8 @@ struct Table {
 /// Requirements by area and standing. Areas with no case in the run and empty columns are left out.
 Table area_table(const Tally& tally);
 Table blocker_table(const Tally& tally);
+Table group_table(const Tally& tally);
+Table route_table(const Run& run, const Tally& tally);
 Table flaky_table(const Tally& tally);
 Table not_judged_table(const Tally& tally);
 Table profile_table(const Run& run);

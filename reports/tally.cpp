@@ -86,15 +86,23 @@ Tally::Tally(const Run& run)
       blocked(group_by(run, {Outcome::blocked}, &Result::cause)),
       not_judged(
           group_by(run, {Outcome::unsupported, Outcome::skipped, Outcome::not_run}, &Result::message)) {
+  std::map<std::string_view, size_t> seen_of_group;
+  std::vector<const Result*> repeats;
   for (const Result& result : run.results) {
     ++outcomes[result.outcome];
     if (is_fault(result.outcome) || result.outcome == Outcome::error || fails_gate(run, result)) {
-      failures.push_back(&result);
+      const bool is_repeat = !result.op.group.empty() && ++seen_of_group[result.op.group] > kShownOfGroup;
+      (is_repeat ? repeats : failures).push_back(&result);
+    }
+    if (result.op.route != Route::none && (result.outcome == Outcome::pass || is_fault(result.outcome))) {
+      Route& worst = routes[result.op.name];
+      worst = std::max(worst, result.op.route);
     }
     if (result.flaky) {
       flaky.push_back(&result);
     }
   }
+  failures.insert(failures.end(), repeats.begin(), repeats.end());
   const auto rest = std::stable_partition(failures.begin(), failures.end(),
                                           [&](const Result* result) { return fails_gate(run, *result); });
   std::stable_partition(rest, failures.end(),

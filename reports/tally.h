@@ -44,6 +44,9 @@ struct Group {
   size_t cases = 0;
 };
 
+/// How many failures of one group a report shows in full before it turns to other failures.
+inline constexpr size_t kShownOfGroup = 2;
+
 /// The counts behind every report. It points into the run, which must outlive it.
 struct Tally {
   explicit Tally(const Run& run);
@@ -54,11 +57,13 @@ struct Tally {
 
   std::vector<AreaTally> areas;
   std::map<Outcome, size_t> outcomes;
-  /// Faults and errors: those that fail the gate, then errors, then the tolerated.
+  /// Faults and errors: those that fail the gate, then errors, then the tolerated. Within each kind, those
+  /// past the first few of their group come last.
   std::vector<const Result*> failures;
   std::vector<const Result*> flaky;
-  std::vector<Group> blocked;     ///< By cause, the largest first.
-  std::vector<Group> not_judged;  ///< Unsupported, skipped and not run, by message, the largest first.
+  std::map<std::string, Route> routes;  ///< Each operator that ran, with the worst route of its cases.
+  std::vector<Group> blocked;           ///< By cause, the largest first.
+  std::vector<Group> not_judged;        ///< Unsupported, skipped and not run, by message, the largest first.
 };
 
 }  // namespace conform

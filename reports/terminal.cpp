@@ -92,6 +92,12 @@ std::string TerminalText::failure(const Run& run, const Result& result) const {
          plain_fields(failure_fields(run, result));
 }
 
+std::string TerminalText::brief_failure(const Run& run, const Result& result) const {
+  const Style style = why_tolerated(run, result).empty() ? Style::red : Style::yellow;
+  return styled(colour, style, failure_label(result)) + " " + failure_title(run, result) +
+         " (group: " + one_line(result.op.group) + ")\n";
+}
+
 std::string TerminalText::load_failure(const LoadFailure& failure) const {
   return styled(colour, Style::red, "The backend did not load") + "\n" +
          plain_fields(failure_fields(failure));
@@ -102,7 +108,9 @@ std::string TerminalText::summary(const Run& run) const {
   std::string out = setting_line(run) + "\n";
   if (run.ending != Ending::load_failed) {
     out += section(colour, area_table(tally));
+    out += section(colour, route_table(run, tally));
     out += section(colour, blocker_table(tally).limited_to(5));
+    out += section(colour, group_table(tally).limited_to(15));
     out += section(colour, flaky_table(tally).limited_to(10));
     out += section(colour, profile_table(run));
     out += "\n" + requirement_line(tally) + "\n" + case_line(run, tally) + "\n";

@@ -12,8 +12,11 @@ struct TerminalText {
 
   /// A fault or error as a block: rule, step, expected, found, advice and rerun.
   std::string failure(const Run& run, const Result& result) const;
+  /// One line, for a failure whose group has been shown.
+  std::string brief_failure(const Run& run, const Result& result) const;
   std::string load_failure(const LoadFailure& failure) const;
-  /// Counts by area, the causes that block most, flaky cases, the profiles and the gate.
+  /// Counts by area and route, the causes that block most, the groups, flaky cases, the profiles and the
+  /// gate.
   std::string summary(const Run& run) const;
   /// What loaded, each capability, and what is wrong.
   std::string diagnosis(const Run& run) const;

@@ -2,6 +2,7 @@ add_library(conform_model STATIC
   case_file.cpp
   catalog.cpp
   corpus.cpp
+  failure_groups.cpp
   fingerprint.cpp
   json_input.cpp
   matrix.cpp
@@ -14,6 +15,7 @@ add_library(conform_model STATIC
   operator_scope.cpp
   plan.cpp
   profiles.cpp
+  repro_names.cpp
   run_json.cpp
   settle.cpp
   sweep_file.cpp

@@ -77,6 +77,11 @@ struct Run {
   std::vector<Result> results;  ///< One for each planned case, in plan order.
   Verdict verdict;
 
+  /// The ATen overloads that need a backend kernel and that no call came to. Nothing when no operator case
+  /// ran.
+  std::optional<std::vector<std::string>> unreached;
+  std::string script_opening;  ///< What each result's script needs before it. Empty when none has one.
+
   /// The level of a result's requirement; `must` for one that is not listed.
   Level level_of(const Result& result) const;
 };

@@ -96,6 +96,8 @@ std::vector<std::pair<std::string, Json>> header_of(const Run& run) {
                        {"profile_gaps", by_profile(verdict.profile_gaps)},
                        {"gating_warnings", verdict.gating_warnings}}},
       {"capabilities", run.capabilities},
+      {"unreached", run.unreached ? Json(*run.unreached) : Json()},
+      {"script_opening", run.script_opening},
   };
 }
 
@@ -183,6 +185,10 @@ Run parse_run(std::istream& input) {
   read(json, "backend", run.backend);
   read(json, "host", run.host);
   read(json, "capabilities", run.capabilities);
+  read_optional(json, "script_opening", run.script_opening);
+  if (!json.value("unreached", Json()).is_null()) {
+    read(json, "unreached", run.unreached.emplace());
+  }
   read_options(json, run);
   read_ending(json, run);
   for (const Json& entry : part(json, "requirements")) {
@@ -211,6 +217,8 @@ std::string serialize_run(const Run& run) {
   for (const Result& result : run.results) {
     Json item = result;
     item["level"] = name_of(run.level_of(result));
+    // It would be most of the file, and `unreached` sums it up.
+    item.erase("reached");
     add_item(item);
   }
   text += "\n  ]\n}\n";

@@ -9,6 +9,7 @@ add_library(conform_supervisor STATIC
   journal.cpp
   library_version.cpp
   load_diagnosis.cpp
+  operator_runner.cpp
   options.cpp
   posix.cpp
   processes.cpp

@@ -122,6 +122,11 @@ std::optional<BackendInfo> backend_in(const json& answer) {
   return backend;
 }
 
+std::vector<std::string> operators_in(const json& answer) {
+  return operator_names(
+      value_at<std::vector<std::string>>(answer, "operators").value_or(std::vector<std::string>()));
+}
+
 std::optional<Result> result_in(const json& answer, const PlannedCase& planned) {
   const std::optional<Result> claimed = value_at<Result>(answer, "result");
   if (!claimed || claimed->id != planned.definition->id || claimed->checks < 0) {

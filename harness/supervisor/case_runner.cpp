@@ -35,12 +35,12 @@ HostLost at_exit(HostLost lost) {
 
 /// The result, and the loss of the worker if that is what the result is.
 std::pair<Result, std::optional<HostLost>> run_in(Worker& worker, const PlannedCase& planned,
-                                                  const std::map<std::string, bool>& capabilities) {
+                                                  const Briefing& briefing) {
   const Clock::time_point start = Clock::now();
   Result result;
   std::optional<HostLost> loss;
   try {
-    result = worker.run(planned, capabilities);
+    result = worker.run(planned, briefing);
   } catch (const HostLost& lost) {
     result = blank_result(planned);
     blame(result, lost);
@@ -83,16 +83,16 @@ void CaseRunner::load_first() {
   loaded_once_ = true;
 }
 
-Attempt CaseRunner::run(const PlannedCase& planned, const std::map<std::string, bool>& capabilities) {
+Attempt CaseRunner::run(const PlannedCase& planned, const Briefing& briefing) {
   if (planned.definition->worker != WorkerKind::shared) {
-    return {.result = run_alone(planned, capabilities)};
+    return {.result = run_alone(planned, briefing)};
   }
   // Twice at most: a backend that kills every worker between cases must not hold up the run.
   for (bool last_try = false;; last_try = true) {
     if (!shared_) {
       shared_ = start(WorkerKind::shared);
     }
-    auto [result, loss] = run_in(*shared_, planned, capabilities);
+    auto [result, loss] = run_in(*shared_, planned, briefing);
     if (loss && loss->request_unread && !last_try) {
       note_bad_exit(*shared_, *loss);
       shared_.reset();
@@ -109,11 +109,11 @@ Attempt CaseRunner::run(const PlannedCase& planned, const std::map<std::string, 
   }
 }
 
-Result CaseRunner::run_alone(const PlannedCase& planned, const std::map<std::string, bool>& capabilities) {
+Result CaseRunner::run_alone(const PlannedCase& planned, const Briefing& briefing) {
   retire_shared_worker();
   for (bool last_try = false;; last_try = true) {
     std::unique_ptr<Worker> worker = start(planned.definition->worker);
-    auto [result, loss] = run_in(*worker, planned, capabilities);
+    auto [result, loss] = run_in(*worker, planned, briefing);
     if (loss && loss->request_unread && !last_try) {
       note_bad_exit(*worker, *loss);
       continue;
@@ -128,6 +128,21 @@ Result CaseRunner::run_alone(const PlannedCase& planned, const std::map<std::str
       blame(result, at_exit(*bad), " at exit");
     }
     return std::move(result);
+  }
+}
+
+std::optional<std::vector<std::string>> CaseRunner::kernels() {
+  if (!shared_) {
+    shared_ = start(WorkerKind::shared);
+  }
+  try {
+    return shared_->kernels();
+  } catch (HostLost& lost) {
+    // The question never comes to the backend, so this is a loss between cases.
+    lost.request_unread = true;
+    note_bad_exit(*shared_, lost);
+    shared_.reset();
+    return std::nullopt;
   }
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -43,9 +42,12 @@ class CaseRunner {
   /// Starts the first shared worker.
   void load_first();
 
-  Attempt run(const PlannedCase& planned, const std::map<std::string, bool>& capabilities);
+  Attempt run(const PlannedCase& planned, const Briefing& briefing);
   /// In a new worker that runs nothing else.
-  Result run_alone(const PlannedCase& planned, const std::map<std::string, bool>& capabilities);
+  Result run_alone(const PlannedCase& planned, const Briefing& briefing);
+
+  /// The overloads that need a backend kernel; nothing when the shared worker is lost over the question.
+  std::optional<std::vector<std::string>> kernels();
 
   /// Drops the shared worker if its device no longer works.
   void check_health();

@@ -9,6 +9,7 @@
 #include "harness/model/verdict.h"
 #include "harness/supervisor/case_runner.h"
 #include "harness/supervisor/journal.h"
+#include "harness/supervisor/operator_runner.h"
 
 namespace conform {
 namespace {
@@ -43,6 +44,7 @@ class Supervisor {
       if (load(runner)) {
         first_pass(runner);
         runner.retire_shared_worker();
+        regroup();
         rerun_suspects(runner);
         judge_exits(runner);
       }
@@ -57,6 +59,9 @@ class Supervisor {
     } catch (const std::exception& error) {
       stop(Ending::harness_error, error.what());
     }
+    // Again, for a run that ended early.
+    FailureGroups::assign(run_.results);
+    run_.unreached = operators_.unreached(run_.results);
     for (Result& result : run_.results) {
       if (result.outcome == Outcome::not_run && result.message.empty()) {
         result.message = why_not_run_;
@@ -104,7 +109,9 @@ class Supervisor {
         continue;
       }
       observer_.activity(planned.definition->id);
-      Attempt attempt = runner.run(planned, capabilities_of(*planned.definition));
+      const Briefing briefing{.capabilities = capabilities_of(*planned.definition)};
+      Attempt attempt =
+          is_operator_case(index) ? operators_.run(runner, planned, briefing) : runner.run(planned, briefing);
       finish(index, std::move(attempt.result));
       const Result& result = run_.results[index];
       if (is_fault(result.outcome)) {
@@ -114,8 +121,26 @@ class Supervisor {
         why_not_run_ = "--fail-fast stopped the run at " + result.id;
         return;
       }
-      if (result.outcome == Outcome::fail) {
+      // A device may refuse invalid input by giving up for good.
+      if (result.outcome == Outcome::fail || has_invalid_inputs(result.id)) {
         runner.check_health();
+      }
+    }
+  }
+
+  bool is_operator_case(size_t index) const { return !run_.results[index].op.name.empty(); }
+
+  /// A failure's first group could not know of those after it.
+  void regroup() {
+    std::vector<std::string> before;
+    before.reserve(suspects_.size());
+    for (const Suspect& suspect : suspects_) {
+      before.push_back(run_.results[suspect.index].op.group);
+    }
+    FailureGroups::assign(run_.results);
+    for (size_t place = 0; place < suspects_.size(); ++place) {
+      if (const Result& result = run_.results[suspects_[place].index]; result.op.group != before[place]) {
+        record(result);
       }
     }
   }
@@ -123,11 +148,18 @@ class Supervisor {
   void rerun_suspects(CaseRunner& runner) {
     for (Suspect& suspect : suspects_) {
       const PlannedCase& planned = plan_[suspect.index];
-      observer_.activity("again, alone: " + planned.definition->id);
-      if (runner.run_alone(planned, capabilities_of(*planned.definition)).outcome != Outcome::pass) {
+      Result& result = run_.results[suspect.index];
+      std::optional<Briefing> briefing = Briefing{.capabilities = capabilities_of(*planned.definition)};
+      if (is_operator_case(suspect.index)) {
+        briefing = operators_.brief_rerun(result, *briefing);
+      }
+      if (!briefing) {
         continue;
       }
-      Result& result = run_.results[suspect.index];
+      observer_.activity("again, alone: " + planned.definition->id);
+      if (runner.run_alone(planned, *briefing).outcome != Outcome::pass) {
+        continue;
+      }
       result.flaky = true;
       result.ran_after = std::move(suspect.ran_after);
       result.message += "; it passed alone in a new worker, so it is flaky";
@@ -214,6 +246,9 @@ class Supervisor {
       settled->skip = SkipKind::not_applicable;
       settled->message = "needs a process with no backend, and the config imports it before PyTorch";
     }
+    if (!settled && is_operator_case(index)) {
+      settled = operators_.settle(plan_[index]);
+    }
     if (settled) {
       finish(index, std::move(*settled));
     }
@@ -242,6 +277,7 @@ class Supervisor {
 
   std::unordered_map<std::string_view, size_t> positions_;
   std::optional<Journal> journal_;
+  OperatorRunner operators_;
   std::vector<Suspect> suspects_;
   std::string why_not_run_;
 };

@@ -55,21 +55,23 @@ Launch launch_for(const WorkerOptions& options) {
   return launch;
 }
 
-Result Worker::run(const PlannedCase& planned, const std::map<std::string, bool>& capabilities) {
+Result Worker::run(const PlannedCase& planned, const Briefing& briefing) {
   const Case& definition = *planned.definition;
   double seconds = deadlines_.each_case * definition.timeout_scale;
   if (definition.worker == WorkerKind::unloaded || definition.worker == WorkerKind::uninitialized) {
     // Such a case does the rest of the loading itself.
     seconds = std::max(seconds, deadlines_.load);
   }
+  json parameters = definition.parameters;
+  parameters.update(briefing.more_parameters);
   host_->channel().forget_traces();
   host_->send({{"type", "run"},
                {"id", definition.id},
                {"probe", definition.probe.name},
                {"python_file", definition.probe.python_file.string()},
-               {"parameters", definition.parameters},
+               {"parameters", std::move(parameters)},
                {"provides", !definition.provides.empty()},
-               {"capabilities", capabilities}});
+               {"capabilities", briefing.capabilities}});
   const json answer = host_->receive("result", seconds);
   std::optional<Result> result = result_in(answer, planned);
   if (!result) {
@@ -80,6 +82,12 @@ Result Worker::run(const PlannedCase& planned, const std::map<std::string, bool>
   }
   history_.push_back(&definition);
   return std::move(*result);
+}
+
+std::vector<std::string> Worker::kernels() {
+  host_->channel().forget_traces();
+  host_->send({{"type", "kernels"}});
+  return operators_in(host_->receive("kernels", deadlines_.start));
 }
 
 bool Worker::healthy() {

@@ -23,6 +23,12 @@ struct StartFailed {
 /// The host's command, without the protocol's arguments, and its environment.
 Launch launch_for(const WorkerOptions& options);
 
+/// What a worker is told of a case besides its definition.
+struct Briefing {
+  std::map<std::string, bool> capabilities;
+  nlohmann::json more_parameters = nlohmann::json::object();
+};
+
 /// A configured worker, seen as the requests that it serves.
 class Worker {
  public:
@@ -30,7 +36,9 @@ class Worker {
       : host_(std::move(host)), deadlines_(deadlines) {}
 
   /// Throws HostLost.
-  Result run(const PlannedCase& planned, const std::map<std::string, bool>& capabilities);
+  Result run(const PlannedCase& planned, const Briefing& briefing);
+  /// The overloads that need a backend kernel. Throws HostLost.
+  std::vector<std::string> kernels();
   /// Whether the device still does a small round trip. A worker that does not is of no further use.
   bool healthy();
   /// Asks the worker to exit, and returns what was wrong with how it did.

@@ -101,6 +101,12 @@ def test_init_may_be_a_c_function(cli):
         ('"capabilities": {"fp16": true, "half": false}', "declared under two spellings"),
         ('"timeout": -1', "2:1: /timeout: '-1.0' is not a positive number"),
         ('"devices": [0, 0]', "device 0 is named twice"),
+        (
+            '"bounds": [{"operators": "gelu", "relative": 0.1}]',
+            "2:12: /bounds/0: the key 'reason' is missing",
+        ),
+        ('"bounds": [{"operators": "gelu", "reason": "r"}]', "needs 'relative' or 'absolute' above 0"),
+        ('"bounds": [{"operators": "a", "reason": "r", "absolute": -1}]', "absolute: must not be negative"),
         ('"init": "a:b:c"', "neither module:function"),
         ('"python": "python3", "no_python": true', "excludes 'python'"),
     ],

@@ -44,7 +44,8 @@ def test_every_must_is_failed_by_a_fault(cli):
 
 
 def test_the_named_cases_are_in_the_default_plan(cli):
-    planned = {line.split()[0] for line in cli("list").stdout.splitlines()}
+    # A run, since `list` leaves out the operator samples until one has recorded them.
+    planned = cli.check("openreg_faults", "--env", "OPENREG_FAULT=no_such_fault").results.keys()
     assert {id for entry in FAULTS.values() for id in entry["caught_by"]} - planned == set()
 
 
@@ -73,7 +74,7 @@ def test_the_reference_has_no_fault_switch():
 
 @pytest.mark.parametrize("backend", [["openreg_faults"], [FAULTS_LIBRARY, "--no-python"]])
 def test_an_unknown_fault_is_an_error(cli, backend):
-    run = cli.check(*backend, "--env", "OPENREG_FAULT=abort_at_exit")
+    run = cli.check(*backend, "--depth", "quick", "--env", "OPENREG_FAULT=abort_at_exit")
     assert run.code == 3
     assert "names no fault" in " ".join(run.output.split())
 

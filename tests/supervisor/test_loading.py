@@ -152,7 +152,7 @@ def test_a_module_that_crashes_on_import(cli):
 
 
 def test_a_module_that_is_not_there_is_bad_input(cli):
-    run = cli.check("no_such_vendor")
+    run = cli.check("no_such_vendor", "--depth", "quick")
     assert (run.code, run.report) == (2, None)
     assert "no module named 'no_such_vendor'" in run.stderr
 

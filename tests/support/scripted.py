@@ -16,11 +16,15 @@ def act(name, **keys):
     return {"python": "probes.scripted", "parameters": {"act": name}, **keys}
 
 
-def scripted_flags(cli, cases, level="must"):
-    """The flags of a run of `cases`, whose ids start with "script."."""
+def write_scripted_python(cli):
     python = cli.folder / "scripted-python"
     python.write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, "-S", str(HOST)])} "$@"\n')
     python.chmod(0o755)
+
+
+def scripted_flags(cli, cases, level="must"):
+    """The flags of a run of `cases`, whose ids start with "script."."""
+    write_scripted_python(cli)
     write_cases(cli.folder / "cases", cases, "def scripted(probe): ...\n", level)
     return ["--backend", "scripted", "--python", "./scripted-python", "--cases", "cases", "--only", "script"]
 

@@ -79,8 +79,14 @@ class Host:
 
     def on_run(self, request):
         self.id = request["id"]
-        getattr(self, request["parameters"].get("act", "passes"))()
+        self.parameters = request["parameters"]
+        # An operator case gives its act as an argument of its first call.
+        self.call = self.parameters.get("calls", [{"call": {}}])[0]["call"]
+        getattr(self, self.parameters.get("act", self.call.get("act", "passes")))()
         self.ran.append(self.id)
+
+    def on_kernels(self, request):
+        self.send("kernels", operators=["aten::first", "aten::second.out"])
 
     def on_health(self, request):
         if self.is_healthy is None:
@@ -197,6 +203,23 @@ class Host:
     def hangs_at_exit(self):
         self.at_exit = hang
         self.passes()
+
+    def reports_facts(self):
+        self.result(**{"outcome": "pass", **json.loads(self.call["facts"])})
+
+    def is_lost_in_calls(self):
+        """In the first of its "steps" that is not avoided. With "shrinking", only while it shrinks a failure."""
+        if "describe" in self.parameters:
+            number = self.parameters["describe"]
+            return self.result("fail", evidence={"step": f"the call {number}"}, script=f"check({number})\n")
+        if self.call.get("shrinking") and self.parameters.get("shrink") is False:
+            return self.fails()
+        for step in self.call["steps"]:
+            if int(step.split()[-1]) not in self.parameters.get("avoid", []):
+                with (self.folder / "step").open("r+b") as page:
+                    page.write(step.encode() + b"\0")
+                return hang() if self.call.get("hangs") else os.abort()
+        return self.passes()
 
 
 def become_worker(folder, warm_parent):

@@ -1,7 +1,9 @@
 openreg_add_catch_test(unit_tests
   SOURCES
     catalog_test.cpp
+    failure_groups_test.cpp
     json_input_test.cpp
+    operator_cases_test.cpp
     plan_test.cpp
     reports_test.cpp
     run_json_test.cpp
