@@ -1,6 +1,7 @@
 """The device's name and module, as Python sees them."""
 
 import importlib
+from types import ModuleType
 
 import torch
 from openreg_conform import _native
@@ -45,7 +46,7 @@ def python_knows_the_name(probe: Probe) -> None:
 def cannot_be_replaced(probe: Probe) -> None:
     module = probe.module
     probe.expect_raises(
-        "registering a second module", lambda: torch._register_device_module(probe.name, object())
+        "registering a second module", lambda: torch._register_device_module(probe.name, ModuleType("second"))
     )
     probe.expect(probe.module is module, "the first module stays")
 

@@ -37,7 +37,7 @@ def keeps_names(probe: Probe) -> None:
 
 
 def module_keeps_parameters(probe: Probe) -> None:
-    model = torch.nn.Sequential(torch.nn.Linear(3, 3), torch.nn.Linear(3, 3))
+    model: Any = torch.nn.Sequential(torch.nn.Linear(3, 3), torch.nn.Linear(3, 3))
     weight = model[1].weight = model[0].weight
     values = weight.detach().clone()
     with probe.step("Module.to(device)"):

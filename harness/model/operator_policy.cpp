@@ -28,6 +28,8 @@ void check_key(const JsonValue& value) {
     value.word(key, words->second);
   } else if (key == "scalars") {
     value.boolean();
+  } else if (key == "longest") {
+    value.integer();
   } else if (key == "range" && value.items().size() != 2) {
     value.fail("expected the least value and the greatest");
   } else {
@@ -51,7 +53,7 @@ void check_key(const JsonValue& value) {
 OperatorPolicy::OperatorPolicy(const JsonValue& source) : OperatorScope(source) {
   source.allow_keys({"operators", "reason", "dtypes", "exclude", "compare", "invariant", "ambiguous",
                      "values", "random", "range", "scalars", "without", "host", "host_results", "unspecified",
-                     "statistics", "excuses"});
+                     "statistics", "excuses", "longest"});
   source.at("reason").text();
   nlohmann::json keys = nlohmann::json::object();
   for (const JsonValue& value : source.members()) {

@@ -1,6 +1,7 @@
 #include "harness/operators/examiner.h"
 
 #include <ATen/CPUGeneratorImpl.h>
+#include <ATen/MemoryOverlap.h>
 #include <ATen/ops/empty.h>
 #include <nlohmann/json.hpp>
 
@@ -35,6 +36,18 @@ bool wrote_outside(const Call& call, const Execution& execution) {
     const at::Tensor restored = after.clone();
     view_like(restored, call.tensor(slots[index])).copy_(call.tensor(slots[index]));
     if (!same_bits(restored, before)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool wrote_to_broadcast(const Call& call, const Execution& execution) {
+  const std::vector<Slot> slots = call.slots();
+  for (size_t index = 0; index < slots.size(); ++index) {
+    const auto& [before, after] = execution.buffers[execution.arguments[index].buffer];
+    if (at::has_internal_overlap(call.tensor(slots[index])) == at::MemOverlap::Yes && after.defined() &&
+        !same_bits(after, before)) {
       return true;
     }
   }
@@ -139,6 +152,9 @@ Judgement Examiner::examine(const Trial& trial, bool on_device) {
   const bool is_random = state.defined() && !same_bits(state, cpu_generator_state());
   if (is_random && trial.upstream != Trial::Upstream::none) {
     return {.reason = "the gradients depend on the random numbers"};
+  }
+  if (cpu && wrote_to_broadcast(trial.call, *cpu)) {
+    return {.reason = "the CPU writes to a broadcast input"};
   }
   Judgement judgement{.kind = Kind::right};
   if (const std::optional<std::string> dtype = dtype_not_held(trial, cpu)) {

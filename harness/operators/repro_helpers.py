@@ -1,98 +1,99 @@
+# What follows makes one call on the CPU and on the device, and compares one thing about them.
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+CPU = torch.device("cpu")
 inf, nan = float("inf"), float("nan")
 
 
-def values(elements, dtype, sizes):
+def values(elements: list[Any], dtype: torch.dtype, sizes: list[int]) -> torch.Tensor:
     return torch.tensor(elements, dtype=dtype).reshape(sizes)
 
 
 class Side:
     """The tensors of one call, on the CPU or on the device."""
 
-    def __init__(self, device):
-        self.device, self.is_cpu = device, device.type == "cpu"
-        self.buffers, self.arguments, self.versions = [], [], []
+    def __init__(self, device: torch.device) -> None:
+        self.device, self.is_cpu = device, device == CPU
+        self.buffers: list[torch.Tensor] = []
+        self.arguments: list[torch.Tensor] = []
+        self.versions: list[int] = []
 
-    def upload(self, tensor):
+    def upload(self, tensor: torch.Tensor) -> torch.Tensor:
         return torch.empty(tensor.shape, dtype=tensor.dtype, device=self.device).copy_(tensor)
 
-    def buffer(self, *description):
-        self.buffers.append(self.upload(values(*description)))
+    def buffer(self, elements: list[Any], dtype: torch.dtype, sizes: list[int]) -> torch.Tensor:
+        self.buffers.append(self.upload(values(elements, dtype, sizes)))
         return self.buffers[-1]
 
-    def argument(self, tensor):
+    def argument(self, tensor: torch.Tensor) -> torch.Tensor:
         self.arguments.append(tensor)
         self.versions.append(tensor._version)
         return tensor
 
-    def upstream(self, result, position, layout):
-        mixed = (torch.arange(result.numel()) + 1 + 977 * position) * 2654435761 % 2**32
-        host = (((mixed >> 26) - 31.5) / 16).reshape(result.shape).to(result.dtype)
-        host = host * complex(1, 0.5) if host.is_complex() else host
-        if layout == "transposed" and host.dim() >= 2:
-            return self.upload(host.mT).mT
-        if layout == "broadcast" and host.dim() >= 1:
-            return self.upload(host[:1]).expand(host.shape)
-        return self.upload(host)
+    def gradients(self, results: list[Any], layout: str) -> list[torch.Tensor]:
+        outputs = [result for result in results if torch.is_tensor(result) and result.requires_grad]
+        upstream = []
+        for position, output in enumerate(outputs):
+            mixed = (torch.arange(output.numel()) + 1 + 977 * position) * 2654435761 % 2**32
+            host = (((mixed >> 26) - 31.5) / 16).reshape(output.shape).to(output.dtype)
+            host = host * complex(1, 0.5) if host.is_complex() else host
+            if layout == "transposed" and host.dim() >= 2:
+                upstream.append(self.upload(host.mT).mT)
+            elif layout == "broadcast" and host.dim() >= 1:
+                upstream.append(self.upload(host[:1]).expand(host.shape))
+            else:
+                upstream.append(self.upload(host))
+        leaves = [tensor for tensor in self.arguments if tensor.requires_grad]
+        return list(torch.autograd.grad(outputs, leaves, upstream, allow_unused=True))
 
 
-def download(value):
-    if not torch.is_tensor(value):
-        return (
-            value
-            if value is None
-            else torch.tensor(value, dtype=torch.double if type(value) is float else None)
-        )
-    return torch.ones(value.shape, dtype=value.dtype).copy_(value.detach())
+def download(value: Any) -> Any:
+    if torch.is_tensor(value):
+        return torch.ones(value.shape, dtype=value.dtype).copy_(value.detach())
+    return (
+        None if value is None else torch.tensor(value, dtype=torch.double if type(value) is float else None)
+    )
 
 
-def flat(value):
+def flat(value: Any) -> list[Any]:
     return [item for part in value for item in flat(part)] if isinstance(value, list | tuple) else [value]
 
 
-def observe(call, claim, device, upstream=None, writes_through=False, derive=None):
-    """Makes the call, and returns the one thing that the claim is about."""
+def observe(
+    call: Callable[[Side], Any],
+    claim: str,
+    device: torch.device,
+    upstream: str = "",
+    writes_through: bool = False,
+    derive: Callable[[list[Any], Any], Any] | None = None,
+) -> Any:
     on = Side(device)
-    kind, _, number = claim.partition(" ")
-    x = None
-    if derive and kind != "distribution":
-        first = Side(torch.device("cpu"))
-        first.argument = lambda tensor: first.arguments.append(tensor.detach().clone()) or tensor
-        call(first)
-        x = (first.arguments or [None])[0]
     results = flat(call(on))
-    outputs = [result for result in results if torch.is_tensor(result) and result.requires_grad]
-    gradients = []
-    if upstream:
-        weights = [on.upstream(output, position, upstream) for position, output in enumerate(outputs)]
-        leaves = [tensor for tensor in on.arguments if tensor.requires_grad]
-        gradients = torch.autograd.grad(outputs, leaves, weights, allow_unused=True)
+    gradients = on.gradients(results, upstream) if upstream else []
     hosted = [download(result) for result in results]
     changed = [tensor._version != version for tensor, version in zip(on.arguments, on.versions, strict=True)]
     for result in results if writes_through else []:
         result.copy_(torch.full(result.shape, 0 if result.dtype == torch.bool else 42, dtype=result.dtype))
+    kind, _, number = claim.partition(" ")
     if kind == "sharing":
-        others = [*on.buffers, *results[: int(number)]]
-        return [
-            torch.is_tensor(other) and torch._C._is_alias_of(results[int(number)], other) for other in others
-        ]
+        others = filter(torch.is_tensor, [*on.buffers, *results[: int(number)]])
+        return [results[int(number)].untyped_storage()._cdata == it.untyped_storage()._cdata for it in others]
     if kind == "device":
         found = results[int(number)].device
         return (found.type, found.index or 0) == (device.type, device.index or 0)
     if derive:
-        return derive(hosted, x)
-    lists = {
-        "result": hosted,
-        "gradient": gradients,
-        "buffer": on.buffers,
-        "argument": on.arguments,
-        "version": changed,
-    }
+        return derive(hosted, download(on.arguments[0]) if on.arguments else None)
+    lists: dict[str, list[Any]] = {"result": hosted, "gradient": gradients, "version": changed}
+    lists |= {"buffer": on.buffers, "argument": on.arguments}
     if kind in lists:
         return download(lists[kind][int(number)])
     return len(results) if kind == "count" else [*hosted, *map(download, [*gradients, *on.buffers])]
 
 
-def agree(found, expected, allowed):
+def agree(found: Any, expected: Any, allowed: list[float] | None) -> bool:
     if not torch.is_tensor(expected) or not torch.is_tensor(found):
         return type(found) is type(expected) and found == expected
     if (found.shape, found.dtype) != (expected.shape, expected.dtype):
@@ -100,58 +101,70 @@ def agree(found, expected, allowed):
     if found.dtype == torch.bool:
         found, expected = found.view(torch.uint8), expected.view(torch.uint8)
     same = (found == expected) | (found.isnan() & expected.isnan())
-    if allowed is None:
-        return bool(same.all()) and (
-            not found.is_floating_point() or found[found == 0].signbit().equal(expected[found == 0].signbit())
-        )
-    distance = (found.cdouble() - expected.cdouble()).abs().nan_to_num(inf, inf)
-    return bool((same | (distance <= torch.tensor(allowed).reshape(found.shape))).all())
+    if allowed is not None:
+        distance = (found.cdouble() - expected.cdouble()).abs().nan_to_num(inf, inf)
+        same |= distance <= torch.tensor(allowed).reshape(found.shape)
+    elif found.is_floating_point():
+        same &= (found != 0) | (found.signbit() == expected.signbit())
+    return bool(same.all())
 
 
-def is_right(claim, on_cpu, on_device, allowed):
+def raises(action: Callable[[], Any]) -> bool:
+    try:
+        action()
+    except Exception:
+        return True
+    return False
+
+
+def is_right(claim: str, on_cpu: Callable[[], Any], on_device: Callable[[], Any], allowed: Any) -> bool:
     if claim == "exception":
         return on_device() is not None
     if claim == "acceptance":
-        try:
-            on_device()
-        except Exception:
-            return True
-        return False
+        return raises(on_device)
     if claim == "support":
-        return bool(on_device().all())
+        return all(on_device().all() for _ in range(200))
     if claim == "current device":
+        before = torch.accelerator.current_device_index()
         on_device()
-        return torch.accelerator.current_device_index() == (DEVICES[0].index or 0)
+        return torch.accelerator.current_device_index() == before
     if claim == "route":
         with torch.autograd.profiler.profile() as trace:
             on_device()
-        names = [event.name for event in trace.function_events]
-        return "aten::_to_cpu" not in names and "aten::_to_copy" not in names
+        copies = [event for event in trace.function_events if event.name in ("aten::_to_cpu", "aten::to")]
+        return not any(event.cpu_parent and event.cpu_children for event in copies)
     if claim in ("repeatability", "variety"):
         torch.manual_seed(20)
         first = on_device()[0]
         if claim == "repeatability":
             torch.manual_seed(20)
-        return on_device()[0].equal(first) == (claim == "repeatability")
+        return bool(on_device()[0].equal(first)) == (claim == "repeatability")
     if claim == "distribution":
-        repeats = 2**20 // on_cpu().numel() + 1
+        repeats = range(2**20 // on_cpu().numel() + 1)
         expected, found = (
-            sum(side().double().mean() for _ in range(repeats)) / repeats for side in (on_cpu, on_device)
+            torch.stack([side() for _ in repeats]).double().mean() for side in (on_cpu, on_device)
         )
         print(f"share on the CPU: {expected:.3f}; on the device: {found:.3f}")
-        return abs(found - expected) < 0.015
+        return bool(abs(found - expected) < 0.015)
     expected, found = on_cpu(), on_device()
     print(f"{claim} on the CPU:\n{expected}\n{claim} on the device:\n{found}")
     return agree(found, expected, allowed)
 
 
-def check(call, claim, allowed=None, on_other_device=False, **options):
-    if DEVICES[0].index:
-        torch.accelerator.set_device_index(DEVICES[0].index)
-    device = DEVICES[1 if on_other_device else 0]
+def check(
+    call: Callable[[Side], Any],
+    devices: list[torch.device],
+    claim: str,
+    allowed: list[float] | None = None,
+    on_other_device: bool = False,
+    **options: Any,
+) -> None:
+    if devices[0].index:
+        torch.accelerator.set_device_index(devices[0].index)
+    device = devices[1 if on_other_device else 0]
     right = is_right(
         claim,
-        lambda: observe(call, claim, torch.device("cpu"), **options),
+        lambda: observe(call, claim, CPU, **options),
         lambda: observe(call, claim, device, **options),
         allowed,
     )

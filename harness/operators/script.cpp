@@ -183,7 +183,7 @@ std::string describe_call(const Call& call) {
 std::string write_script(const Trial& trial, const Finding& finding,
                          const std::optional<c10::OperatorHandle>& twin) {
   const std::vector<Slot> slots = trial.call.slots();
-  Words options{"call", quoted_text(finding.claim)};
+  Words options{"call", "DEVICES", quoted_text(finding.claim)};
   if (trial.upstream != Trial::Upstream::none) {
     options.push_back("upstream=" + quoted_text(std::array{"", "plain", "transposed", "broadcast"}.at(
                                         static_cast<size_t>(trial.upstream))));

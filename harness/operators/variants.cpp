@@ -64,11 +64,11 @@ Dress with_gradients(Trial::Upstream upstream, bool first_only, const Policy& po
 }  // namespace
 
 std::vector<const Call*> Workbench::choose(size_t light, size_t lead,
-                                           const std::function<bool(const Call&)>& suits) {
+                                           const std::function<bool(const Call&)>& suits, size_t deep) {
   std::vector<const Call*> fit;
   std::ranges::copy_if(calls, std::back_inserter(fit), [&](const Call* call) { return suits(*call); });
-  const size_t count = effort == Effort::light ? light : lead;
-  if (effort == Effort::deep || fit.size() <= count) {
+  const size_t count = effort == Effort::light ? light : effort == Effort::lead ? lead : deep;
+  if (fit.size() <= count) {
     return fit;
   }
   std::vector<const Call*> chosen(count);

@@ -20,8 +20,10 @@ struct Workbench {
   /// How much of each kind is tried: `lead` is for float32, which most kernels share their code with.
   enum class Effort { light, lead, deep };
 
-  /// Up to `light` or `lead` of the calls that `suits`, spread over them, and starting elsewhere each time.
-  std::vector<const Call*> choose(size_t light, size_t lead, const std::function<bool(const Call&)>& suits);
+  /// Up to `light`, `lead` or `deep` of the calls that `suits`, spread over them, and starting elsewhere each
+  /// time.
+  std::vector<const Call*> choose(size_t light, size_t lead, const std::function<bool(const Call&)>& suits,
+                                  size_t deep = 100);
 
   Probe& probe;
   const Policy& policy;

@@ -11,8 +11,7 @@ using Grow = std::function<std::optional<Call>(int64_t length)>;
 
 Lengths lengths_for(Effort effort) {
   if (effort == Effort::deep) {
-    return {1,   7,   8,   15,  16,  17,  31,   33,   63,   64,   65,
-            127, 129, 255, 256, 257, 513, 1023, 1024, 1025, 2049, 4099};
+    return {7, 8, 15, 16, 17, 31, 33, 63, 64, 65, 127, 129, 255, 256, 257, 513, 1023, 1024, 1025, 2049, 4099};
   }
   return effort == Effort::lead ? Lengths{17, 64, 131, 1024, 4099} : Lengths{35, 4099};
 }
@@ -49,9 +48,9 @@ std::optional<Call> offer_growth(Workbench& bench, const Grow& grow, int64_t len
   double power = 1;
   for (const int64_t next : lengths_for(bench.effort)) {
     const double ratio = static_cast<double>(next) / static_cast<double>(length);
-    if (static_cast<double>(elements) * std::pow(ratio, power) >
-            static_cast<double>(most_elements(bench.effort)) &&
-        longest) {
+    const double expected = static_cast<double>(elements) * std::pow(ratio, power);
+    if (next > bench.policy.longest ||
+        (longest && expected > static_cast<double>(most_elements(bench.effort)))) {
       break;
     }
     std::optional<Call> call = grow(next);
@@ -111,7 +110,7 @@ void offer_sizes(Workbench& bench) {
     return is_rich(call) && call.elements() <= 2 * (*first)->elements();
   };
   const bool is_random = !bench.policy.random.empty();
-  for (const Call* call : bench.choose(1, is_random ? 3 : 2, is_small)) {
+  for (const Call* call : bench.choose(1, is_random ? 3 : 2, is_small, /*deep=*/4)) {
     if (const std::optional<Call> scalars = all_of_sizes(bench, *call, {})) {
       bench.offer({"the inputs have no dimensions", *scalars});
     }

@@ -14,7 +14,12 @@ def properties_query_switches_device(package: Package) -> None:
 @fault
 def module_caches_the_current_device(package: Package) -> None:
     set_device, chosen = package.attributes["set_device"], [0]
-    package.attributes["set_device"] = lambda index: set_device(index) or chosen.append(index)
+
+    def set_and_remember(index: int) -> None:
+        set_device(index)
+        chosen.append(index)
+
+    package.attributes["set_device"] = set_and_remember
     package.attributes["current_device"] = lambda: chosen[-1]
 
 
