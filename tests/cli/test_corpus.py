@@ -108,17 +108,15 @@ def test_list_reads_the_cache_and_never_fills_it(corpus):
 
 
 @pytest.mark.parametrize(
-    "flags",
-    [
-        ("--only", "ops", "--depth", "quick"),
-        ("--only", "copy.*"),
-        ("--skip", "ops"),
-        ("--only", "ops", "--only", "cpy"),
-    ],
+    "flags", [("--only", "ops", "--depth", "quick"), ("--only", "copy.round_*"), ("--skip", "ops")]
 )
 def test_a_run_that_needs_no_samples_records_none(corpus, flags):
-    corpus.run(*flags)
-    assert corpus.recordings() == 0
+    assert (corpus.run(*flags).code, corpus.recordings()) == (0, 0)
+
+
+def test_bad_input_is_refused_before_the_recording(corpus):
+    run = corpus.run("--only", "ops", "--only", "cpy")
+    assert (run.code, "'cpy' matches no case" in run.stderr, corpus.recordings()) == (2, True, 0)
 
 
 def test_concurrent_runs_record_once(corpus):
