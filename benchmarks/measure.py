@@ -1,12 +1,28 @@
 """Timing and printing, shared by the benchmarks."""
 
 import functools
+import json
+import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+RUN = ("openreg-conform", "--backend", "reference")
+
+
+@dataclass
+class Cost:
+    seconds: float
+    megabytes: float  # The peak of the largest process.
+
+
+@dataclass
+class Checked(Cost):
+    results: list[dict[str, Any]]
 
 
 @dataclass
@@ -18,15 +34,31 @@ class Bench:
         """The least of several times: noise only ever adds."""
         return min(measure() for _ in range(self.repeats))
 
+    def cost(self, *command: object, env: dict[str, str] | None = None) -> Cost:
+        """Of one run of a command, which must succeed."""
+        words = list(map(str, command))
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            words, cwd=self.folder, stdout=subprocess.DEVNULL, env=os.environ | (env or {})
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode != 0:
+            raise subprocess.CalledProcessError(process.returncode, words)
+        return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
+
     def seconds(self, *command: object) -> float:
-        """The wall time of a command, which must succeed."""
+        return self.best(lambda: self.cost(*command).seconds)
 
-        def once() -> float:
-            start = time.perf_counter()
-            subprocess.run(list(map(str, command)), cwd=self.folder, stdout=subprocess.DEVNULL, check=True)
-            return time.perf_counter() - start
+    def check(self, *flags: str) -> Checked:
+        """The quickest of several runs on the reference backend."""
 
-        return self.best(once)
+        def once() -> Checked:
+            cost = self.cost(*RUN, *flags)
+            report = json.loads((self.folder / "conformance-report/report.json").read_text())
+            return Checked(cost.seconds, cost.megabytes, report["results"])
+
+        return min((once() for _ in range(self.repeats)), key=lambda checked: checked.seconds)
 
     @functools.cached_property
     def import_torch(self) -> float:
@@ -35,11 +67,20 @@ class Bench:
         return seconds
 
     def show(
-        self, label: str, ratio: float, of: str, *, at_most: float | None = None, detail: str = ""
+        self,
+        label: str,
+        ratio: float,
+        of: str,
+        *,
+        at_most: float | None = None,
+        at_least: float | None = None,
+        detail: str = "",
     ) -> None:
-        target = (
-            "" if at_most is None else f"{'met' if ratio <= at_most else 'MISSED'}: at most {at_most:.3g}x"
-        )
+        target = ""
+        if at_most is not None:
+            target = f"{'met' if ratio <= at_most else 'MISSED'}: at most {at_most:.3g}x"
+        if at_least is not None:
+            target = f"{'met' if ratio >= at_least else 'MISSED'}: at least {at_least:.3g}x"
         print(f"  {label:<52} {ratio:8.3f}x {of:<14} {detail:<14} {target}".rstrip(), flush=True)
 
     def show_against_import(self, label: str, seconds: float, *, at_most: float | None = None) -> None:

@@ -1,9 +1,46 @@
 """Whole runs on the reference backend, with one worker."""
 
-from benchmarks.measure import Bench
+import collections
 
-RUN = ("openreg-conform", "--backend", "reference")
+from benchmarks.measure import RUN, Bench, Checked
+
+ROUTES = ("native", "composite", "fallback")
+
+
+def show_operators(bench: Bench, default: Checked) -> None:
+    ran = [result for result in default.results if "route" in result]
+    worst: dict[str, int] = {}
+    for result in ran:
+        worst[result["operator"]] = max(worst.get(result["operator"], 0), ROUTES.index(result["route"]))
+    counts = collections.Counter(worst.values())
+    by_route = ", ".join(f"{counts[index]} {route}" for index, route in enumerate(ROUTES))
+    print(f"  {sum(result['calls'] for result in ran)} calls of {len(worst)} overloads: {by_route}")
+    engine = sum(result["seconds"] for result in ran)
+    bare = sum(result["bare_seconds"] for result in ran)
+    bench.show("the operator engine", engine / bare, "bare calls", at_most=2, detail=f"{engine:.3f} s")
 
 
 def run(bench: Bench) -> None:
-    bench.show_against_import("--depth quick", bench.seconds(*RUN, "--depth", "quick"), at_most=12)
+    quick = bench.check("--depth", "quick")
+    bench.show_against_import("--depth quick", quick.seconds, at_most=12)
+
+    default = bench.check()
+    in_quick = {result["id"] for result in quick.results}
+    apart = sum(
+        result["seconds"]
+        for result in default.results
+        if result["id"] not in in_quick and "operator" not in result
+    )
+    bench.show_against_import("the default run, without the next", default.seconds - apart, at_most=40)
+    bench.show_against_import("its Inductor and cold-interpreter cases", apart)
+    bench.show(
+        "its largest process",
+        default.megabytes / 1024,
+        "1 GB",
+        at_most=1,
+        detail=f"{default.megabytes:.0f} MB",
+    )
+    show_operators(bench, default)
+
+    cold = bench.cost(*RUN, env={"OPENREG_CONFORM_CACHE": str(bench.folder / "cache")})
+    bench.show_against_import("what a cold cache adds", cold.seconds - default.seconds)

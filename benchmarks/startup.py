@@ -5,10 +5,9 @@ import subprocess
 import time
 from pathlib import Path
 
-from benchmarks.measure import Bench
+from benchmarks.measure import RUN, Bench
 
 WORKERS = 40
-RUN = ("openreg-conform", "--backend", "reference")
 
 
 def write_fresh_cases(folder: Path) -> None:

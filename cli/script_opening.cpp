@@ -20,7 +20,7 @@ using Words = std::vector<std::string>;
 constexpr const char* kImports =
     R"(: one operator call that it found wrong. Exits with 1 while the fault is there."""
 
-import contextlib, ctypes, importlib, importlib.metadata, os, pkgutil, sys, types
+import contextlib, ctypes, faulthandler, importlib, importlib.metadata, os, pkgutil, sys, types
 
 )";
 
@@ -163,6 +163,15 @@ std::string name_devices(const WorkerOptions& worker, const BackendInfo& backend
   return lines + "DEVICES = [" + join(devices, ", ") + "]\n";
 }
 
+/// A hang must end too, and say where it was.
+std::string limit_time(double timeout) {
+  constexpr double least = 10;
+  constexpr double most = 1e6;
+  const auto seconds = static_cast<int64_t>(std::clamp(timeout, least, most));
+  return "faulthandler.enable()\nfaulthandler.dump_traceback_later(" + std::to_string(seconds) +
+         ", exit=True)\n";
+}
+
 }  // namespace
 
 std::string script_opening(const Arguments& arguments, const WorkerOptions& worker,
@@ -171,7 +180,8 @@ std::string script_opening(const Arguments& arguments, const WorkerOptions& work
   const std::string python_path = variables["PYTHONPATH"];
   return std::string(kScriptMark) + kImports + set_environment(variables) + set_path(worker, python_path) +
          import_modules(worker.import_first) + "\nimport torch\n\n" + load_backend(worker) +
-         name_devices(worker, backend) + "\n" + std::string(kReproHelpers) + "\n\n";
+         name_devices(worker, backend) + limit_time(worker.deadlines.each_case) + "\n" +
+         std::string(kReproHelpers) + "\n\n";
 }
 
 }  // namespace conform

@@ -47,8 +47,14 @@ std::string symptom_of(const Result& failure) {
   if (!failure.op.variant.empty()) {
     return operators + ", when " + without_argument_names(failure.op.variant);
   }
-  // One fallback serves them all.
-  return failure.op.route == Route::fallback ? operators : "";
+  if (failure.op.route != Route::fallback) {
+    return "";
+  }
+  // One fallback serves them all, but it can be wrong in several ways.
+  const std::string& found = failure.evidence.found;
+  return found.empty() || (found.starts_with("result") && found.ends_with(" differ"))
+             ? operators
+             : operators + ": " + without_argument_names(one_line(found.substr(0, found.find(':')), longest));
 }
 
 }  // namespace

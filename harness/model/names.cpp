@@ -24,8 +24,8 @@ Words spellings(Outcome) {
 }
 
 Words spellings(SkipKind) {
-  return {"none",      "torch_version", "inconclusive", "opt_in",
-          "no_python", "supplied",      "environment",  "not_applicable"};
+  return {"none",     "torch_version", "inconclusive",   "opt_in",    "no_python",
+          "supplied", "environment",   "not_applicable", "configured"};
 }
 
 std::string lower_case(std::string_view text) {

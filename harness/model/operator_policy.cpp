@@ -35,7 +35,7 @@ void check_key(const JsonValue& value) {
   } else {
     for (const JsonValue& item : value.items()) {
       if (key == "without") {
-        item.word("variant", {"layouts", "broadcast", "lazy", "forms", "sizes", "values", "mixing",
+        item.word("variant", {"layouts", "broadcast", "lazy", "forms", "sizes", "empty", "values", "mixing",
                               "gradients", "device", "versions"});
       } else if (key == "host" || key == "excuses" || (key == "range" && item.is_string())) {
         item.text();

@@ -27,6 +27,7 @@ enum class SkipKind {
   supplied,        ///< About something that the harness supplied.
   environment,     ///< Needs an environment check that failed.
   not_applicable,  ///< The probe found nothing to check on this backend.
+  configured,      ///< The config skips it, with a reason.
 };
 
 /// What a report shows of a failure. Every field may be empty, and holds untrusted text.

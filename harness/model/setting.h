@@ -22,6 +22,7 @@ struct BackendInfo {
   std::vector<std::string> sources;  ///< Libraries and modules, as given.
   int64_t device_count = 0;
   std::set<std::string> supplied;  ///< What the harness stood in for: `name`, `module`, `lazy_init`.
+  std::string fingerprint;         ///< Of the files that loading it brought into the process.
 };
 
 void to_json(nlohmann::json& json, const HostInfo& host);

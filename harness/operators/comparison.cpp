@@ -327,7 +327,7 @@ std::optional<Finding> Comparison::check_values(const Tensor& found, const Tenso
                   .allowed = distance->allowed};
   if (distance->allowed.defined()) {
     finding.evidence.first += c10::str(
-        ", where ", distance->allowed.masked_select(distance->wrong)[0].item<float>(), " is allowed");
+        ", where ", distance->allowed.masked_select(distance->wrong)[0].item<double>(), " is allowed");
   }
   return finding;
 }

@@ -201,8 +201,10 @@ Properties properties_of(const std::string& invariant, const Call& call, const R
       {"eigenvalues", eigenvalues},
       {"reflectors", reflectors},
       {"packed_lu", packed_lu}};
+  // The full factors of an empty matrix are not empty.
+  const bool suits_empty = invariant == "svd" || invariant == "qr";
   if (invariant.empty() || invariant == "tied" || flag(call, "stable", false) ||
-      first_argument(call).dim() == 0 || first_argument(call).numel() == 0) {
+      first_argument(call).dim() == 0 || (first_argument(call).numel() == 0 && !suits_empty)) {
     return {};
   }
   Properties properties = all.at(invariant)(call, results);

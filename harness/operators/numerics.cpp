@@ -86,8 +86,8 @@ void measure_close(const at::Tensor& found, const Expectation& expected, const R
   const Precision accumulator = precision.epsilon > 0x1p-23 ? precision_of(at::kFloat) : precision;
   const bool accumulated = rule.compare == Compare::accumulated;
   double floor = (accumulated && !rule.is_gradient ? accumulator : precision).elementwise / 4;
+  double scale = rule.largest_input / 1000;
   if (accumulated) {
-    double scale = rule.largest_input / 1000;
     double cpu_error = 0;
     double spread = 0;
     for (int64_t index = 0; index < found.numel(); ++index) {
@@ -96,7 +96,9 @@ void measure_close(const at::Tensor& found, const Expectation& expected, const R
       spread = std::max(spread, spread_at(index));
     }
     const double roundings = 2 + (4 * std::sqrt(rule.terms) * accumulator.epsilon / precision.epsilon);
-    floor += (precision.accumulated * scale) + (2 * cpu_error) + (roundings * spread);
+    // The roundings of terms that repeat add up instead of cancelling.
+    const double drift = static_cast<double>(rule.terms) * accumulator.epsilon / 16;
+    floor += ((precision.accumulated + drift) * scale) + (2 * cpu_error) + (roundings * spread);
   }
 
   const double largest = precision_of(found.scalar_type()).largest;
@@ -113,9 +115,10 @@ void measure_close(const at::Tensor& found, const Expectation& expected, const R
       return is_finite(value) ? is_finite(other) && std::abs(value - other) <= allowed
                               : is_same_extreme(value, other, std::max(largest - allowed, largest / 2));
     };
-    // Whether a long product overflows on the way depends on its order.
-    const bool overflowed =
-        accumulated && rule.inputs_are_finite && !(is_finite(cpu[index]) && is_finite(wide[index]));
+    // Whether a long product overflows on the way depends on its order, and a scan does not recover.
+    const bool overflowed = accumulated && rule.inputs_are_finite &&
+                            (!is_finite(cpu[index]) || !is_finite(wide[index]) ||
+                             (scale > accumulator.largest && !is_finite(value)));
     wrong[index] = !overflowed && !agrees(wide[index]) && !agrees(cpu[index]);
   }
 }

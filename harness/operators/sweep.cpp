@@ -211,6 +211,10 @@ void sweep_operator(Probe& probe) {
   } catch (const c10::Error& error) {
     // What the device raises has been judged, so this came of the engine's own work on the CPU.
     throw HarnessError(std::string("the operator engine raised: ") + error.what_without_backtrace());
+  } catch (const HarnessError&) {
+    throw;
+  } catch (const std::exception& error) {
+    throw HarnessError(std::string("the operator engine raised: ") + error.what());
   }
 }
 

@@ -91,7 +91,9 @@ void offer_axes(Workbench& bench, const Call& call) {
       shapes.push_back(empty->tensor(slot).sizes().vec());
     }
     if (empty && tried.insert(shapes).second && offer_growth(bench, grow, axis.size, elements)) {
-      bench.offer({"a dimension is empty", *empty});
+      if (bench.policy.allows("empty")) {
+        bench.offer({"a dimension is empty", *empty});
+      }
       --axes_left;
     }
   }

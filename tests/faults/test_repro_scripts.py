@@ -44,7 +44,4 @@ def test_the_script_tells_the_fault_from_its_absence(cli, name):
     assert mended.code == 0, mended.output
 
     faulty = run_script(name)
-    if run.outcomes[id] == "fail":
-        assert faulty.code == 1, faulty.output
-    else:
-        assert faulty.code != 0, faulty.output
+    assert faulty.code != 0 if run.outcomes[id] == "crash" else faulty.code == 1, faulty.output

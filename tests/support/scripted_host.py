@@ -208,7 +208,7 @@ class Host:
         self.result(**{"outcome": "pass", **json.loads(self.call["facts"])})
 
     def is_lost_in_calls(self):
-        """In the first of its "steps" that is not avoided. With "shrinking", only while it shrinks a failure."""
+        """In the first of its "steps" that is not avoided; with "shrinking", only while it shrinks."""
         if "describe" in self.parameters:
             number = self.parameters["describe"]
             return self.result("fail", evidence={"step": f"the call {number}"}, script=f"check({number})\n")

@@ -175,12 +175,14 @@ OPENREG_FAULT(flip_allocates_on_the_current_device) {
   });
 }
 
-OPENREG_FAULT(hardswish_makes_a_round_trip) {
-  parts.boxed_kernels["hardswish"] = [](const c10::OperatorHandle& op, Stack* stack) {
-    const Tensor self = stack->back().toTensor();
-    stack->back() = self.cpu();
+OPENREG_FAULT(mm_makes_a_round_trip) {
+  parts.boxed_kernels["mm"] = [](const c10::OperatorHandle& op, Stack* stack) {
+    const c10::Device device = stack->back().toTensor().device();
+    for (c10::IValue* matrix : {&argument(op, stack, "self"), &argument(op, stack, "mat2")}) {
+      *matrix = matrix->toTensor().cpu();
+    }
     op.callBoxed(stack);
-    stack->back() = stack->back().toTensor().to(self.device());
+    stack->back() = stack->back().toTensor().to(device);
   };
 }
 
