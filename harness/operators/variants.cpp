@@ -55,8 +55,9 @@ Dress with_gradients(Trial::Upstream upstream, bool first_only, const Policy& po
         trial.leaves.push_back(index);
       }
     }
-    // The gradient goes to whichever of the tied elements was chosen.
-    const bool is_ambiguous = !policy.invariant.empty() && !trial.leaves.empty() && has_ties(call);
+    // The gradient goes to whichever of the tied elements was chosen, and follows the order of the results.
+    const bool is_ambiguous = !policy.invariant.empty() && !trial.leaves.empty() &&
+                              (has_ties(call) || call.named("sorted") == c10::IValue(false));
     return trial.leaves.empty() || is_ambiguous ? std::nullopt : std::optional(trial);
   };
 }

@@ -24,7 +24,8 @@ void give_sorted(Invocation& call, bool descending, bool reversed) {
 
 /// Points each index at the last element that equals its value, or at the first if it pointed at the last.
 void move_indices(Invocation& call, const Tensor& self) {
-  if (!has_choice(self)) {
+  // PyTorch's gradient of cumprod finds the first zero with the max of a mask.
+  if (!has_choice(self) || self.scalar_type() == at::kBool) {
     return;
   }
   const int64_t dim = call["dim"].toInt();
