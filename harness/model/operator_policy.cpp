@@ -26,7 +26,7 @@ void check_key(const JsonValue& value) {
   const std::string& key = value.key();
   if (const auto words = word_keys().find(key); words != word_keys().end()) {
     value.word(key, words->second);
-  } else if (key == "scalars") {
+  } else if (key == "scalars" || key == "near_zero") {
     value.boolean();
   } else if (key == "longest") {
     value.integer();
@@ -36,7 +36,7 @@ void check_key(const JsonValue& value) {
     for (const JsonValue& item : value.items()) {
       if (key == "without") {
         item.word("variant", {"layouts", "broadcast", "lazy", "forms", "sizes", "empty", "values", "mixing",
-                              "gradients", "device", "versions"});
+                              "flags", "gradients", "device", "versions"});
       } else if (key == "host" || key == "excuses" || (key == "range" && item.is_string())) {
         item.text();
       } else if (key == "range") {
@@ -53,7 +53,7 @@ void check_key(const JsonValue& value) {
 OperatorPolicy::OperatorPolicy(const JsonValue& source) : OperatorScope(source) {
   source.allow_keys({"operators", "reason", "dtypes", "exclude", "compare", "invariant", "ambiguous",
                      "values", "random", "range", "scalars", "without", "host", "host_results", "unspecified",
-                     "statistics", "excuses", "longest"});
+                     "statistics", "excuses", "longest", "near_zero"});
   source.at("reason").text();
   nlohmann::json keys = nlohmann::json::object();
   for (const JsonValue& value : source.members()) {

@@ -335,7 +335,8 @@ std::optional<Finding> Comparison::check_values(const Tensor& found, const Tenso
 Rule Comparison::rule_for(const Tensor& cpu, bool is_gradient) const {
   Rule rule{.compare = is_gradient ? Compare::accumulated : terms_.policy.compare,
             .precision = is_inexact(cpu.scalar_type()) ? cpu.scalar_type() : at::kDouble,
-            .is_gradient = is_gradient};
+            .is_gradient = is_gradient,
+            .near_zero = terms_.policy.near_zero && !is_gradient && cpu.is_floating_point()};
   if (rule.compare != Compare::accumulated) {
     return rule;
   }

@@ -86,6 +86,8 @@ void measure_close(const at::Tensor& found, const Expectation& expected, const R
   const Precision accumulator = precision.epsilon > 0x1p-23 ? precision_of(at::kFloat) : precision;
   const bool accumulated = rule.compare == Compare::accumulated;
   double floor = (accumulated && !rule.is_gradient ? accumulator : precision).elementwise / 4;
+  // Enough for a device that flushes subnormal numbers.
+  floor = rule.near_zero ? 4 / precision.largest : floor;
   double scale = rule.largest_input / 1000;
   if (accumulated) {
     double cpu_error = 0;

@@ -20,6 +20,7 @@ struct Rule {
   Policy::Compare compare = Policy::Compare::accumulated;
   at::ScalarType precision = at::kFloat;
   bool is_gradient = false;
+  bool near_zero = false;  ///< Small results must be as precise as large ones.
   bool inputs_are_finite = true;
   double largest_input = 0;
   int64_t terms = 1;  ///< About how many numbers go into one result.

@@ -6,6 +6,7 @@ namespace conform {
 
 Policy::Policy(const c10::OperatorHandle& op, const nlohmann::json& keys)
     : scalars(keys.value("scalars", false)),
+      near_zero(keys.value("near_zero", false)),
       longest(keys.value("longest", INT64_MAX)),
       invariant(keys.value("invariant", "")),
       ambiguous(keys.value("ambiguous", "")),

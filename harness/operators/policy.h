@@ -27,6 +27,7 @@ struct Policy {
   bool pointwise = false;
   bool is_view = false;
   bool scalars = false;
+  bool near_zero = false;
   int64_t longest = 0;
   std::string invariant;
   std::string ambiguous;

@@ -107,11 +107,11 @@ class Sweep {
       void (*offer)(Workbench&);
       bool keeps_results;
     };
-    for (const Maker& maker :
-         {Maker{"layouts", offer_layouts, true}, Maker{"lazy", offer_lazy_bits, true},
-          Maker{"device", offer_other_device, true}, Maker{"forms", offer_forms, false},
-          Maker{"values", offer_values, false}, Maker{"mixing", offer_mixing, false},
-          Maker{"sizes", offer_sizes, false}, Maker{"gradients", offer_gradients, false}}) {
+    for (const Maker& maker : {Maker{"layouts", offer_layouts, true}, Maker{"lazy", offer_lazy_bits, true},
+                               Maker{"device", offer_other_device, true}, Maker{"forms", offer_forms, false},
+                               Maker{"values", offer_values, false}, Maker{"mixing", offer_mixing, false},
+                               Maker{"flags", offer_flags, false}, Maker{"sizes", offer_sizes, false},
+                               Maker{"gradients", offer_gradients, false}}) {
       if (policy_.allows(maker.kind) && (maker.keeps_results || !states_results)) {
         maker.offer(bench);
       }

@@ -48,6 +48,7 @@ void offer_forms(Workbench& bench);
 void offer_sizes(Workbench& bench);
 void offer_values(Workbench& bench);
 void offer_mixing(Workbench& bench);
+void offer_flags(Workbench& bench);
 void offer_gradients(Workbench& bench);
 void offer_other_device(Workbench& bench);
 

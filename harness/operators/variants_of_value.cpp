@@ -1,4 +1,4 @@
-// Values that random samples never have, and inputs of mixed kinds.
+// Values that random samples never have, inputs of mixed kinds, and options turned the other way.
 
 #include <ATen/ops/empty.h>
 #include <ATen/ops/tensor.h>
@@ -123,10 +123,17 @@ void offer_scalars(Workbench& bench, const Call& call, const Slot& slot) {
     changed.on_host[slot.argument] = on_host;
     bench.offer({call.label(slot) + " is " + what, changed});
   };
-  offer("a Python number", python_number(number), false);
+  // Python gives a number to the Scalar overload of any other operator.
+  const std::string& name = call.op.schema().name();
+  const bool takes_numbers =
+      std::ranges::any_of(std::array{"add", "sub", "mul", "div", "true_divide", "floor_divide"},
+                          [&](const char* stem) { return name.starts_with(std::string("aten::") + stem); });
+  if (takes_numbers) {
+    offer("a Python number", python_number(number), false);
+  }
   offer("a CPU tensor with no dimensions", at::empty({}, bench.dtype).fill_(number), true);
   offer("an int64 tensor with no dimensions", at::empty({}, at::kLong).fill_(3), false);
-  if (!at::isFloatingType(bench.dtype)) {
+  if (takes_numbers && !at::isFloatingType(bench.dtype)) {
     offer("a Python float", python_number(2.5), false);
   }
 }
@@ -147,6 +154,23 @@ void offer_values(Workbench& bench) {
       offer_changed(bench, *call, "the inputs have ties", [&](const Tensor& tensor) {
         return picks(bench, at::tensor({1, 2, 3}), tensor.sizes());
       });
+    }
+  }
+}
+
+void offer_flags(Workbench& bench) {
+  if (!bench.policy.takes_other_values() || !bench.policy.random.empty()) {
+    return;
+  }
+  // Only those that leave any call valid and its result defined.
+  for (const char* name : {"align_corners", "ceil_mode", "count_include_pad", "descending", "include_self",
+                           "keepdim", "largest", "unbiased"}) {
+    const auto has_it = [&](const Call& call) { return call.named(name).isBool(); };
+    for (const Call* call : bench.choose(1, 16, has_it)) {
+      Call changed = *call;
+      const bool value = !call->named(name).toBool();
+      changed.arguments[call->op.schema().argumentIndexWithName(name).value()] = value;
+      bench.offer({c10::str("'", name, "' is ", value ? "true" : "false"), changed});
     }
   }
 }
