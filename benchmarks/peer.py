@@ -38,11 +38,20 @@ def pytest_collection_finish() -> None:
     suite.prepare_sample = counting
 
 
-def samples_per_second(folder: Path) -> float:
+def samples_per_second(package: Path, folder: Path) -> float:
     folder.mkdir()
     (folder / "manifest.py").write_text(MANIFEST)
     paths = os.pathsep.join([str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH", "")])
-    flags = ["-p", "benchmarks.peer", "--pyargs", SUITE, "--device", "openreg", "--non-interactive"]
+    suite = package.parent / f"{SUITE.replace('.', '/')}.py"
+    flags = [
+        str(suite),
+        f"--confcutdir={package}",
+        "-p",
+        "benchmarks.peer",
+        "--device",
+        "openreg",
+        "--non-interactive",
+    ]
     start = time.perf_counter()
     # Its verdict does not matter here.
     done = subprocess.run(
@@ -62,11 +71,12 @@ def samples_per_second(folder: Path) -> float:
 
 
 def run(bench: Bench) -> None:
-    if importlib.util.find_spec("torchcts") is None:
+    found = importlib.util.find_spec("torchcts")
+    if found is None or found.origin is None:
         print("  not measured; it needs: pip install --no-deps torchcts==0.3.4 psutil expecttest")
         return
     sweep = bench.check("--only", "ops.*/dtype=float32")
     calls = sum(result.get("calls", 0) for result in sweep.results)
     print(f"  the float32 sweep: {calls} calls in {sweep.seconds:.1f} s")
-    ratio = calls / sweep.seconds / samples_per_second(bench.folder / "peer")
+    ratio = calls / sweep.seconds / samples_per_second(Path(found.origin).parent, bench.folder / "peer")
     bench.show("calls checked in a second", ratio, "TorchCTS", at_least=50)
