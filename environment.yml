@@ -9,6 +9,7 @@ dependencies:
   - cxx-compiler
   # With a precompiled header Clang compiles a libtorch file in a third of GCC's time.
   - clangxx=22
+  - compiler-rt=22
   - cmake
   - ninja
   - ccache
@@ -20,6 +21,9 @@ dependencies:
   - pytest
   - pytest-xdist
   - jsonschema
+  - pyyaml
+  - actionlint
+  - shellcheck
   - ruff
   - mypy
   - clang-tools=22

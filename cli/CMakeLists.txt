@@ -4,10 +4,15 @@ add_executable(openreg-conform
   arguments.cpp
   catalog_commands.cpp
   config.cpp
+  config_draft.cpp
   console.cpp
+  earlier_run.cpp
+  event_file.cpp
   installation.cpp
   main.cpp
+  output_folder.cpp
   progress.cpp
+  report_commands.cpp
   run_commands.cpp
   run_options.cpp
   script_opening.cpp

@@ -10,13 +10,16 @@
 #include "cli/values.h"
 #include "harness/model/errors.h"
 #include "harness/model/names.h"
+#include "harness/model/patterns.h"
 #include "harness/model/text.h"
 
 namespace conform {
 namespace {
 
 /// In the order of Verb.
-std::vector<std::string> verb_names() { return {"run", "list", "explain", "doctor", "report"}; }
+std::vector<std::string> verb_names() {
+  return {"run", "list", "explain", "doctor", "report", "baseline", "merge", "compare"};
+}
 
 using Reader = std::function<void(const std::string&)>;
 
@@ -114,11 +117,20 @@ void add_selection_flags(CLI::App& verb, Arguments& arguments) {
   Flags flags(verb, "Cases");
   flags.value("--depth", "DEPTH", "quick, standard (the default) or deep",
               [&](const std::string& text) { selection.depth = parse_enum<Depth>(text); });
-  flags.list("--only", "GLOB", "Only these ids or areas, and what they need", selection.only);
-  flags.list("--skip", "GLOB", "Leave these out", selection.skip);
+  flags.value("--only", "GLOB", "Only these ids or areas, and what they need; repeatable",
+              [&](const std::string& text) { selection.only.push_back(normal_pattern(text)); });
+  flags.value("--skip", "GLOB", "Leave these out; repeatable",
+              [&](const std::string& text) { selection.skip.push_back(normal_pattern(text)); });
+  flags.value("--shard", "K/N", "Only the K-th of N parts; merge joins them",
+              [&](const std::string& text) { selection.shard = parse_shard(text); });
   flags.value("--with", "KIND,...", "Also run large, oom or multiprocess cases",
               [&](const std::string& text) { selection.with.merge(parse_opt_ins(text)); });
   add_cases_flag(verb, arguments);
+}
+
+void add_require_flag(Flags& flags, Arguments& arguments) {
+  flags.value("--require", "PROFILE", "Fail unless core, inference, training or full is met",
+              [&](const std::string& text) { arguments.policy.require = parse_enum<Profile>(text); });
 }
 
 void add_run_flags(CLI::App& verb, Arguments& arguments) {
@@ -129,23 +141,55 @@ void add_run_flags(CLI::App& verb, Arguments& arguments) {
   });
   Flags flags(verb, "Verdict");
   flags.text("--out", "DIR", "The folder for the reports (conformance-report)", arguments.out);
-  flags.value("--require", "PROFILE", "Fail unless core, inference, training or full is met",
-              [&](const std::string& text) { arguments.policy.require = parse_enum<Profile>(text); });
+  flags.text("--baseline", "FILE", "Fail only on what departs from this file", arguments.baseline);
+  add_require_flag(flags, arguments);
   flags.toggle("--strict", "A failed 'should' fails the gate too", arguments.policy.strict);
   flags.toggle("--no-fallback", "An operator that falls back to the CPU fails", arguments.no_fallback);
   flags.toggle("--fail-fast", "Stop at the first case that fails the gate", arguments.fail_fast);
+  flags.text("--events", "FILE", "Write each case's status there as it comes", arguments.events);
+  Flags again(verb, "After an earlier run in the same folder");
+  CLI::Option* resume = again.toggle("--resume", "Go on from its journal", arguments.resume);
+  again.toggle("--rerun-failed", "Run only what failed or did not run", arguments.rerun_failed)
+      ->excludes(resume);
+  Flags(verb, "Workers")
+      .value("--jobs", "N", "Run this many cases at once, spread over --devices (1)",
+             [&](const std::string& text) { arguments.jobs = parse_jobs(text); });
   add_worker_flags(verb, arguments);
+}
+
+void add_report_verbs(CLI::App& app, Arguments& arguments) {
+  const std::string run_help = "An output folder or its report.json";
+  CLI::App& report = *app.add_subcommand("report", "Render the reports of a finished run again");
+  report.add_option("RUN", arguments.subjects, run_help)->required()->expected(1);
+  Flags(report, "Output").text("--out", "DIR", "The folder for the reports (that of RUN)", arguments.out);
+
+  CLI::App& baseline = *app.add_subcommand("baseline", "Write or update a baseline, keeping its reasons");
+  baseline.add_option("RUN", arguments.subjects, run_help)->required()->expected(1);
+  Flags(baseline, "Output").text("--out", "FILE", "The baseline", arguments.out)->required();
+
+  CLI::App& merge = *app.add_subcommand("merge", "Join the shards of a run, and judge it");
+  merge.add_option("RUN", arguments.subjects, "Each shard's output folder or report.json")->required();
+  Flags merged(merge, "Verdict");
+  merged.text("--out", "DIR", "The folder for the reports", arguments.out)->required();
+  add_require_flag(merged, arguments);
+
+  CLI::App& compare = *app.add_subcommand("compare", "Show what changed between two runs");
+  compare.add_option("RUN", arguments.subjects, "The older run, then the newer")->required()->expected(2);
+  Flags(compare, "Output").text("--out", "DIR", "A folder for the comparison's files", arguments.out);
 }
 
 void add_verbs(CLI::App& app, Arguments& arguments) {
   add_run_flags(*app.add_subcommand("run", "Check a backend and write the reports (the default)"), arguments);
 
   CLI::App& list = *app.add_subcommand("list", "Print the cases that a run would cover");
-  add_selection_flags(list, arguments);
-  add_host_flags(list, arguments);
+  add_run_flags(list, arguments);
+  Flags(list, "Cases")
+      .toggle("--record", "First record the operator samples that the cache lacks", arguments.record);
 
   CLI::App& explain = *app.add_subcommand("explain", "Print one requirement in full");
-  explain.add_option("ID", arguments.subject, "A requirement, a case or a capability")->required();
+  explain.add_option("ID", arguments.subjects, "A requirement, a case or a capability")
+      ->required()
+      ->expected(1);
   add_cases_flag(explain, arguments);
   add_host_flags(explain, arguments);
 
@@ -153,10 +197,10 @@ void add_verbs(CLI::App& app, Arguments& arguments) {
   add_backend_flags(doctor, arguments);
   add_config_flag(doctor, arguments);
   add_worker_flags(doctor, arguments);
+  Flags(doctor, "Config")
+      .text("--write-config", "FILE", "Draft a config from what was found", arguments.write_config);
 
-  CLI::App& report = *app.add_subcommand("report", "Render the reports of a finished run again");
-  report.add_option("RUN", arguments.subject, "An output folder or its report.json")->required();
-  Flags(report, "Output").text("--out", "DIR", "The folder for the reports (that of RUN)", arguments.out);
+  add_report_verbs(app, arguments);
 }
 
 /// The words with their verb first, or just a flag of the program's own.

@@ -13,7 +13,15 @@
 
 namespace conform {
 
-enum class Verb { run, list, explain, doctor, report };
+enum class Verb { run, list, explain, doctor, report, baseline, merge, compare };
+
+/// An entry of the config's "skip" or "timeouts".
+struct CaseRule {
+  JsonValue source;  ///< Of the pattern.
+  std::string pattern;
+  std::string reason;
+  double seconds = 0;
+};
 
 /// The command line and its config, with each value checked by itself. Paths of flags are as typed.
 struct Arguments {
@@ -25,15 +33,24 @@ struct Arguments {
   std::string config_path;
   std::optional<JsonFile> config;
 
-  std::string subject;  ///< The ID of `explain`, or the RUN of `report`.
-  std::string out;      ///< Empty when not given.
+  std::vector<std::string> subjects;  ///< The ID of `explain`, or the RUNs of another verb.
+  std::string out;                    ///< Empty when not given.
+  std::string events;
+  std::string write_config;
+  bool record = false;
 
   Selection selection;
   std::vector<std::string> case_folders;
+  std::vector<CaseRule> skips;
+  std::vector<CaseRule> timeouts;
   GatePolicy policy;
+  std::string baseline;
   bool no_fallback = false;
   std::vector<OperatorBound> bounds;
   bool fail_fast = false;
+  bool resume = false;
+  bool rerun_failed = false;
+  size_t jobs = 1;
   uint64_t seed = 0;
 
   std::vector<std::string> backends;

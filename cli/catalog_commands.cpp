@@ -100,20 +100,27 @@ Catalog catalog_for(const Arguments& arguments, Corpus corpus) {
                                   .corpus = std::move(corpus),
                                   .bounds = arguments.bounds,
                                   .no_fallback = arguments.no_fallback});
-  check_config(arguments, catalog);
+  apply_config(arguments, catalog);
   return catalog;
 }
 
 int list_command(const Arguments& arguments) {
   std::vector<std::string> cold = sweeps_reached(arguments.selection);
-  const Corpus corpus = cached_corpus(arguments, cold);
+  Corpus corpus = cached_corpus(arguments, cold);
+  if (arguments.record && !is_native(arguments)) {
+    CorpusCache cache(host_options(arguments));
+    // The list has stdout to itself.
+    const StdoutToStderr chatter;
+    corpus = corpus_for(arguments, cache);
+    cold.clear();
+  }
   const Catalog catalog = catalog_for(arguments, corpus);
   std::erase_if(cold, [&](const std::string& sweep) { return corpus.sweeps.contains(sweep); });
   if (!cold.empty() && !corpus.lacks_python) {
     print_error("note: PyTorch's operator samples (" + join(cold, ", ") +
                 ") are not recorded yet, so their cases are not listed; the first run records them");
   }
-  const Plan plan = make_plan(catalog, arguments.selection);
+  const Plan plan = shard_of(catalog, arguments.selection, make_plan(catalog, arguments.selection));
   size_t id_width = 0;
   for (const PlannedCase& planned : plan) {
     id_width = std::max(id_width, std::min(planned.definition->id.size(), kWidestIdColumn));
@@ -133,8 +140,8 @@ int list_command(const Arguments& arguments) {
 
 int explain_command(const Arguments& arguments) {
   const Catalog catalog = catalog_for(arguments, cached_corpus(arguments, sweeps()));
-  print(TerminalText{.colour = use_colour()}.explanation(catalog,
-                                                         requirement_named(catalog, arguments.subject)));
+  print(TerminalText{.colour = use_colour()}.explanation(
+      catalog, requirement_named(catalog, arguments.subjects.front())));
   return kExitPassed;
 }
 

@@ -2,17 +2,27 @@
 
 #include "cli/arguments.h"
 #include "harness/model/catalog.h"
+#include "harness/supervisor/corpus_cache.h"
 
 /// The verbs. Each returns the exit code, or throws InputError or HarnessError.
 namespace conform {
 
-int run_command(const Arguments& arguments);
+int run_command(Arguments arguments);
 int doctor_command(const Arguments& arguments);
 int report_command(const Arguments& arguments);
+int baseline_command(const Arguments& arguments);
+int merge_command(const Arguments& arguments);
+int compare_command(const Arguments& arguments);
 int list_command(const Arguments& arguments);
 int explain_command(const Arguments& arguments);
 
 /// The built-in cases, those of --cases and those of the recorded calls.
 Catalog catalog_for(const Arguments& arguments, Corpus corpus = {});
+
+/// The recorded calls that the selection reaches. It records what the cache lacks.
+Corpus corpus_for(const Arguments& arguments, CorpusCache& cache);
+
+/// Writes the reports and prints the summary. Returns the exit code.
+int publish(const Run& run, const std::filesystem::path& folder);
 
 }  // namespace conform

@@ -6,8 +6,11 @@
 
 #include "cli/installation.h"
 #include "cli/values.h"
+#include "harness/model/corpus.h"
 #include "harness/model/errors.h"
+#include "harness/model/patterns.h"
 #include "harness/model/text.h"
+#include "harness/supervisor/options.h"
 
 namespace conform {
 namespace {
@@ -41,6 +44,41 @@ std::string function_name(const JsonValue& value) {
 
 std::string capability_name(const std::string& spelling) { return normal_dtype(spelling).value_or(spelling); }
 
+double seconds_in(const JsonValue& value) {
+  return located(value, nlohmann::json(value.number()).dump(), parse_seconds);
+}
+
+void add_rules(const JsonValue& entry, const std::string& reason, double seconds,
+               std::vector<CaseRule>& rules) {
+  for (const JsonValue& pattern : entry.at("cases").one_or_more()) {
+    rules.push_back({pattern, normal_pattern(pattern.text()), reason, seconds});
+  }
+}
+
+/// Gives each case the narrowest of the rules that select it.
+template <typename Apply>
+void apply_rules(const std::vector<CaseRule>& rules, Catalog& catalog, const Apply& apply) {
+  if (rules.empty()) {
+    return;
+  }
+  PatternIndex index;
+  for (const CaseRule& rule : rules) {
+    index.add(rule.pattern);
+  }
+  for (const size_t number : index.unused(catalog)) {
+    const std::string& pattern = rules[number].pattern;
+    if (!may_mean_unloaded(catalog, pattern, Depth::standard)) {
+      rules[number].source.fail(in_quotes(pattern) + " matches no case" + help_for_pattern(catalog, pattern));
+    }
+  }
+  for (Case& point : catalog.cases) {
+    if (const std::optional<size_t> number = index.narrowest(point.id);
+        number && point.id != kRecordedCallsCase) {
+      apply(rules[*number], point);
+    }
+  }
+}
+
 class ConfigReader {
  public:
   explicit ConfigReader(Arguments& arguments)
@@ -49,12 +87,16 @@ class ConfigReader {
         folder_(absolute_path(arguments.config_path).parent_path()) {}
 
   void read() {
-    root_.require_format(kConfigFormat, {"backend", "import_first", "init", "name", "devices", "python",
-                                         "no_python", "no_fork", "launcher", "environment", "timeout",
-                                         "cases", "capabilities", "no_fallback", "bounds"});
+    root_.require_format(kConfigFormat,
+                         {"backend",      "import_first", "init",     "name",        "devices", "python",
+                          "no_python",    "no_fork",      "launcher", "environment", "timeout", "cases",
+                          "capabilities", "no_fallback",  "bounds",   "depth",       "with",    "seed",
+                          "skip",         "timeouts",     "jobs",     "baseline",    "require", "strict"});
     read_backend();
     read_workers();
     read_capabilities();
+    read_selection();
+    read_gate();
     take("no_fallback", "--no-fallback", arguments_.no_fallback, &JsonValue::boolean);
     for (const JsonValue& bound : root_.items_at("bounds")) {
       arguments_.bounds.emplace_back(bound);
@@ -130,9 +172,9 @@ class ConfigReader {
       words.front() = program(words.front());
       return words;
     });
-    take("timeout", "--timeout", arguments_.timeout, [](const JsonValue& value) {
-      return located(value, nlohmann::json(value.number()).dump(), parse_seconds);
-    });
+    take("timeout", "--timeout", arguments_.timeout, seconds_in);
+    take("jobs", "--jobs", arguments_.jobs,
+         [](const JsonValue& value) { return located(value, std::to_string(value.integer()), parse_jobs); });
     if (const std::optional<JsonValue> environment = root_.find("environment")) {
       for (const JsonValue& variable : environment->members()) {
         arguments_.environment.insert(
@@ -156,6 +198,44 @@ class ConfigReader {
       entry = entry.starts_with('$') ? entry : path(entry);
     }
     return join(entries, ":");
+  }
+
+  void read_selection() {
+    take("depth", "--depth", arguments_.selection.depth,
+         [](const JsonValue& value) { return value.choice<Depth>("depth"); });
+    take("with", "--with", arguments_.selection.with, [](const JsonValue& value) {
+      std::set<std::string> kinds;
+      for (const JsonValue& kind : value.one_or_more()) {
+        kinds.insert(kind.word("opt-in", opt_ins()));
+      }
+      return kinds;
+    });
+    take("seed", "--seed", arguments_.seed,
+         [](const JsonValue& value) { return located(value, value.raw().dump(), parse_seed); });
+    for (const JsonValue& entry : root_.items_at("skip")) {
+      entry.allow_keys({"cases", "reason"});
+      const JsonValue reason = entry.at("reason");
+      if (one_line(reason.text()).empty()) {
+        reason.fail("must not be empty");
+      }
+      add_rules(entry, reason.text(), 0, arguments_.skips);
+    }
+    for (const JsonValue& entry : root_.items_at("timeouts")) {
+      entry.allow_keys({"cases", "seconds"});
+      add_rules(entry, "", seconds_in(entry.at("seconds")), arguments_.timeouts);
+    }
+  }
+
+  void read_gate() {
+    take("baseline", "--baseline", arguments_.baseline,
+         [&](const JsonValue& value) { return path(value.text()); });
+    take("strict", "--strict", arguments_.policy.strict, &JsonValue::boolean);
+    // No profile can be met with --only, and every rerun command has it.
+    const bool is_narrowed = arguments_.given.contains("--only") || arguments_.rerun_failed;
+    take("require", "--require", arguments_.policy.require, [&](const JsonValue& value) {
+      const auto profile = value.choice<Profile>("profile");
+      return is_narrowed ? std::nullopt : std::optional(profile);
+    });
   }
 
   void read_capabilities() {
@@ -182,10 +262,15 @@ class ConfigReader {
 
 void read_config(Arguments& arguments) { ConfigReader(arguments).read(); }
 
-void check_config(const Arguments& arguments, const Catalog& catalog) {
+void apply_config(const Arguments& arguments, Catalog& catalog) {
   if (!arguments.config) {
     return;
   }
+  apply_rules(arguments.skips, catalog,
+              [](const CaseRule& rule, Case& point) { point.skipped_because = rule.reason; });
+  const double usual = arguments.timeout.value_or(Deadlines::kDefaultTimeout);
+  apply_rules(arguments.timeouts, catalog,
+              [&](const CaseRule& rule, Case& point) { point.timeout_scale = rule.seconds / usual; });
   if (const std::optional<JsonValue> capabilities = arguments.config->root().find("capabilities")) {
     Words known;
     for (const auto& [name, id] : catalog.providers) {

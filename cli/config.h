@@ -10,7 +10,8 @@ inline constexpr int kConfigFormat = 1;
 /// Fills in what the flags left open. Every key is checked, also one that a flag overrides.
 void read_config(Arguments& arguments);
 
-/// Checks the config's names against the catalog, which can be loaded only once the config is read.
-void check_config(const Arguments& arguments, const Catalog& catalog);
+/// Checks the config's names against the catalog, which can be loaded only once the config is read, and gives
+/// the cases their skips and timeouts.
+void apply_config(const Arguments& arguments, Catalog& catalog);
 
 }  // namespace conform

@@ -15,6 +15,8 @@
 namespace conform {
 namespace {
 
+int printed_to = STDOUT_FILENO;
+
 void write_all(int descriptor, std::string_view text) {
   while (!text.empty()) {
     const ssize_t count = write(descriptor, text.data(), text.size());
@@ -43,7 +45,10 @@ void guard_standard_streams() {
   }
 }
 
-void print(std::string_view text) { write_all(STDOUT_FILENO, text); }
+void print(std::string_view text) { write_all(printed_to, text); }
+
+StdoutToStderr::StdoutToStderr() { printed_to = STDERR_FILENO; }
+StdoutToStderr::~StdoutToStderr() { printed_to = STDOUT_FILENO; }
 
 void print_error(std::string_view message) {
   std::string text = "openreg-conform: " + printable(message);

@@ -12,6 +12,14 @@ void print(std::string_view text);
 /// Writes the program's name and `message`, made printable, to stderr.
 void print_error(std::string_view message);
 
+/// While it exists, `print` writes to stderr.
+struct StdoutToStderr {
+  StdoutToStderr();
+  StdoutToStderr(const StdoutToStderr&) = delete;
+  StdoutToStderr& operator=(const StdoutToStderr&) = delete;
+  ~StdoutToStderr();
+};
+
 /// Whether stdout is a terminal that can redraw a line.
 bool interactive();
 bool use_colour();

@@ -1,8 +1,10 @@
+#include <algorithm>
 #include <exception>
 
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/output_folder.h"
 #include "harness/model/errors.h"
 #include "harness/model/verdict.h"
 
@@ -21,8 +23,23 @@ int dispatch(const Arguments& arguments) {
       return doctor_command(arguments);
     case Verb::report:
       return report_command(arguments);
+    case Verb::baseline:
+      return baseline_command(arguments);
+    case Verb::merge:
+      return merge_command(arguments);
+    case Verb::compare:
+      return compare_command(arguments);
   }
   return kExitBadInput;
+}
+
+std::optional<Arguments> read_arguments(int count, const char* const* words) {
+  try {
+    return parse_arguments(count, words);
+  } catch (const InputError&) {
+    clear_reports_of({words + std::min(count, 1), words + count});
+    throw;
+  }
 }
 
 }  // namespace
@@ -31,7 +48,7 @@ int dispatch(const Arguments& arguments) {
 int main(int argc, char** argv) {
   conform::guard_standard_streams();
   try {
-    const std::optional<conform::Arguments> arguments = conform::parse_arguments(argc, argv);
+    const std::optional<conform::Arguments> arguments = conform::read_arguments(argc, argv);
     return arguments ? conform::dispatch(*arguments) : conform::kExitPassed;
   } catch (const conform::InputError& error) {
     conform::print_error(error.what());

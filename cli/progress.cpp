@@ -18,8 +18,12 @@ constexpr std::string_view kEraseLine = "\r\x1b[K";
 
 }  // namespace
 
-Progress::Progress(size_t total, bool quiet)
-    : total_(total), quiet_(quiet), interactive_(interactive()), text_{.colour = use_colour()} {}
+Progress::Progress(size_t total, bool quiet, const EventFile* events)
+    : total_(total),
+      quiet_(quiet),
+      events_(events),
+      interactive_(interactive()),
+      text_{.colour = use_colour()} {}
 
 Progress::~Progress() { print_above_bar(after_brief_line_ ? "\n" : ""); }
 
@@ -47,7 +51,12 @@ void Progress::progress(size_t done, size_t total) {
 void Progress::case_finished(const Run& run, const Result& result) {
   ++finished_;
   faults_ += is_fault(result.outcome) ? 1 : 0;
-  if (!quiet_ && (is_fault(result.outcome) || result.outcome == Outcome::error || fails_gate(run, result))) {
+  if (events_ != nullptr) {
+    events_->add(run, result);
+  }
+  // There may be hundreds of known failures, and they would bury the news.
+  if (!quiet_ && !result.expected &&
+      (is_fault(result.outcome) || result.outcome == Outcome::error || fails_gate(run, result))) {
     const bool is_repeat = !result.op.group.empty() && ++seen_of_group_[result.op.group] > kShownOfGroup;
     const std::string gap = after_brief_line_ && !is_repeat ? "\n" : "";
     print_above_bar(is_repeat ? text_.brief_failure(run, result) : gap + text_.failure(run, result) + "\n");

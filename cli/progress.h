@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "cli/event_file.h"
 #include "harness/supervisor/supervisor.h"
 #include "reports/terminal.h"
 
@@ -13,7 +14,7 @@ namespace conform {
 class Progress : public RunObserver {
  public:
   /// A `quiet` one shows only the bar and notices.
-  Progress(size_t total, bool quiet);
+  Progress(size_t total, bool quiet, const EventFile* events = nullptr);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress() override;
@@ -33,6 +34,7 @@ class Progress : public RunObserver {
 
   size_t total_;
   bool quiet_;
+  const EventFile* events_;
   bool interactive_;
   TerminalText text_;
   size_t finished_ = 0;

@@ -1,23 +1,22 @@
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <ctime>
 
 #include "cli/commands.h"
+#include "cli/config_draft.h"
 #include "cli/console.h"
+#include "cli/earlier_run.h"
 #include "cli/installation.h"
+#include "cli/output_folder.h"
 #include "cli/progress.h"
 #include "cli/run_options.h"
 #include "cli/script_opening.h"
+#include "harness/model/baseline_review.h"
 #include "harness/model/errors.h"
-#include "harness/model/repro_names.h"
+#include "harness/model/fingerprint.h"
 #include "harness/model/text.h"
 #include "harness/model/verdict.h"
-#include "harness/supervisor/corpus_cache.h"
 #include "harness/supervisor/event_loop.h"
-#include "harness/supervisor/journal.h"
 #include "reports/reports.h"
 #include "reports/terminal.h"
 
@@ -34,28 +33,89 @@ std::string utc_now() {
   return text.data();
 }
 
-void make_output_folder(const fs::path& folder) {
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (!error && access(folder.c_str(), W_OK | X_OK) != 0) {
-    error.assign(errno, std::generic_category());
+/// Paths and the choice of devices are left out: they differ between machines.
+std::string plan_fingerprint(const Arguments& arguments, const Plan& whole) {
+  const Selection& selection = arguments.selection;
+  std::set<std::string> probe_files;
+  for (const PlannedCase& planned : whole) {
+    probe_files.insert(planned.definition->probe.python_file);
   }
-  if (error) {
-    throw InputError("cannot write to the folder " + folder.string() + ": " + error.message() +
-                     "\nChoose another with --out.");
+  std::vector<std::string> parts{tool_version(),
+                                 fingerprint_of(whole),
+                                 fingerprint_of_files({probe_files.begin(), probe_files.end()}),
+                                 std::to_string(arguments.seed),
+                                 name_of(selection.depth),
+                                 join({selection.with.begin(), selection.with.end()}, ","),
+                                 join({selection.absent.begin(), selection.absent.end()}, ","),
+                                 is_native(arguments) ? "native" : "python",
+                                 arguments.init};
+  for (const auto& [key, value] : arguments.environment) {
+    if (key != "PYTHONPATH" && key != "LD_LIBRARY_PATH") {
+      parts.push_back(join({key, value}, "="));
+    }
+  }
+  return fingerprint(join(parts, "\n"));
+}
+
+Run blank_run(const Arguments& arguments, const Catalog& catalog) {
+  std::vector<std::string> command{own_command(arguments.program)};
+  command.insert(command.end(), arguments.words.begin(), arguments.words.end());
+  return {.tool_version = tool_version(),
+          .command = shell_command(command),
+          .started = utc_now(),
+          .seed = arguments.seed,
+          .selection = arguments.selection,
+          .policy = arguments.policy,
+          .backend = {.sources = arguments.backends},
+          .requirements = catalog.requirements,
+          .capabilities = catalog.providers};
+}
+
+/// Runs the plan and judges it.
+void conduct(const Arguments& arguments, const Catalog& catalog, const Plan& plan,
+             const SupervisorOptions& options, Run& run, EarlierTry earlier = {}) {
+  const Clock::time_point start = Clock::now();
+  const std::optional<EventFile> events =
+      arguments.events.empty() ? std::nullopt : std::optional(EventFile(arguments.events));
+  Progress progress(plan.size(), /*quiet=*/arguments.verb == Verb::doctor, events ? &*events : nullptr);
+  supervise(catalog, plan, options, run, progress, std::move(earlier));
+  run.seconds += seconds_since(start);
+  run.verdict = judge(run);
+  if (std::ranges::any_of(run.results, [](const Result& result) { return !result.op.script.empty(); })) {
+    run.script_opening = script_opening(arguments, options.worker, run.backend);
   }
 }
 
-void remove_earlier_run(const fs::path& folder) {
-  std::error_code ignored;
-  if (fs::is_directory(folder, ignored)) {
-    make_output_folder(folder);
-    remove_reports(folder);
-    fs::remove(folder / kJournalFile, ignored);
+/// The catalog is gone when it returns, which leaves the reports more memory.
+Run check_backend(const Arguments& arguments, OutputFolder& folder) {
+  SupervisorOptions options = supervisor_options(arguments);
+  options.journal = folder.journal();
+  std::optional<BaselineFile> baseline;
+  if (!arguments.baseline.empty()) {
+    baseline.emplace(JsonFile(arguments.baseline));
   }
+  CorpusCache cache(options.worker);
+  const Catalog catalog = catalog_for(arguments, corpus_for(arguments, cache));
+  Plan plan = make_plan(catalog, arguments.selection);
+
+  Run run = blank_run(arguments, catalog);
+  run.plan = plan_fingerprint(arguments, plan);
+  plan = shard_of(catalog, arguments.selection, std::move(plan));
+  if (arguments.selection.shard) {
+    std::ranges::transform(plan, std::back_inserter(run.positions), &PlannedCase::position);
+  }
+  std::optional<BaselineReviewer> reviewer;
+  if (baseline) {
+    options.reviewer = &reviewer.emplace(*baseline, catalog, arguments.selection.depth);
+    run.baseline = reviewer->opening();
+  }
+  folder.create();
+  conduct(arguments, catalog, plan, options, run, arguments.resume ? earlier_try(folder, run) : EarlierTry());
+  return run;
 }
 
-/// Records what the cache lacks, which takes long enough that bad input is refused first.
+}  // namespace
+
 Corpus corpus_for(const Arguments& arguments, CorpusCache& cache) {
   const std::vector<std::string> wanted = sweeps_reached(arguments.selection);
   if (is_native(arguments)) {
@@ -64,114 +124,49 @@ Corpus corpus_for(const Arguments& arguments, CorpusCache& cache) {
   if (Corpus cached = cache.read(wanted); cached.sweeps.size() == wanted.size()) {
     return cached;
   }
+  // Recording takes long enough that bad input is refused first.
   make_plan(catalog_for(arguments, {.failure = "it has not begun"}), arguments.selection);
   Progress progress(0, /*quiet=*/true);
   return cache.read_or_record(wanted, progress);
 }
 
-/// Runs the plan and judges it.
-Run conduct(const Arguments& arguments, const Catalog& catalog, const Plan& plan,
-            const SupervisorOptions& options) {
-  const Clock::time_point start = Clock::now();
-  std::vector<std::string> command{own_command(arguments.program)};
-  command.insert(command.end(), arguments.words.begin(), arguments.words.end());
-
-  Run run;
-  run.tool_version = tool_version();
-  run.command = shell_command(command);
-  run.started = utc_now();
-  run.seed = arguments.seed;
-  run.selection = arguments.selection;
-  run.policy = arguments.policy;
-  run.backend.sources = arguments.backends;
-  run.requirements = catalog.requirements;
-  run.capabilities = catalog.providers;
-
-  Progress progress(plan.size(), /*quiet=*/arguments.verb == Verb::doctor);
-  supervise(catalog, plan, options, run, progress);
-  run.seconds = seconds_since(start);
-  run.verdict = judge(run);
-  if (std::ranges::any_of(run.results, [](const Result& result) { return !result.op.script.empty(); })) {
-    run.script_opening = script_opening(arguments, options.worker, run.backend);
+int run_command(Arguments arguments) {
+  OutputFolder folder(arguments.out.empty() ? kDefaultOutputFolder : arguments.out);
+  if (arguments.rerun_failed) {
+    select_failed(folder, arguments);
   }
-  return run;
-}
-
-void print_outcome(const Run& run) {
-  const TerminalText text{.colour = use_colour()};
-  if (run.load_failure) {
-    print(text.load_failure(*run.load_failure));
-  } else {
-    print(text.summary(run));
-  }
-}
-
-void print_location(const fs::path& folder) {
-  print("Reports: " + printable((folder / "report.html").string()) +
-        ", with report.json, junit.xml and summary.md\n");
-}
-
-}  // namespace
-
-int run_command(const Arguments& arguments) {
-  const fs::path folder = arguments.out.empty() ? "conformance-report" : arguments.out;
   // First of all: if the library was not even built, an earlier green report must not stand for this run.
-  remove_earlier_run(folder);
-
-  SupervisorOptions options = supervisor_options(arguments);
-  options.journal = folder / kJournalFile;
-  CorpusCache cache(options.worker);
-  const Catalog catalog = catalog_for(arguments, corpus_for(arguments, cache));
-  const Plan plan = make_plan(catalog, arguments.selection);
-  make_output_folder(folder);
-  make_output_folder(folder / kReproFolder);
-
-  const Run run = conduct(arguments, catalog, plan, options);
-  // Files before the terminal, whose reader may be slow or gone.
-  try {
-    write_reports(run, folder);
-  } catch (const HarnessError& error) {
-    print_outcome(run);
-    print_error(error.what());
-    return exit_code(run) == kExitPassed ? kExitIncomplete : exit_code(run);
+  if (arguments.resume || arguments.rerun_failed) {
+    folder.clear_reports();
+  } else {
+    folder.clear();
   }
-  print_outcome(run);
-  print_location(folder);
-  return exit_code(run);
+  return publish(check_backend(arguments, folder), folder.path());
 }
 
 int doctor_command(const Arguments& arguments) {
+  if (std::error_code ignored; fs::exists(arguments.write_config, ignored)) {
+    throw InputError("--write-config: " + arguments.write_config +
+                     " exists\nName another file, or remove it.");
+  }
   const SupervisorOptions options = supervisor_options(arguments);
   const Catalog catalog = catalog_for(arguments);
   Arguments narrowed = arguments;
+  narrowed.policy.require.reset();
   narrowed.selection.only = {"registration"};
   for (const auto& [capability, id] : catalog.providers) {
     narrowed.selection.only.push_back(id);
   }
   narrowed.selection.skip = {std::string(kCleanExitCase)};
 
-  const Run run = conduct(narrowed, catalog, make_plan(catalog, narrowed.selection), options);
+  Run run = blank_run(narrowed, catalog);
+  conduct(narrowed, catalog, make_plan(catalog, narrowed.selection), options, run);
   print(TerminalText{.colour = use_colour()}.diagnosis(run));
+  if (!arguments.write_config.empty() && run.ending == Ending::finished) {
+    replace_file(arguments.write_config, draft_config(arguments, run, arguments.write_config));
+    print("Wrote " + printable(arguments.write_config) + "\n");
+  }
   return exit_code(run);
-}
-
-int report_command(const Arguments& arguments) {
-  Run run = read_run(arguments.subject);
-  // The file may come from anywhere, so it does not choose where scripts are written.
-  ReproNames names;
-  for (Result& result : run.results) {
-    names.assign(result);
-  }
-  fs::path folder = arguments.out;
-  if (folder.empty()) {
-    folder = fs::is_directory(arguments.subject) ? fs::path(arguments.subject)
-                                                 : absolute_path(arguments.subject).parent_path();
-  }
-  make_output_folder(folder);
-  write_reports(run, folder);
-  print_outcome(run);
-  print_location(folder);
-  return kExitPassed;
 }
 
 }  // namespace conform

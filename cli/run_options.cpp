@@ -196,6 +196,7 @@ SupervisorOptions supervisor_options(const Arguments& arguments) {
   worker.devices = arguments.devices;
   worker.seed = arguments.seed;
   worker.deadlines = Deadlines::for_timeout(arguments.timeout.value_or(Deadlines::kDefaultTimeout));
+  options.jobs = arguments.jobs;
   options.fail_fast = arguments.fail_fast;
   options.rerun = rerun_command(arguments, worker);
   return options;

@@ -15,6 +15,7 @@ namespace {
 
 // PyTorch keeps a device index in a signed byte.
 constexpr int kHighestDevice = 127;
+constexpr size_t kMostJobs = 256;
 
 template <typename Number>
 std::optional<Number> parse_number(const std::string& text) {
@@ -53,6 +54,24 @@ uint64_t parse_seed(const std::string& text) {
     throw InputError("'" + text + "' is not a whole number from 0 to 2^64 - 1");
   }
   return *seed;
+}
+
+size_t parse_jobs(const std::string& text) {
+  const auto jobs = parse_number<size_t>(text);
+  if (!jobs || *jobs < 1 || *jobs > kMostJobs) {
+    throw InputError("'" + text + "' is not a whole number from 1 to " + std::to_string(kMostJobs));
+  }
+  return *jobs;
+}
+
+Shard parse_shard(const std::string& text) {
+  const std::vector<std::string> parts = split(text, '/');
+  const auto number = parse_number<uint64_t>(parts.front());
+  const auto count = parse_number<uint64_t>(parts.back());
+  if (parts.size() != 2 || !number || !count || *number < 1 || *number > *count) {
+    throw InputError("'" + text + "' is not K/N with K from 1 to N, as 2/4");
+  }
+  return {*number, *count};
 }
 
 double parse_seconds(const std::string& text) {

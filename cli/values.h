@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "harness/model/run.h"
+
 /// Readers of the values of flags. Each throws InputError, saying what it wanted.
 namespace conform {
 
@@ -17,6 +19,8 @@ bool is_python_name(const std::string& text);
 /// The position of `text` among `choices`.
 size_t parse_choice(const std::string& text, const std::vector<std::string>& choices);
 uint64_t parse_seed(const std::string& text);
+size_t parse_jobs(const std::string& text);
+Shard parse_shard(const std::string& text);
 double parse_seconds(const std::string& text);
 std::vector<int> parse_devices(const std::string& text);
 std::set<std::string> parse_opt_ins(const std::string& text);

@@ -44,6 +44,19 @@ void add_evidence(std::vector<Field>& fields, const Evidence& evidence, const st
   add(fields, "output", tail(evidence.output, kMostOutput), Field::Kind::log);
 }
 
+void add_baseline(std::vector<Field>& fields, const Run& run, const Result& result) {
+  if (!run.baseline) {
+    return;
+  }
+  if (const BaselineReview::Departure* departure = run.departure_of(result)) {
+    add_prose(fields, "baseline", departure->message);
+  }
+  if (const auto remark = run.baseline->remarks.find(result.id); remark != run.baseline->remarks.end()) {
+    add_prose(fields, "reason", remark->second.reason);
+    add_prose(fields, "link", remark->second.link);
+  }
+}
+
 std::string reference_path(const Requirement& requirement) {
   return requirement.reference.empty() ? "" : "reference_backend/" + requirement.reference;
 }
@@ -58,6 +71,7 @@ std::vector<Field> failure_fields(const Run& run, const Result& result) {
     add_prose(fields, "rule",
               requirement->slug + " (" + name_of(requirement->level) + "): " + requirement->statement);
   }
+  add_baseline(fields, run, result);
   add_evidence(fields, result.evidence, result.message);
   add_prose(fields, "variant", result.op.variant);
   if (!result.op.name.starts_with(result.op.group)) {
@@ -100,7 +114,7 @@ std::vector<Field> requirement_fields(const Requirement& requirement) {
 }
 
 std::string failure_label(const Result& result) {
-  std::string label = name_of(result.outcome);
+  std::string label = result.outcome == Outcome::pass ? "fixed" : name_of(result.outcome);
   for (char& letter : label) {
     letter = letter == '_' ? ' ' : static_cast<char>(letter - 'a' + 'A');
   }

@@ -23,7 +23,7 @@ std::vector<Field> failure_fields(const LoadFailure& failure);
 /// A requirement in full.
 std::vector<Field> requirement_fields(const Requirement& requirement);
 
-/// "FAIL", "CRASH", "TIMEOUT" or "ERROR".
+/// "FAIL", "CRASH", "TIMEOUT", "ERROR" or "UNSUPPORTED"; "FIXED" for a pass that a baseline did not expect.
 std::string failure_label(const Result& result);
 
 /// Why a fault leaves the gate alone, as "warning"; empty when it does not.

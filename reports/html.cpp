@@ -146,6 +146,7 @@ std::string render_html(const Run& run) {
   if (run.load_failure) {
     out += "<h2>The backend did not load</h2>\n" + fields_html(failure_fields(*run.load_failure));
   } else {
+    out += section(baseline_table(run));
     out += section(profile_table(run));
     out += section(area_table(tally));
     out += section(blocker_table(tally));

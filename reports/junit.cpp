@@ -8,6 +8,7 @@
 #include "reports/failure.h"
 #include "reports/reports.h"
 #include "reports/tables.h"
+#include "reports/test_status.h"
 
 namespace conform {
 namespace {
@@ -15,14 +16,8 @@ namespace {
 /// The suite for what goes wrong with a run as a whole. No area can have this name.
 constexpr std::string_view kRunSuite = "openreg-conform";
 
-enum class Status { passed, failure, error, skipped };
-
-struct TestCase {
+struct TestCase : TestStatus {
   std::string name;
-  Status status = Status::passed;
-  std::string type;
-  std::string message;
-  std::string body;
   double seconds = 0;
 };
 
@@ -107,34 +102,6 @@ class Document {
   Counts counts_;
 };
 
-std::string rerun_line(const std::string& command) {
-  if (command.empty()) {
-    return "";
-  }
-  return plain_fields({{"rerun", command, Field::Kind::command}});
-}
-
-TestCase test_case_of(const Run& run, const Result& result) {
-  TestCase test{.name = result.id, .type = name_of(result.outcome), .seconds = result.seconds};
-  if (result.outcome == Outcome::pass) {
-    return test;
-  }
-  const bool unfinished = result.outcome == Outcome::error || result.outcome == Outcome::not_run;
-  test.status = unfinished ? Status::error : fails_gate(run, result) ? Status::failure : Status::skipped;
-  test.message = result.message.empty() ? test.type : one_line(result.message, 1000);
-  if (test.status == Status::skipped && !result.message.empty()) {
-    const std::string tolerated = why_tolerated(run, result);
-    test.message = test.type + (tolerated.empty() ? "" : " (" + tolerated + ")") + ": " + test.message;
-  }
-  test.body = test.message + "\n";
-  if (is_fault(result.outcome) || result.outcome == Outcome::error) {
-    test.body += plain_fields(failure_fields(run, result));
-  } else {
-    test.body += rerun_line(result.rerun);
-  }
-  return test;
-}
-
 // A reader that sees only this file must not take a run for green when the gate is not.
 void add_run_problems(const Run& run, Document& document) {
   const std::string rerun = rerun_line(run.command);
@@ -142,14 +109,22 @@ void add_run_problems(const Run& run, Document& document) {
   if (run.ending == Ending::load_failed) {
     const std::string fields = run.load_failure ? plain_fields(failure_fields(*run.load_failure)) : "";
     document.add(kRunSuite,
-                 {"backend loads", Status::error, "load_failed", reasons, reasons + "\n" + fields + rerun});
+                 {{Status::error, "load_failed", reasons, reasons + "\n" + fields + rerun}, "backend loads"});
   } else if (run.ending != Ending::finished || run.verdict.gate == Gate::incomplete) {
     document.add(kRunSuite,
-                 {"run is complete", Status::error, "incomplete", reasons, reasons + "\n" + rerun});
+                 {{Status::error, "incomplete", reasons, reasons + "\n" + rerun}, "run is complete"});
   }
   if (const std::string unmet = required_profile_failure(run); !unmet.empty()) {
     document.add(kRunSuite,
-                 {"required profile is met", Status::failure, "profile", unmet, unmet + "\n" + rerun});
+                 {{Status::failure, "profile", unmet, unmet + "\n" + rerun}, "required profile is met"});
+  }
+  if (const std::string unmatched = unmatched_baseline_failure(run); !unmatched.empty()) {
+    std::string body;
+    for (const auto& [pattern, message] : run.baseline->unmatched) {
+      body += one_line(message, 1000) + "\n";
+    }
+    document.add(kRunSuite,
+                 {{Status::failure, "baseline", unmatched, body + rerun}, "baseline fits the catalog"});
   }
 }
 
@@ -158,7 +133,12 @@ void add_run_problems(const Run& run, Document& document) {
 std::string render_junit(const Run& run) {
   Document document;
   for (const Result& result : run.results) {
-    document.add(result.area, test_case_of(run, result));
+    const TestCase test{test_status_of(run, result), result.id, result.seconds};
+    // The shard that owns it reports it, and a reader of all the files must not count it twice.
+    const bool is_borrowed = run.selection.shard && result.prerequisite;
+    if (!is_borrowed || test.status == Status::failure || test.status == Status::error) {
+      document.add(result.area, test);
+    }
   }
   add_run_problems(run, document);
   return std::move(document).finish();

@@ -1,4 +1,5 @@
 #include "harness/model/text.h"
+#include "reports/comparison.h"
 #include "reports/escape.h"
 #include "reports/failure.h"
 #include "reports/reports.h"
@@ -76,13 +77,24 @@ std::string render_markdown(const Run& run) {
                                markdown_block(plain_fields(failure_fields(*run.load_failure))));
     return out;
   }
-  for (const Table& table : {profile_table(run), area_table(tally).limited_to(60), route_table(run, tally),
-                             blocker_table(tally).limited_to(10), group_table(tally).limited_to(20),
-                             flaky_table(tally).limited_to(10)}) {
+  for (const Table& table :
+       {baseline_table(run).limited_to(40), profile_table(run), area_table(tally).limited_to(60),
+        route_table(run, tally), blocker_table(tally).limited_to(10), group_table(tally).limited_to(20),
+        flaky_table(tally).limited_to(10)}) {
     append_if_it_fits(out, section(table));
   }
   append_failures(run, tally, out);
   append_if_it_fits(out, section(not_judged_table(tally).limited_to(15)));
+  return out;
+}
+
+std::string render_comparison_markdown(const RunComparison& comparison) {
+  std::string out = "# " + markdown_text(comparison_line(comparison)) + "\n\n";
+  out += "- Old: " + markdown_text(setting_line(comparison.before)) + "\n";
+  out += "- New: " + markdown_text(setting_line(comparison.after)) + "\n";
+  for (Table& table : comparison_tables(comparison)) {
+    append_if_it_fits(out, section(std::move(table).limited_to(40)));
+  }
   return out;
 }
 

@@ -5,8 +5,11 @@
 #include <string_view>
 
 #include "harness/model/run.h"
+#include "reports/files.h"
 
 namespace conform {
+
+inline constexpr const char* kReportFile = "report.json";
 
 std::string render_junit(const Run& run);
 std::string render_markdown(const Run& run);

@@ -75,6 +75,26 @@ Table blocker_table(const Tally& tally) {
   return table;
 }
 
+Table baseline_table(const Run& run) {
+  Table table{.title = "Since the baseline", .header = {"change", "case", "detail"}};
+  if (!run.baseline) {
+    return table;
+  }
+  constexpr std::array words{"new failure", "worse", "fixed", "lost", "falls back"};
+  for (size_t kind = 0; kind < words.size(); ++kind) {
+    for (const auto& [id, departure] : run.baseline->changes) {
+      if (departure.change == static_cast<Change>(kind)) {
+        table.rows.push_back(
+            {words.at(kind), id, departure.change == Change::new_failure ? "" : departure.message});
+      }
+    }
+  }
+  for (const auto& [pattern, message] : run.baseline->unmatched) {
+    table.rows.push_back({"no such case", pattern, message});
+  }
+  return table;
+}
+
 Table group_table(const Tally& tally) {
   struct Members {
     std::string_view group;
@@ -213,8 +233,12 @@ std::string case_line(const Run& run, const Tally& tally) {
   for (const auto& [outcome, count] : tally.outcomes) {
     parts.push_back(std::to_string(count) + " " + name_of(outcome));
   }
-  return counted(run.results.size(), "case") + " in " + decimal(run.seconds, 1) + " s" +
-         (parts.empty() ? "" : ": " + join(parts, ", "));
+  const auto known = std::ranges::count(run.results, true, &Result::expected);
+  return counted(run.results.size(), "case") +
+         (run.selection.shard ? " of shard " + run.selection.shard->text() : "") + " in " +
+         decimal(run.seconds, 1) + " s" + (parts.empty() ? "" : ": " + join(parts, ", ")) +
+         (known == 0 ? "" : "; the baseline expects " + std::to_string(known) + " of the failures") +
+         (run.resumed == 0 ? "" : "; " + std::to_string(run.resumed) + " resumed from the journal");
 }
 
 std::string gate_line(const Run& run) {

@@ -23,6 +23,8 @@ struct Table {
 /// Requirements by area and standing. Areas with no case in the run and empty columns are left out.
 Table area_table(const Tally& tally);
 Table blocker_table(const Tally& tally);
+/// What departs from the baseline, and its patterns that match nothing.
+Table baseline_table(const Run& run);
 Table group_table(const Tally& tally);
 Table route_table(const Run& run, const Tally& tally);
 Table flaky_table(const Tally& tally);

@@ -4,6 +4,8 @@
 
 #include "harness/model/names.h"
 #include "harness/model/text.h"
+#include "harness/model/verdict.h"
+#include "reports/comparison.h"
 #include "reports/failure.h"
 #include "reports/tables.h"
 
@@ -112,6 +114,7 @@ std::string TerminalText::summary(const Run& run) const {
     out += section(colour, blocker_table(tally).limited_to(5));
     out += section(colour, group_table(tally).limited_to(15));
     out += section(colour, flaky_table(tally).limited_to(10));
+    out += section(colour, baseline_table(run).limited_to(25));
     out += section(colour, profile_table(run));
     out += "\n" + requirement_line(tally) + "\n" + case_line(run, tally) + "\n";
   }
@@ -144,6 +147,17 @@ std::string TerminalText::diagnosis(const Run& run) const {
     return out + styled(colour, Style::green, "No problem found") + " in " + case_line(run, tally) + "\n";
   }
   return out + case_line(run, tally) + "\n" + gate_block(colour, run);
+}
+
+std::string TerminalText::comparison(const RunComparison& comparison) const {
+  std::string out =
+      "old: " + setting_line(comparison.before) + "\nnew: " + setting_line(comparison.after) + "\n";
+  for (Table& table : comparison_tables(comparison)) {
+    out += section(colour, std::move(table).limited_to(40));
+  }
+  const int code = comparison.exit_code();
+  const Style style = code == kExitPassed ? Style::green : code == kExitFailed ? Style::red : Style::yellow;
+  return out + "\n" + styled(colour, style, comparison_line(comparison)) + "\n";
 }
 
 std::string TerminalText::explanation(const Catalog& catalog, const Requirement& requirement) const {

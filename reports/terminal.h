@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "harness/model/run.h"
+#include "harness/model/comparison.h"
 
 namespace conform {
 
@@ -20,6 +20,7 @@ struct TerminalText {
   std::string summary(const Run& run) const;
   /// What loaded, each capability, and what is wrong.
   std::string diagnosis(const Run& run) const;
+  std::string comparison(const RunComparison& comparison) const;
   /// One requirement in full, with its cases.
   std::string explanation(const Catalog& catalog, const Requirement& requirement) const;
 };

@@ -1,3 +1,6 @@
+if(OPENREG_TESTS)
+  add_subdirectory(fuzz)
+endif()
 add_subdirectory(runtime)
 add_subdirectory(supervisor)
 add_subdirectory(unit)

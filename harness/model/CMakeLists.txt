@@ -1,11 +1,16 @@
 add_library(conform_model STATIC
+  baseline.cpp
+  baseline_review.cpp
+  baseline_update.cpp
   case_file.cpp
   catalog.cpp
+  comparison.cpp
   corpus.cpp
   failure_groups.cpp
   fingerprint.cpp
   json_input.cpp
   matrix.cpp
+  merge.cpp
   message_json.cpp
   names.cpp
   needs.cpp
@@ -13,6 +18,7 @@ add_library(conform_model STATIC
   operator_entry.cpp
   operator_policy.cpp
   operator_scope.cpp
+  patterns.cpp
   plan.cpp
   profiles.cpp
   repro_names.cpp
@@ -20,6 +26,7 @@ add_library(conform_model STATIC
   settle.cpp
   sweep_file.cpp
   text.cpp
+  typed_text.cpp
   verdict.cpp
   version.cpp)
 target_link_libraries(conform_model PUBLIC nlohmann_json::nlohmann_json)

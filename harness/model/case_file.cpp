@@ -102,6 +102,8 @@ void read_worker(const JsonValue& source, Case& shared) {
       judges_exit->fail("the exit of a shared worker belongs to no one case; set 'worker'");
     }
   }
+  const std::optional<JsonValue> alone = source.find("alone");
+  shared.alone = alone ? alone->boolean() : !shared.opt_in.empty();
   if (const auto scale = source.find("timeout_scale")) {
     shared.timeout_scale = scale->number();
     if (shared.timeout_scale <= 0 || shared.timeout_scale > kMaxTimeoutScale) {
@@ -190,7 +192,7 @@ Declaration read_declaration(const JsonValue& source, const std::filesystem::pat
                              KnownProbes& probes) {
   source.allow_keys({"id", "requirement", "probe", "python", "parameters", "matrix", "exclude", "needs",
                      "uses", "provides", "worker", "judges_exit", "about", "torch", "depth", "with",
-                     "timeout_scale"});
+                     "timeout_scale", "alone"});
   Case shared;
   shared.id = read_id(source.at("id"));
   shared.area = shared.id.substr(0, shared.id.find('.'));

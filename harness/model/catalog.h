@@ -66,11 +66,13 @@ struct Case {
   Depth depth = Depth::quick;  ///< The least depth that includes it.
   std::string opt_in;          ///< `large`, `oom`, `multiprocess` or empty.
   WorkerKind worker = WorkerKind::shared;
-  bool judges_exit = false;  ///< Its worker's exit is part of its result. Never with a shared worker.
-  std::string about;         ///< `name`, `module` or `lazy_init`: skipped when the harness supplied that.
-  std::string torch_since;   ///< The first PyTorch that it applies to, as "2.13". May be empty.
-  std::string torch_before;  ///< The first that it no longer applies to. May be empty.
-  double timeout_scale = 1;  ///< Multiplies the deadline.
+  bool judges_exit = false;     ///< Its worker's exit is part of its result. Never with a shared worker.
+  std::string about;            ///< `name`, `module` or `lazy_init`: skipped when the harness supplied that.
+  std::string torch_since;      ///< The first PyTorch that it applies to, as "2.13". May be empty.
+  std::string torch_before;     ///< The first that it no longer applies to. May be empty.
+  double timeout_scale = 1;     ///< Multiplies the deadline.
+  bool alone = false;           ///< No other case may use the device meanwhile, whatever --jobs says.
+  std::string skipped_because;  ///< The reason for which the config skips it. May be empty.
 };
 
 /// The result of this case is how the workers exited. It is part of every plan unless skipped by name.

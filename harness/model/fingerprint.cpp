@@ -29,4 +29,13 @@ std::string fingerprint(std::string_view bytes) {
   return digits;
 }
 
+uint64_t stable_hash(std::string_view text) {
+  // FNV-1a, whose low bits are poor, with the high ones folded in.
+  uint64_t hash = 0xcbf29ce484222325ULL;
+  for (const char byte : text) {
+    hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3ULL;
+  }
+  return hash ^ (hash >> 32U);
+}
+
 }  // namespace conform

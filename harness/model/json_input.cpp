@@ -11,6 +11,7 @@
 
 #include "harness/model/errors.h"
 #include "harness/model/text.h"
+#include "harness/model/typed_text.h"
 
 namespace conform {
 
@@ -207,20 +208,22 @@ std::string read_input(const std::filesystem::path& path, size_t limit) {
 JsonFile::JsonFile(const std::filesystem::path& path) : JsonFile(path.string(), read_input(path)) {}
 
 JsonFile::JsonFile(std::string_view name, std::string text) {
-  constexpr std::string_view bom = "\xEF\xBB\xBF";
-  if (text.starts_with(bom)) {
-    text.erase(0, bom.size());
-  }
   auto document = std::make_shared<JsonDocument>();
   document->name = printable(name);
-  document->text = std::move(text);
+  document->text = as_utf8(std::move(text));
+  blank_trailing_commas(document->text);
   // The parser would take a zero byte for the end of the file.
   if (const size_t zero = document->text.find('\0'); zero != std::string::npos) {
-    fail_at(*document, zero, "holds a zero byte; save the file as UTF-8");
+    fail_at(*document, zero, "holds a zero byte, so it is not text");
   }
   TreeBuilder(*document).build();
   document_ = std::move(document);
 }
+
+const std::string& JsonFile::name() const { return document_->name; }
+
+// It is known to be valid but for those.
+bool JsonFile::has_comments() const { return !Json::accept(document_->text); }
 
 JsonValue JsonFile::root() const { return {*document_, document_->root}; }
 

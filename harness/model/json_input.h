@@ -85,7 +85,8 @@ class JsonValue {
   const JsonNode* node_;
 };
 
-/// A JSON file that a person wrote. It may have a BOM and comments, and no repeated key.
+/// A JSON file that a person wrote. It may be in any Unicode encoding, and have comments and trailing commas,
+/// but no repeated key.
 /// Its values stay valid when it is moved.
 class JsonFile {
  public:
@@ -93,6 +94,8 @@ class JsonFile {
   /// `name` stands for the file in messages.
   JsonFile(std::string_view name, std::string text);
 
+  const std::string& name() const;
+  bool has_comments() const;
   JsonValue root() const;
 
  private:

@@ -159,6 +159,7 @@ void to_json(Json& json, const BackendInfo& backend) {
   json["sources"] = text_list(backend.sources);
   json["device_count"] = backend.device_count;
   json["supplied"] = text_list(backend.supplied);
+  write_unless_empty(json, "fingerprint", backend.fingerprint);
 }
 
 void from_json(const Json& json, BackendInfo& backend) {
@@ -167,6 +168,7 @@ void from_json(const Json& json, BackendInfo& backend) {
   read_optional(json, "sources", backend.sources);
   read_optional(json, "device_count", backend.device_count);
   read_optional(json, "supplied", backend.supplied);
+  read_optional(json, "fingerprint", backend.fingerprint);
 }
 
 }  // namespace conform

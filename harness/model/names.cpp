@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "harness/model/comparison.h"
 #include "harness/model/run.h"
 
 namespace conform {
@@ -16,6 +17,8 @@ Words spellings(Profile) { return {"core", "inference", "training", "full"}; }
 Words spellings(Depth) { return {"quick", "standard", "deep"}; }
 Words spellings(WorkerKind) { return {"shared", "fresh", "uninitialized", "unloaded"}; }
 Words spellings(Route) { return {"none", "native", "composite", "fallback"}; }
+Words spellings(Change) { return {"new_failure", "worse", "fixed", "lost", "fell_back"}; }
+Words spellings(Shift) { return {"regression", "fix", "route", "added", "removed", "other", "same"}; }
 Words spellings(Gate) { return {"pass", "fail", "incomplete"}; }
 Words spellings(Ending) { return {"finished", "load_failed", "interrupted", "harness_error"}; }
 
@@ -74,6 +77,8 @@ template const Words& names<WorkerKind>();
 template const Words& names<Outcome>();
 template const Words& names<SkipKind>();
 template const Words& names<Route>();
+template const Words& names<Change>();
+template const Words& names<Shift>();
 template const Words& names<Gate>();
 template const Words& names<Ending>();
 

@@ -8,7 +8,7 @@
 namespace conform {
 
 /// The spelling of enumerators in files and on the command line.
-/// Defined for Level, Profile, Depth, WorkerKind, Outcome, SkipKind, Route, Gate and Ending.
+/// Defined for Level, Profile, Depth, WorkerKind, Outcome, SkipKind, Route, Change, Shift, Gate and Ending.
 template <typename Enum>
 const std::vector<std::string>& names();
 

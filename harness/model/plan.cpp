@@ -6,8 +6,10 @@
 
 #include "harness/model/corpus.h"
 #include "harness/model/errors.h"
+#include "harness/model/fingerprint.h"
 #include "harness/model/names.h"
 #include "harness/model/needs.h"
+#include "harness/model/operator_cases.h"
 #include "harness/model/text.h"
 
 namespace conform {
@@ -19,8 +21,6 @@ using Indices = std::vector<size_t>;
 std::array<std::string_view, 3> names_for(std::string_view id) {
   return {id, id.substr(0, id.find('/')), id.substr(0, id.find('.'))};
 }
-
-bool has_wildcard(std::string_view pattern) { return pattern.find_first_of("*?") != std::string_view::npos; }
 
 /// Finds the cases of a pattern. One with no wildcard costs no scan, so lists of ids may be long.
 class CaseFinder {
@@ -47,8 +47,8 @@ class CaseFinder {
       found = named->second;
     }
     if (found.empty() && !(forgiving && unloaded_sweep_for(pattern))) {
-      throw InputError(flag + " " + in_quotes(pattern) + " matches no case" + help_for(pattern) +
-                       note_on_sweeps(pattern));
+      throw InputError(flag + " " + in_quotes(pattern) + " matches no case" +
+                       help_for_pattern(catalog_, pattern) + note_on_sweeps(pattern));
     }
     return found;
   }
@@ -68,22 +68,6 @@ class CaseFinder {
     }
     return "\nThe cases of PyTorch's own " + *sweep +
            " samples are not loaded: they need Python and --depth " + name_of(depth_of_sweep(*sweep)) + ".";
-  }
-
-  std::string help_for(const std::string& pattern) const {
-    for (const Case& point : catalog_.cases) {
-      if (point.requirement == pattern) {
-        return "; that is a requirement, checked by " + in_quotes(names_for(point.id)[1]);
-      }
-    }
-    const std::string ending = pattern.ends_with(".*") ? ".*" : pattern.ends_with('*') ? "*" : "";
-    std::vector<std::string> known;
-    known.reserve(by_name_.size());
-    for (const auto& [name, indices] : by_name_) {
-      known.push_back(std::string(name) + ending);
-    }
-    std::sort(known.begin(), known.end());
-    return suggestion(pattern, known);
   }
 
   const Catalog& catalog_;
@@ -176,12 +160,29 @@ Stage stage_of(const Case& point) {
   return point.worker == WorkerKind::shared ? Stage::shared_worker : Stage::own_worker;
 }
 
-}  // namespace
-
-bool selects(std::string_view pattern, std::string_view id) {
-  const auto [whole, family, area] = names_for(id);
-  return pattern == area || glob_matches(pattern, whole) || glob_matches(pattern, family);
+Plan plan_of(const Catalog& catalog, const Selection& selection, const std::vector<bool>& selected) {
+  Indices wanted = with_needs(catalog, selection, selected);
+  std::sort(wanted.begin(), wanted.end(), [&](size_t left, size_t right) {
+    return std::pair(stage_of(catalog.cases[left]), left) < std::pair(stage_of(catalog.cases[right]), right);
+  });
+  Plan plan;
+  plan.reserve(wanted.size());
+  for (const size_t index : order_by_needs(catalog, wanted).order) {
+    plan.push_back({&catalog.cases[index], !selected[index], plan.size()});
+  }
+  return plan;
 }
+
+bool belongs_to(const Shard& shard, const Case& point) {
+  if (point.id == kCleanExitCase || point.id == kRecordedCallsCase) {
+    return true;
+  }
+  // An operator that hangs is not tried in its other dtypes, so they stay together.
+  const std::string_view key = operator_of(point).empty() ? point.id : family_of_case(point.id);
+  return stable_hash(key) % shard.count == shard.number - 1;
+}
+
+}  // namespace
 
 Plan make_plan(const Catalog& catalog, const Selection& selection) {
   for (const std::string& word : selection.with) {
@@ -190,17 +191,49 @@ Plan make_plan(const Catalog& catalog, const Selection& selection) {
                        suggestion(word, opt_ins()));
     }
   }
-  const std::vector<bool> selected = select_cases(catalog, selection);
-  Indices wanted = with_needs(catalog, selection, selected);
-  std::sort(wanted.begin(), wanted.end(), [&](size_t left, size_t right) {
-    return std::pair(stage_of(catalog.cases[left]), left) < std::pair(stage_of(catalog.cases[right]), right);
-  });
-  Plan plan;
-  plan.reserve(wanted.size());
-  for (const size_t index : order_by_needs(catalog, wanted).order) {
-    plan.push_back({&catalog.cases[index], !selected[index]});
+  return plan_of(catalog, selection, select_cases(catalog, selection));
+}
+
+Plan shard_of(const Catalog& catalog, const Selection& selection, Plan whole) {
+  if (!selection.shard) {
+    return whole;
   }
-  return plan;
+  const auto index_of = [&](const PlannedCase& planned) {
+    return static_cast<size_t>(planned.definition - catalog.cases.data());
+  };
+  std::vector<bool> own(catalog.cases.size(), false);
+  for (const PlannedCase& planned : whole) {
+    own[index_of(planned)] = !planned.prerequisite && belongs_to(*selection.shard, *planned.definition);
+  }
+  std::vector<bool> wanted(catalog.cases.size(), false);
+  for (const size_t index : with_needs(catalog, selection, own)) {
+    wanted[index] = true;
+  }
+  std::erase_if(whole, [&](const PlannedCase& planned) { return !wanted[index_of(planned)]; });
+  for (PlannedCase& planned : whole) {
+    planned.prerequisite = !own[index_of(planned)];
+  }
+  return whole;
+}
+
+std::string fingerprint_of(const Plan& plan) {
+  std::string all;
+  for (const PlannedCase& planned : plan) {
+    const Case& point = *planned.definition;
+    nlohmann::json parameters = point.parameters;
+    // These hold paths, which differ between machines.
+    if (!operator_of(point).empty()) {
+      parameters["recorded"] = parameters.contains("recorded");
+      for (nlohmann::json& call : parameters["calls"]) {
+        call.erase("place");
+      }
+    }
+    all += fingerprint(join({point.id, point.requirement, point.probe.name, point.skipped_because,
+                             join(point.needs, " "), planned.prerequisite ? "prerequisite" : "",
+                             parameters.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)},
+                            "\n"));
+  }
+  return fingerprint(all);
 }
 
 }  // namespace conform

@@ -66,6 +66,9 @@ std::string partial_because(const Selection& selection) {
   if (!selection.skip.empty()) {
     flags.emplace_back("--skip");
   }
+  if (selection.shard) {
+    flags.emplace_back("--shard");
+  }
   return join(flags, ", ");
 }
 

@@ -28,8 +28,10 @@
 /// MODE `worker` serves
 ///   {"type":"configure", "libraries":[path], "modules":[name], "entry_points":bool, "init":…, "name":…,
 ///    "devices":[index], "seed":N}  ->  no answer; always first. All but "seed" may be empty.
-///   {"type":"load", "initialize":bool}  ->  {"type":"loaded", "backend":BackendInfo}
+///   {"type":"load", "initialize":bool, "files":bool}  ->  {"type":"loaded", "backend":BackendInfo,
+///   "files":[path]}
 ///       or {"type":"failed", "cause":…, "next_step":…, "stack":…, "library":path, "bad_input":bool}
+///       "files" asks for those that make up the backend.
 ///       "library" is there when the dynamic loader refused one; "cause" then holds the loader's words.
 ///   {"type":"run", "id":…, "probe":…, "python_file":…, "parameters":{}, "provides":bool,
 ///    "capabilities":{name:bool}}  ->  {"type":"result", "result":Result}

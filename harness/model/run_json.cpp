@@ -1,6 +1,7 @@
 #include <cerrno>
 #include <cstring>
 #include <fstream>
+#include <utility>
 
 #include "harness/model/json_fields.h"
 #include "harness/model/json_input.h"
@@ -60,6 +61,53 @@ void read_by_profile(const Json& json, const char* key, std::map<Profile, Value>
   }
 }
 
+Json review_json(const BaselineReview& review) {
+  Json json = {{"file", review.file},
+               {"fingerprint", review.fingerprint},
+               {"changes", Json::object()},
+               {"remarks", Json::object()},
+               {"unmatched", review.unmatched}};
+  for (const auto& [id, departure] : review.changes) {
+    json["changes"][id] = {{"change", name_of(departure.change)}, {"message", departure.message}};
+  }
+  for (const auto& [id, remark] : review.remarks) {
+    json["remarks"][id] = {{"reason", remark.reason}, {"link", remark.link}};
+  }
+  return json;
+}
+
+BaselineReview read_review(const Json& json) {
+  BaselineReview review;
+  read(json, "file", review.file);
+  read(json, "fingerprint", review.fingerprint);
+  read(json, "unmatched", review.unmatched);
+  for (const auto& [id, entry] : json.at("changes").items()) {
+    read(entry, "change", review.changes[id].change);
+    read(entry, "message", review.changes[id].message);
+  }
+  for (const auto& [id, entry] : json.at("remarks").items()) {
+    read(entry, "reason", review.remarks[id].reason);
+    read(entry, "link", review.remarks[id].link);
+  }
+  return review;
+}
+
+Json shard_json(const Run& run) {
+  const std::optional<Shard>& shard = run.selection.shard;
+  return shard ? Json{{"number", shard->number}, {"count", shard->count}, {"positions", run.positions}}
+               : Json();
+}
+
+void read_shard(const Json& json, Run& run) {
+  Shard& shard = run.selection.shard.emplace();
+  read(json, "number", shard.number);
+  read(json, "count", shard.count);
+  read(json, "positions", run.positions);
+  if (shard.number < 1 || shard.number > shard.count || run.positions.size() != run.results.size()) {
+    throw InputError("'shard' does not fit the results");
+  }
+}
+
 std::vector<std::pair<std::string, Json>> header_of(const Run& run) {
   const Verdict& verdict = run.verdict;
   const Selection& selection = run.selection;
@@ -86,6 +134,10 @@ std::vector<std::pair<std::string, Json>> header_of(const Run& run) {
       {"policy", Json{{"strict", run.policy.strict},
                       {"declared", run.policy.declared},
                       {"require", run.policy.require ? Json(name_of(*run.policy.require)) : Json()}}},
+      {"plan", run.plan},
+      {"shard", shard_json(run)},
+      {"resumed", run.resumed},
+      {"baseline", run.baseline ? review_json(*run.baseline) : Json()},
       {"ending", name_of(run.ending)},
       {"ending_message", run.ending_message},
       {"signal", run.signal},
@@ -189,6 +241,14 @@ Run parse_run(std::istream& input) {
   if (!json.value("unreached", Json()).is_null()) {
     read(json, "unreached", run.unreached.emplace());
   }
+  read_optional(json, "plan", run.plan);
+  read_optional(json, "resumed", run.resumed);
+  if (!json.value("shard", Json()).is_null()) {
+    read_shard(json["shard"], run);
+  }
+  if (const Json review = json.value("baseline", Json()); !review.is_null()) {
+    run.baseline = read_review(review);
+  }
   read_options(json, run);
   read_ending(json, run);
   for (const Json& entry : part(json, "requirements")) {
@@ -200,20 +260,22 @@ Run parse_run(std::istream& input) {
 
 }  // namespace
 
-std::string serialize_run(const Run& run) {
-  std::string text = "{\n";
+void serialize_run(const Run& run, const std::function<void(std::string_view)>& write) {
+  write("{\n");
   for (const auto& [key, value] : header_of(run)) {
-    text += "  \"" + key + "\": " + dump(value) + ",\n";
+    write("  \"" + key + "\": " + dump(value) + ",\n");
   }
+  bool is_first = true;
   const auto add_item = [&](const Json& item) {
-    text += text.ends_with('[') ? "\n    " : ",\n    ";
-    text += dump(item);
+    write(std::exchange(is_first, false) ? "\n    " : ",\n    ");
+    write(dump(item));
   };
-  text += "  \"requirements\": [";
+  write("  \"requirements\": [");
   for (const auto& [slug, requirement] : run.requirements) {
     add_item(requirement_json(requirement));
   }
-  text += "\n  ],\n  \"results\": [";
+  write("\n  ],\n  \"results\": [");
+  is_first = true;
   for (const Result& result : run.results) {
     Json item = result;
     item["level"] = name_of(run.level_of(result));
@@ -221,7 +283,12 @@ std::string serialize_run(const Run& run) {
     item.erase("reached");
     add_item(item);
   }
-  text += "\n  ]\n}\n";
+  write("\n  ]\n}\n");
+}
+
+std::string serialize_run(const Run& run) {
+  std::string text;
+  serialize_run(run, [&](std::string_view piece) { text += piece; });
   return text;
 }
 

@@ -49,6 +49,10 @@ std::optional<Result> own_reason(const PlannedCase& planned, const Selection& se
   if (point.id == kRecordedCallsCase) {
     return without_recorded_calls(planned);
   }
+  if (!point.skipped_because.empty()) {
+    return skipped(planned, SkipKind::configured,
+                   "the config skips it: " + one_line(point.skipped_because, 1000));
+  }
   if (selection.absent.contains(point.provides)) {
     Result result = blank_result(planned);
     result.outcome = Outcome::unsupported;

@@ -18,7 +18,13 @@ bool is_unexpected_fault(const Result& result) {
 }
 
 bool gates_by_level(const Run& run, const Result& result) {
-  return is_unexpected_fault(result) && (run.policy.strict || run.level_of(result) == Level::must);
+  return is_unexpected_fault(result) &&
+         (run.policy.strict || run.baseline || run.level_of(result) == Level::must);
+}
+
+bool is_change(const Run& run, Change change, const Result& result) {
+  const BaselineReview::Departure* departure = run.departure_of(result);
+  return departure != nullptr && departure->change == change;
 }
 
 bool is_declared(const Run& run, const Result& result) {
@@ -70,7 +76,20 @@ void add_reason(const Run& run, const std::string& what, Predicate matches, Word
 
 Words reasons_to_fail(const Run& run, const std::set<std::string>& gating_warnings) {
   Words reasons;
-  add_reason(run, "failed", [&](const Result& result) { return gates_by_level(run, result); }, reasons);
+  add_reason(
+      run, run.baseline ? "newly failed" : "failed",
+      [&](const Result& result) {
+        return gates_by_level(run, result) && !is_change(run, Change::worse, result);
+      },
+      reasons);
+  for (const auto& [change, what] : {std::pair{Change::worse, "got worse than the baseline says"},
+                                     {Change::fixed, "that the baseline lists no longer failed"},
+                                     {Change::lost, "lost support that the baseline records"}}) {
+    add_reason(run, what, std::bind_front(is_change, std::cref(run), change), reasons);
+  }
+  if (std::string unmatched = unmatched_baseline_failure(run); !unmatched.empty()) {
+    reasons.push_back(std::move(unmatched));
+  }
   add_reason(
       run, "failed a 'should' and so blocked a 'must'",
       [&](const Result& result) { return gating_warnings.contains(result.id); }, reasons);
@@ -96,7 +115,8 @@ Words reasons_incomplete(const Run& run) {
       reasons);
   add_reason(
       run, "did not run", [](const Result& result) { return result.outcome == Outcome::not_run; }, reasons);
-  if (reasons.empty() && !judged_something(run)) {
+  // A shard's share may be small. The merge judges them all.
+  if (reasons.empty() && !run.selection.shard && !judged_something(run)) {
     reasons.emplace_back("No selected case passed or failed.");
   }
   return reasons;
@@ -113,8 +133,17 @@ Level Run::level_of(const Result& result) const {
   return found == requirements.end() ? Level::must : found->second.level;
 }
 
+const BaselineReview::Departure* Run::departure_of(const Result& result) const {
+  if (!baseline) {
+    return nullptr;
+  }
+  const auto found = baseline->changes.find(result.id);
+  return found == baseline->changes.end() ? nullptr : &found->second;
+}
+
 bool fails_gate(const Run& run, const Result& result) {
-  return gates_by_level(run, result) || breaks_declaration(run, result) ||
+  return gates_by_level(run, result) || is_change(run, Change::fixed, result) ||
+         is_change(run, Change::lost, result) || breaks_declaration(run, result) ||
          (is_unexpected_fault(result) && run.verdict.gating_warnings.contains(result.id));
 }
 
@@ -132,11 +161,20 @@ bool judged_something(const Run& run) {
 }
 
 std::string required_profile_failure(const Run& run) {
-  if (!run.policy.require) {
+  if (!run.policy.require || run.selection.shard) {
     return "";
   }
   const ProfileGap gap = profile_gap(run, *run.policy.require, unmet_requirements(run));
   return gap.reason.empty() || gap.undecided ? "" : unmet_sentence(*run.policy.require, gap.reason);
+}
+
+std::string unmatched_baseline_failure(const Run& run) {
+  if (!run.baseline || run.baseline->unmatched.empty()) {
+    return "";
+  }
+  const std::string& first = run.baseline->unmatched.begin()->second;
+  return "The baseline has " + counted(run.baseline->unmatched.size(), "pattern") +
+         " that no case fits: " + one_line(first, 1000) + (first.ends_with('?') ? "" : ".");
 }
 
 Verdict judge(const Run& run) {
@@ -162,7 +200,7 @@ Verdict judge(const Run& run) {
     verdict.reasons.push_back(std::move(reason));
   }
   if (const std::optional<Profile> required = run.policy.require;
-      required && !failed && !verdict.profiles.at(*required)) {
+      required && !failed && !run.selection.shard && !verdict.profiles.at(*required)) {
     verdict.reasons.push_back(unmet_sentence(*required, verdict.profile_gaps.at(*required)));
   }
   verdict.gate = failed ? Gate::fail : verdict.reasons.empty() ? Gate::pass : Gate::incomplete;

@@ -12,8 +12,11 @@ bool fails_gate(const Run& run, const Result& result);
 bool judged_something(const Run& run);
 
 /// Why the profile of --require fails the gate; empty when it does not. A profile that is unmet only
-/// because the run did not finish leaves the gate incomplete instead.
+/// because the run did not finish leaves the gate incomplete instead. A shard leaves it to the merge.
 std::string required_profile_failure(const Run& run);
+
+/// Why the baseline's entries fail the gate whatever the results; empty when they do not.
+std::string unmatched_baseline_failure(const Run& run);
 
 /// The gate and the profiles, from everything in `run` but its verdict.
 Verdict judge(const Run& run);

@@ -26,3 +26,10 @@ openreg_stage_python_package(openreg_conform)
 file(CONFIGURE OUTPUT ${OPENREG_PYTHON_DIR}/openreg_conform/built_for.json CONTENT [[
 { "python": "@Python_VERSION_MAJOR@.@Python_VERSION_MINOR@", "torch": "@OPENREG_TORCH_VERSION@" }
 ]] @ONLY)
+
+# What an installer would write, so that pytest finds the plugin in the build tree too.
+set(metadata ${OPENREG_PYTHON_DIR}/openreg_conform-${PROJECT_VERSION}.dist-info)
+file(CONFIGURE OUTPUT ${metadata}/METADATA
+  CONTENT "Metadata-Version: 2.1\nName: openreg-conform\nVersion: ${PROJECT_VERSION}\n")
+file(CONFIGURE OUTPUT ${metadata}/entry_points.txt
+  CONTENT "[pytest11]\nopenreg_conform = openreg_conform.pytest_plugin\n")

@@ -62,6 +62,11 @@ void PythonHost::import_backend(const std::vector<std::string>& modules, bool en
   }
 }
 
+std::vector<std::string> PythonHost::imported_files() {
+  const py::gil_scoped_acquire lock;
+  return python("loading", "imported_files")().cast<std::vector<std::string>>();
+}
+
 void PythonHost::call_python(const std::string& function) {
   const py::gil_scoped_acquire lock;
   py::module_::import("pkgutil").attr("resolve_name")(function)();

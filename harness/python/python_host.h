@@ -14,6 +14,7 @@ class PythonHost : public Host {
   void after_fork(bool in_child) override;
   void become_worker(const std::filesystem::path& stack_file) override;
   void import_backend(const std::vector<std::string>& modules, bool entry_points) override;
+  std::vector<std::string> imported_files() override;
   void call_python(const std::string& function) override;
   void name_device(const std::string& name) override;
   bool supply_module() override;

@@ -7,12 +7,15 @@ add_library(conform_supervisor STATIC
   event_loop.cpp
   host.cpp
   journal.cpp
+  lanes.cpp
   library_version.cpp
   load_diagnosis.cpp
+  operator_ledger.cpp
   operator_runner.cpp
   options.cpp
   posix.cpp
   processes.cpp
+  result_book.cpp
   stack.cpp
   supervisor.cpp
   worker.cpp)

@@ -127,6 +127,10 @@ std::vector<std::string> operators_in(const json& answer) {
       value_at<std::vector<std::string>>(answer, "operators").value_or(std::vector<std::string>()));
 }
 
+std::vector<std::string> files_in(const json& answer) {
+  return value_at<std::vector<std::string>>(answer, "files").value_or(std::vector<std::string>());
+}
+
 std::optional<Result> result_in(const json& answer, const PlannedCase& planned) {
   const std::optional<Result> claimed = value_at<Result>(answer, "result");
   if (!claimed || claimed->id != planned.definition->id || claimed->checks < 0) {
@@ -140,7 +144,9 @@ std::optional<Result> result_in(const json& answer, const PlannedCase& planned) 
   }
   result.outcome = claimed->outcome;
   if (result.outcome == Outcome::skipped) {
-    result.skip = claimed->skip == SkipKind::none ? SkipKind::not_applicable : claimed->skip;
+    result.skip = claimed->skip == SkipKind::none || claimed->skip == SkipKind::configured
+                      ? SkipKind::not_applicable
+                      : claimed->skip;
   }
   result.checks = claimed->checks;
   result.message = one_line(claimed->message, kLongestMessage);

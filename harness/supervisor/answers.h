@@ -24,6 +24,7 @@ pid_t pid_in(const nlohmann::json& answer);
 std::optional<HostInfo> host_in(const nlohmann::json& answer);
 std::optional<BackendInfo> backend_in(const nlohmann::json& answer);
 std::vector<std::string> operators_in(const nlohmann::json& answer);
+std::vector<std::string> files_in(const nlohmann::json& answer);
 
 /// The result of `planned`, with only those fields from the answer that are a worker's to give.
 /// An outcome that it has not earned becomes `error`.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/model/failure_groups.h"
 #include "harness/model/text.h"
 
 namespace conform {
@@ -65,6 +66,14 @@ int attempts_allowed(StartFailed::Kind kind, bool loaded_once) {
 
 }  // namespace
 
+void ExitRecord::add(const ExitRecord& other) {
+  seen += other.seen;
+  orderly += other.orderly;
+  if (!bad) {
+    bad = other.bad;
+  }
+}
+
 std::unique_ptr<Worker> CaseRunner::start(WorkerKind kind) {
   for (int attempt = 1;; ++attempt) {
     try {
@@ -73,7 +82,7 @@ std::unique_ptr<Worker> CaseRunner::start(WorkerKind kind) {
       if (attempt >= attempts_allowed(failed.kind, loaded_once_)) {
         throw;
       }
-      observer_.notice(one_line(failed.failure.cause) + "; trying again");
+      notice_(one_line(failed.failure.cause) + "; trying again");
     }
   }
 }
@@ -146,8 +155,9 @@ std::optional<std::vector<std::string>> CaseRunner::kernels() {
   }
 }
 
-void CaseRunner::check_health() {
-  if (shared_ && !shared_->healthy()) {
+void CaseRunner::check_health(const Result& result) {
+  // A device may refuse invalid input by giving up for good.
+  if ((result.outcome == Outcome::fail || has_invalid_inputs(result.id)) && shared_ && !shared_->healthy()) {
     shared_.reset();
   }
 }

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "harness/supervisor/supervisor.h"
 #include "harness/supervisor/worker.h"
 
 namespace conform {
@@ -13,6 +14,7 @@ namespace conform {
 struct Attempt {
   Result result;
   std::vector<std::string> ran_after;  ///< For a fault: the last cases that its worker ran before it.
+  std::set<int64_t> avoided;           ///< Of an operator case: the calls in which the CPU's kernel is lost.
 };
 
 /// A worker that ended badly outside any case.
@@ -28,14 +30,19 @@ struct ExitRecord {
   int64_t seen = 0;
   int64_t orderly = 0;
   std::optional<BadExit> bad;  ///< The first.
+
+  void add(const ExitRecord& other);
 };
 
 /// Gives each case the worker that it asks for, with never more than one alive.
 /// The calls throw StartFailed when no worker can be had, and Interrupted.
 class CaseRunner {
  public:
-  CaseRunner(EventLoop& loop, const WorkerOptions& options, RunObserver& observer)
-      : factory_(loop, options), observer_(observer) {}
+  using Notice = std::function<void(const std::string&)>;
+
+  /// `loaded_once` says that the backend is known to load.
+  CaseRunner(EventLoop& loop, const WorkerOptions& options, Notice notice, bool loaded_once = false)
+      : factory_(loop, options), notice_(std::move(notice)), loaded_once_(loaded_once) {}
 
   const WorkerFactory& factory() const { return factory_; }
 
@@ -49,10 +56,11 @@ class CaseRunner {
   /// The overloads that need a backend kernel; nothing when the shared worker is lost over the question.
   std::optional<std::vector<std::string>> kernels();
 
-  /// Drops the shared worker if its device no longer works.
-  void check_health();
+  /// After a result that may have harmed the device, drops the shared worker if that no longer works.
+  void check_health(const Result& result);
   void retire_shared_worker();
 
+  ExitRecord& exits() { return exits_; }
   /// The exits so far. It tries a worker that runs no case, if none has yet exited in order or to narrow
   /// down a bad exit.
   ExitRecord review_exits();
@@ -63,9 +71,9 @@ class CaseRunner {
   void note_bad_exit(const Worker& worker, const HostLost& lost);
 
   WorkerFactory factory_;
-  RunObserver& observer_;
+  Notice notice_;
+  bool loaded_once_;
   std::unique_ptr<Worker> shared_;
-  bool loaded_once_ = false;
   ExitRecord exits_;
 };
 

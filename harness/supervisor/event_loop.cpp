@@ -61,23 +61,27 @@ EventLoop::EventLoop(std::function<void()> heartbeat)
   }
 }
 
-bool EventLoop::wait_until(Clock::time_point deadline, const std::function<bool()>& done) {
+bool EventLoop::wait_until(Clock::time_point deadline, const std::function<bool()>& done,
+                           const std::vector<int>& descriptors) {
   bool late = false;
   while (!done()) {
     if (late) {
       return false;
     }
     late = Clock::now() >= deadline;
-    serve(deadline);
+    serve(deadline, descriptors);
   }
   return true;
 }
 
-void EventLoop::serve(Clock::time_point deadline) {
+void EventLoop::serve(Clock::time_point deadline, const std::vector<int>& descriptors) {
   std::vector<pollfd> interests{{signals_.get(), POLLIN, 0}};
   for (const auto& [channel, pid] : hosts_) {
     const auto wanted = channel->interests();
     interests.insert(interests.end(), wanted.begin(), wanted.end());
+  }
+  for (const int descriptor : descriptors) {
+    interests.push_back({descriptor, POLLIN, 0});
   }
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
   const auto wait = std::clamp(left, std::chrono::milliseconds::zero(), kHeartbeat);

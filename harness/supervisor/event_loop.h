@@ -36,7 +36,9 @@ class EventLoop {
 
   /// Serves every channel until `done` holds, and says whether it does. After the deadline it still looks
   /// once: the supervisor itself may have been stopped meanwhile.
-  bool wait_until(Clock::time_point deadline, const std::function<bool()>& done);
+  /// It also looks whenever one of `descriptors` can be read; `done` must then read it.
+  bool wait_until(Clock::time_point deadline, const std::function<bool()>& done,
+                  const std::vector<int>& descriptors = {});
 
   bool interrupted() const { return interrupt_ != 0; }
   void throw_if_interrupted() const;
@@ -47,7 +49,7 @@ class EventLoop {
   void end_strays();
 
  private:
-  void serve(Clock::time_point deadline);
+  void serve(Clock::time_point deadline, const std::vector<int>& descriptors);
   void read_signals();
 
   std::function<void()> heartbeat_;

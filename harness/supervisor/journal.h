@@ -1,5 +1,7 @@
 #pragma once
 
+#include <istream>
+
 #include "harness/model/run.h"
 #include "harness/supervisor/posix.h"
 
@@ -13,6 +15,8 @@ inline constexpr int kJournalFormat = 1;
 class Journal {
  public:
   Journal(std::filesystem::path path, const Run& run);
+  /// Goes on after the first `length` bytes of one that exists.
+  Journal(std::filesystem::path path, size_t length);
 
   void append(const Result& result);
 
@@ -22,5 +26,22 @@ class Journal {
   std::filesystem::path path_;
   Descriptor file_;
 };
+
+/// The journal of a run that is already whole.
+void write_journal(const std::filesystem::path& path, const Run& run);
+
+/// What a journal holds of an earlier try.
+struct EarlierTry {
+  std::string command;
+  std::string plan;
+  std::string shard;  ///< As "2/4"; empty for none.
+  HostInfo host;
+  BackendInfo backend;
+  std::vector<Result> results;  ///< In the order written.
+  size_t length = 0;            ///< Of its whole lines.
+};
+
+/// A last line that is torn is left out. Throws InputError, with `name` and the line, for any other damage.
+EarlierTry read_journal(std::istream& input, const std::string& name);
 
 }  // namespace conform

@@ -1,8 +1,6 @@
 #include "harness/supervisor/operator_runner.h"
 
-#include <algorithm>
 #include <charconv>
-#include <unordered_set>
 
 #include "harness/model/operator_cases.h"
 #include "harness/model/protocol.h"
@@ -12,9 +10,6 @@ namespace conform {
 namespace {
 
 constexpr size_t kMostAvoided = 4;
-constexpr size_t kMostShrunk = 100;
-constexpr size_t kMostRerunsOfGroup = 3;
-constexpr size_t kMostReruns = 60;
 
 /// The number of the call in which the worker was lost, if it was lost in that kind of step.
 std::optional<int64_t> lost_in(const Result& result, std::string_view kind) {
@@ -27,56 +22,17 @@ std::optional<int64_t> lost_in(const Result& result, std::string_view kind) {
   return parsed.ec == std::errc() ? std::optional(number) : std::nullopt;
 }
 
-}  // namespace
-
-std::optional<Result> OperatorRunner::settle(const PlannedCase& planned) const {
-  const auto hung = hung_in_.find(operator_of(*planned.definition));
-  if (hung == hung_in_.end()) {
-    return std::nullopt;
-  }
-  Result result = blank_result(planned);
-  result.outcome = Outcome::blocked;
-  result.cause = hung->second;
-  result.message = "not tried after " + hung->second + " timed out";
-  return result;
-}
-
-Attempt OperatorRunner::run(CaseRunner& runner, const PlannedCase& planned, const Briefing& briefing) {
-  while (!kernels_ && questions_left_ > 0) {
-    --questions_left_;
-    kernels_ = runner.kernels();
-  }
-  Attempt attempt = run_past_host_faults(runner, planned, briefing);
-  Result& result = attempt.result;
-  if (!is_fault(result.outcome)) {
-    return attempt;
-  }
-  ++failures_;
-  describe_loss(runner, planned, briefing, result);
-  // A hang on invalid input says nothing of valid input.
-  if (result.outcome == Outcome::timeout && !has_invalid_inputs(result.id)) {
-    hung_in_.emplace(result.op.name, result.id);
-  }
-  result.op.group = groups_.add(result);
-  repro_names_.assign(result);
-  return attempt;
-}
-
-Attempt OperatorRunner::run_past_host_faults(CaseRunner& runner, const PlannedCase& planned,
-                                             Briefing briefing) {
-  const std::string& id = planned.definition->id;
-  const bool shrinks = failures_ < kMostShrunk;
-  if (!shrinks) {
-    briefing.more_parameters["shrink"] = false;
-  }
+Attempt run_past_host_faults(CaseRunner& runner, const PlannedCase& planned, Briefing briefing) {
+  const bool shrinks = briefing.more_parameters.value("shrink", true);
+  std::set<int64_t> avoided;
   double seconds = 0;
   const auto run_once = [&](const Briefing& told) {
     Attempt attempt = runner.run(planned, told);
     attempt.result.seconds = seconds += attempt.result.seconds;
+    attempt.avoided = avoided;
     return attempt;
   };
   for (size_t left_out = 0;; ++left_out) {
-    add_avoided(id, briefing);
     Attempt attempt = run_once(briefing);
     if (shrinks && lost_in(attempt.result, protocol::kHostCallStep)) {
       // It may have been lost in shrinking a wrong call, and to leave that call out would hide the failure.
@@ -100,17 +56,18 @@ Attempt OperatorRunner::run_past_host_faults(CaseRunner& runner, const PlannedCa
                        ": " + result.message;
       return attempt;
     }
-    avoided_[id].insert(*call);
+    avoided.insert(*call);
+    briefing.more_parameters["avoid"] = avoided;
   }
 }
 
-void OperatorRunner::describe_loss(CaseRunner& runner, const PlannedCase& planned, Briefing briefing,
-                                   Result& result) const {
+void describe_loss(CaseRunner& runner, const PlannedCase& planned, Briefing briefing, Attempt& attempt) {
+  Result& result = attempt.result;
   const std::optional<int64_t> call = lost_in(result, protocol::kDeviceCallStep);
   if (!call) {
     return;
   }
-  add_avoided(result.id, briefing);
+  briefing.more_parameters["avoid"] = attempt.avoided;
   briefing.more_parameters["describe"] = *call;
   Result described;
   // Either ends the run at its next step, and must not take this result with it.
@@ -128,33 +85,15 @@ void OperatorRunner::describe_loss(CaseRunner& runner, const PlannedCase& planne
   }
 }
 
-void OperatorRunner::add_avoided(const std::string& id, Briefing& briefing) const {
-  if (const auto calls = avoided_.find(id); calls != avoided_.end()) {
-    briefing.more_parameters["avoid"] = calls->second;
-  }
-}
+}  // namespace
 
-std::optional<Briefing> OperatorRunner::brief_rerun(const Result& failure, Briefing briefing) {
-  if (reruns_ == kMostReruns || ++reruns_by_group_[failure.op.group] > kMostRerunsOfGroup) {
-    return std::nullopt;
+Attempt run_case(CaseRunner& runner, const PlannedCase& planned, const Briefing& briefing) {
+  if (operator_of(*planned.definition).empty()) {
+    return runner.run(planned, briefing);
   }
-  ++reruns_;
-  add_avoided(failure.id, briefing);
-  // Only its outcome is wanted.
-  briefing.more_parameters["shrink"] = false;
-  return briefing;
-}
-
-std::optional<std::vector<std::string>> OperatorRunner::unreached(const std::vector<Result>& results) const {
-  std::unordered_set<std::string_view> reached;
-  for (const Result& result : results) {
-    reached.insert(result.op.reached.begin(), result.op.reached.end());
-  }
-  std::optional<std::vector<std::string>> names = kernels_;
-  if (names) {
-    std::erase_if(*names, [&](const std::string& name) { return reached.contains(name); });
-  }
-  return names;
+  Attempt attempt = run_past_host_faults(runner, planned, briefing);
+  describe_loss(runner, planned, briefing, attempt);
+  return attempt;
 }
 
 }  // namespace conform

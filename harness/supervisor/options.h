@@ -8,6 +8,8 @@
 
 namespace conform {
 
+class BaselineReviewer;
+
 /// Seconds allowed for each phase of a worker's life.
 struct Deadlines {
   double start = 0;
@@ -45,8 +47,10 @@ struct WorkerOptions {
 
 struct SupervisorOptions {
   WorkerOptions worker;
+  size_t jobs = 1;
   bool fail_fast = false;
-  std::filesystem::path journal;  ///< Empty for none.
+  const BaselineReviewer* reviewer = nullptr;  ///< Null when there is no baseline.
+  std::filesystem::path journal;               ///< Empty for none.
   /// A command that repeats this run, but for --only and --skip. Each result's `rerun` starts with it.
   std::vector<std::string> rerun;
 };

@@ -8,8 +8,12 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
+#include <set>
 
 #include "harness/model/errors.h"
+#include "harness/model/fingerprint.h"
+#include "harness/model/text.h"
 
 namespace conform {
 
@@ -60,6 +64,35 @@ std::string read_start(const std::filesystem::path& path, size_t limit) {
     text.append(block.data(), static_cast<size_t>(count));
   }
   return text;
+}
+
+std::string fingerprint_of_files(const std::vector<std::string>& paths) {
+  std::set<std::string> contents;
+  std::string block(size_t{1} << 20U, '\0');
+  for (const std::string& path : std::set(paths.begin(), paths.end())) {
+    std::error_code ignored;
+    if (!std::filesystem::is_regular_file(path, ignored)) {
+      continue;
+    }
+    std::string blocks;
+    for (std::ifstream file(path, std::ios::binary);
+         file.read(block.data(), std::ssize(block)).gcount() > 0;) {
+      blocks += fingerprint({block.data(), static_cast<size_t>(file.gcount())});
+    }
+    contents.insert(fingerprint(blocks));
+  }
+  return fingerprint(join({contents.begin(), contents.end()}, ""));
+}
+
+bool write_all(int descriptor, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t count = ::write(descriptor, text.data(), text.size());
+    if (count < 0 && errno != EINTR) {
+      return false;
+    }
+    text.remove_prefix(static_cast<size_t>(std::max<ssize_t>(count, 0)));
+  }
+  return true;
 }
 
 std::string signal_name(int signal) {

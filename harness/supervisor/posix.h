@@ -2,7 +2,9 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 namespace conform {
 
@@ -45,6 +47,12 @@ class PrivateFolder {
 
 /// At most the first `limit` bytes of a regular file; nothing when it cannot be read.
 std::string read_start(const std::filesystem::path& path, size_t limit);
+
+/// Of the contents of those that are regular files, whatever their names and order.
+std::string fingerprint_of_files(const std::vector<std::string>& paths);
+
+/// Writes all of the text, or returns false with the reason in errno.
+bool write_all(int descriptor, std::string_view text);
 
 /// "SIGSEGV", or "signal 41".
 std::string signal_name(int signal);

@@ -50,6 +50,14 @@ void reset_signals() {
   sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
+void close_all_but(int kept) {
+  for (const int descriptor : numbered_entries("/proc/self/fd")) {
+    if (descriptor > STDERR_FILENO && descriptor != kept) {
+      close(descriptor);
+    }
+  }
+}
+
 // This process has one thread, so its child may allocate before exec.
 [[noreturn]] void become(const Launch& launch, int output, pid_t supervisor) {
   setpgid(0, 0);
@@ -66,11 +74,7 @@ void reset_signals() {
   dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
   dup2(output, STDOUT_FILENO);
   dup2(output, STDERR_FILENO);
-  for (const int descriptor : numbered_entries("/proc/self/fd")) {
-    if (descriptor > STDERR_FILENO) {
-      close(descriptor);
-    }
-  }
+  close_all_but(STDERR_FILENO);
   const char* program = launch.command.front().c_str();
   execvpe(program, c_strings(launch.command).data(), c_strings(launch.environment).data());
   dprintf(STDERR_FILENO, "cannot start %s: %s\n", program, std::strerror(errno));
@@ -104,6 +108,23 @@ pid_t spawn(const Launch& launch, int output) {
   }
   // Both sides set the group, so it exists whichever runs first.
   setpgid(child, child);
+  return child;
+}
+
+pid_t fork_deputy(int kept) {
+  const pid_t supervisor = getpid();
+  const pid_t child = fork();
+  if (child < 0) {
+    throw_system_error("cannot start a process for --jobs");
+  }
+  if (child == 0) {
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    if (getppid() != supervisor) {
+      _exit(127);
+    }
+    close_all_but(kept);
+  }
   return child;
 }
 

@@ -18,6 +18,10 @@ struct Launch {
 /// `output`, and inherits no other descriptor and nothing of our signal handling.
 pid_t spawn(const Launch& launch, int output);
 
+/// Forks this process. The child, which gets 0, leads its own process group, gets SIGTERM when this process
+/// dies, and has no descriptor but the standard ones and `kept`. It must leave through _exit.
+pid_t fork_deputy(int kept);
+
 struct ExitStatus {
   int signal = 0;  ///< Zero when the process exited by itself.
   int code = 0;

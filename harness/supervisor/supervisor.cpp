@@ -1,50 +1,54 @@
 #include "harness/supervisor/supervisor.h"
 
 #include <algorithm>
-#include <unordered_map>
+#include <list>
 
-#include "harness/model/corpus.h"
 #include "harness/model/errors.h"
 #include "harness/model/text.h"
-#include "harness/model/verdict.h"
-#include "harness/supervisor/case_runner.h"
-#include "harness/supervisor/journal.h"
+#include "harness/supervisor/lanes.h"
 #include "harness/supervisor/operator_runner.h"
+#include "harness/supervisor/result_book.h"
 
 namespace conform {
 namespace {
 
-/// A fault that waits for its second run.
-struct Suspect {
-  size_t index = 0;
-  std::vector<std::string> ran_after;
-};
+/// Throws InputError unless the results of the earlier try can stand beside this one's.
+void require_same_backend(const EarlierTry& earlier, const Run& run) {
+  const auto require = [](const char* what, const std::string& before, const std::string& now) {
+    if (before != now) {
+      throw InputError(std::string("cannot resume: the ") + what + " changed, from " + in_quotes(before) +
+                       " to " + in_quotes(now) + "\nRun without --resume to start again.");
+    }
+  };
+  require("backend", earlier.backend.name, run.backend.name);
+  require("PyTorch", earlier.host.torch_version, run.host.torch_version);
+  require("backend's files have", earlier.backend.fingerprint, run.backend.fingerprint);
+}
 
 /// Takes one run through its plan: the first pass, the faults again alone, then the workers' exits.
 class Supervisor {
  public:
   Supervisor(const Catalog& catalog, const Plan& plan, const SupervisorOptions& options, Run& run,
              RunObserver& observer)
-      : catalog_(catalog), plan_(plan), options_(options), run_(run), observer_(observer) {
-    const std::string rerun = shell_command(options.rerun) + " --only ";
-    run_.results.clear();
-    run_.results.reserve(plan.size());
-    for (const PlannedCase& planned : plan) {
-      positions_.emplace(planned.definition->id, run_.results.size());
-      run_.results.push_back(blank_result(planned));
-      const std::string& id = planned.definition->id;
-      run_.results.back().rerun = rerun + shell_command({id == kRecordedCallsCase ? "ops" : id});
-    }
-  }
+      : plan_(plan),
+        options_(options),
+        run_(run),
+        observer_(observer),
+        notice_([&observer](const std::string& text) { observer.notice(text); }),
+        book_(catalog, plan, options, run, observer),
+        exit_index_(book_.index_of(kCleanExitCase)) {}
 
-  void run() {
+  void run(EarlierTry earlier) {
     try {
       EventLoop loop([this] { observer_.heartbeat(); });
-      CaseRunner runner(loop, options_.worker, observer_);
-      if (load(runner)) {
-        first_pass(runner);
+      CaseRunner runner(loop, options_.worker, notice_);
+      if (load(runner, std::move(earlier))) {
+        if (options_.jobs > 1) {
+          parallel_pass(loop, runner);
+        }
+        serial_pass(runner);
         runner.retire_shared_worker();
-        regroup();
+        book_.regroup();
         rerun_suspects(runner);
         judge_exits(runner);
       }
@@ -61,7 +65,7 @@ class Supervisor {
     }
     // Again, for a run that ended early.
     FailureGroups::assign(run_.results);
-    run_.unreached = operators_.unreached(run_.results);
+    run_.unreached = book_.operators().unreached(run_.results);
     for (Result& result : run_.results) {
       if (result.outcome == Outcome::not_run && result.message.empty()) {
         result.message = why_not_run_;
@@ -76,13 +80,14 @@ class Supervisor {
     why_not_run_ = one_line(message);
   }
 
-  bool load(CaseRunner& runner) {
+  bool load(CaseRunner& runner, EarlierTry earlier) {
     observer_.activity("loading the backend");
     try {
       runner.load_first();
       const std::vector<std::string> sources = run_.backend.sources;
       run_.backend = runner.factory().backend_info();
       run_.backend.sources = sources;
+      run_.backend.fingerprint = fingerprint_of_files(runner.factory().backend_files());
     } catch (const StartFailed& failed) {
       if (failed.kind == StartFailed::Kind::bad_input) {
         throw InputError(failed.failure.cause + "\n" + failed.failure.next_step);
@@ -92,72 +97,113 @@ class Supervisor {
       why_not_run_ = "the backend did not load";
     }
     run_.host = runner.factory().host_info();
-    if (!options_.journal.empty()) {
-      journal_.emplace(options_.journal, run_);
-    }
+    const bool resumes = !earlier.results.empty();
     if (run_.load_failure) {
+      // An earlier journal is left for the next try.
+      if (!resumes) {
+        book_.open({});
+      }
       return false;
     }
+    if (resumes) {
+      require_same_backend(earlier, run_);
+    }
     observer_.backend_loaded(run_);
+    book_.open(std::move(earlier));
+    if ((resumes || options_.jobs > 1) &&
+        std::ranges::any_of(run_.results, [](const Result& result) { return !result.op.name.empty(); })) {
+      book_.operators().learn_kernels(runner);
+    }
     return true;
   }
 
-  void first_pass(CaseRunner& runner) {
+  bool is_open(size_t index) const { return !book_.is_done(index) && index != exit_index_; }
+
+  /// It leaves the cases that must be alone, and those that wait for them.
+  void parallel_pass(EventLoop& loop, CaseRunner& runner) {
+    runner.retire_shared_worker();
+    std::list<size_t> waiting;
     for (size_t index = 0; index < plan_.size(); ++index) {
-      const PlannedCase& planned = plan_[index];
-      if (planned.definition->id == kCleanExitCase || settle(index)) {
+      if (is_open(index)) {
+        waiting.push_back(index);
+      }
+    }
+    Lanes lanes(loop, plan_, options_.worker, std::min(options_.jobs, waiting.size()), notice_);
+    std::set<std::string> busy_operators;
+    while (true) {
+      start_ready_cases(lanes, waiting, busy_operators);
+      if (lanes.all_idle()) {
+        break;
+      }
+      auto [index, attempt] = lanes.wait();
+      busy_operators.erase(attempt.result.op.name);
+      book_.finish(index, std::move(attempt));
+      journal_bad_exit(lanes.exits());
+    }
+    lanes.retire();
+    runner.exits().add(lanes.exits());
+  }
+
+  void start_ready_cases(Lanes& lanes, std::list<size_t>& waiting, std::set<std::string>& busy_operators) {
+    // While other lanes work, a long stretch of cases that wait for them is not worth scanning each time.
+    constexpr size_t most_passed_over = 256;
+    size_t passed_over = 0;
+    for (auto next = waiting.begin(); next != waiting.end() && lanes.idle() > 0 && book_.stopper().empty() &&
+                                      (passed_over < most_passed_over || lanes.all_idle());) {
+      const size_t index = *next;
+      // An operator's cases take turns, since a hang in one decides those after it.
+      const std::string name = run_.results[index].op.name;
+      if (!book_.is_ready(index) || busy_operators.contains(name)) {
+        ++next;
+        ++passed_over;
         continue;
       }
-      observer_.activity(planned.definition->id);
-      const Briefing briefing{.capabilities = capabilities_of(*planned.definition)};
-      Attempt attempt =
-          is_operator_case(index) ? operators_.run(runner, planned, briefing) : runner.run(planned, briefing);
-      finish(index, std::move(attempt.result));
-      const Result& result = run_.results[index];
-      if (is_fault(result.outcome)) {
-        suspects_.push_back({index, std::move(attempt.ran_after)});
-      }
-      if (options_.fail_fast && fails_gate(run_, result)) {
-        why_not_run_ = "--fail-fast stopped the run at " + result.id;
-        return;
-      }
-      // A device may refuse invalid input by giving up for good.
-      if (result.outcome == Outcome::fail || has_invalid_inputs(result.id)) {
-        runner.check_health();
+      next = waiting.erase(next);
+      if (!book_.settle(index) && !plan_[index].definition->alone) {
+        observer_.activity(plan_[index].definition->id);
+        lanes.start(index, book_.briefing(index));
+        if (!name.empty()) {
+          busy_operators.insert(name);
+        }
       }
     }
   }
 
-  bool is_operator_case(size_t index) const { return !run_.results[index].op.name.empty(); }
-
-  /// A failure's first group could not know of those after it.
-  void regroup() {
-    std::vector<std::string> before;
-    before.reserve(suspects_.size());
-    for (const Suspect& suspect : suspects_) {
-      before.push_back(run_.results[suspect.index].op.group);
-    }
-    FailureGroups::assign(run_.results);
-    for (size_t place = 0; place < suspects_.size(); ++place) {
-      if (const Result& result = run_.results[suspects_[place].index]; result.op.group != before[place]) {
-        record(result);
+  void serial_pass(CaseRunner& runner) {
+    for (size_t index = 0; index < plan_.size() && book_.stopper().empty(); ++index) {
+      if (!is_open(index) || book_.settle(index)) {
+        continue;
       }
+      observer_.activity(plan_[index].definition->id);
+      if (book_.is_operator_case(index)) {
+        book_.operators().learn_kernels(runner);
+      }
+      book_.finish(index, run_case(runner, plan_[index], book_.briefing(index)));
+      journal_bad_exit(runner.exits());
+      if (book_.stopper().empty()) {
+        runner.check_health(run_.results[index]);
+      }
+    }
+    if (!book_.stopper().empty()) {
+      why_not_run_ = "--fail-fast stopped the run at " + book_.stopper();
     }
   }
 
   void rerun_suspects(CaseRunner& runner) {
-    for (Suspect& suspect : suspects_) {
+    for (ResultBook::Suspect& suspect : book_.suspects()) {
+      journal_bad_exit(runner.exits());
       const PlannedCase& planned = plan_[suspect.index];
       Result& result = run_.results[suspect.index];
-      std::optional<Briefing> briefing = Briefing{.capabilities = capabilities_of(*planned.definition)};
-      if (is_operator_case(suspect.index)) {
-        briefing = operators_.brief_rerun(result, *briefing);
-      }
-      if (!briefing) {
-        continue;
+      Briefing briefing = book_.briefing(suspect.index);
+      if (book_.is_operator_case(suspect.index)) {
+        if (!book_.operators().allows_rerun(result)) {
+          continue;
+        }
+        // Only its outcome is wanted.
+        briefing.more_parameters = {{"shrink", false}, {"avoid", suspect.avoided}};
       }
       observer_.activity("again, alone: " + planned.definition->id);
-      if (runner.run_alone(planned, *briefing).outcome != Outcome::pass) {
+      if (runner.run_alone(planned, briefing).outcome != Outcome::pass) {
         continue;
       }
       result.flaky = true;
@@ -166,30 +212,40 @@ class Supervisor {
       if (!result.ran_after.empty()) {
         result.message += " or depends on the cases before it";
       }
-      record(result);
+      book_.record(result);
     }
   }
 
-  void judge_exits(CaseRunner& runner) {
-    const auto position = positions_.find(kCleanExitCase);
-    if (position == positions_.end() || settle(position->second)) {
-      return;
-    }
-    const size_t index = position->second;
-    observer_.activity(std::string(kCleanExitCase));
-    const Clock::time_point start = Clock::now();
-    Result result = blank_result(plan_[index]);
-    const ExitRecord exits = runner.review_exits();
+  Result result_of_exits(const ExitRecord& exits) const {
+    Result result = blank_result(plan_[*exit_index_]);
     result.checks = exits.seen;
     result.outcome = Outcome::pass;
     if (exits.bad) {
       result.outcome = exits.bad->lost.outcome;
       result.message = exits.bad->message;
       result.evidence = exits.bad->lost.evidence;
-      run_.results[index].rerun = command_to_repeat(*exits.bad);
+      result.rerun = command_to_repeat(*exits.bad);
     }
+    return result;
+  }
+
+  /// At once, so that a run which is killed and resumed does not forget it.
+  void journal_bad_exit(const ExitRecord& exits) {
+    if (exits.bad && exit_index_ && plan_[*exit_index_].definition->skipped_because.empty() &&
+        !std::exchange(bad_exit_journalled_, true)) {
+      book_.record(result_of_exits(exits));
+    }
+  }
+
+  void judge_exits(CaseRunner& runner) {
+    if (!exit_index_ || book_.is_done(*exit_index_) || book_.settle(*exit_index_)) {
+      return;
+    }
+    observer_.activity(std::string(kCleanExitCase));
+    const Clock::time_point start = Clock::now();
+    Result result = result_of_exits(runner.review_exits());
     result.seconds = seconds_since(start);
-    finish(index, std::move(result));
+    book_.finish(*exit_index_, {.result = std::move(result)});
   }
 
   /// A bad exit comes of what its worker ran, so the command must run that again.
@@ -206,87 +262,30 @@ class Supervisor {
     } else {
       add("--only", run_.selection.only);
       add("--skip", run_.selection.skip);
+      if (run_.selection.shard) {
+        add("--shard", {run_.selection.shard->text()});
+      }
     }
     return shell_command(words);
   }
 
-  const Result& result_of(const std::string& id) const { return run_.results[positions_.at(id)]; }
-
-  /// Those that the case uses, and those that it needs, directly or through another need.
-  std::map<std::string, bool> capabilities_of(const Case& definition) const {
-    std::set<std::string_view> seen(definition.uses.begin(), definition.uses.end());
-    std::vector<const Case*> open{&definition};
-    for (size_t next = 0; next < open.size(); ++next) {
-      for (const std::string& id : open[next]->needs) {
-        if (seen.insert(id).second) {
-          open.push_back(catalog_.find(id));
-        }
-      }
-    }
-    std::map<std::string, bool> capabilities;
-    for (const std::string_view id : seen) {
-      const Case& check = *catalog_.find(id);
-      if (!check.provides.empty() || std::ranges::find(definition.uses, id) != definition.uses.end()) {
-        capabilities[check.provides.empty() ? check.id : check.provides] =
-            result_of(check.id).outcome == Outcome::pass;
-      }
-    }
-    return capabilities;
-  }
-
-  /// Finishes a case that must not run, and says whether it was one.
-  bool settle(size_t index) {
-    std::optional<Result> settled =
-        settle_without_running(plan_[index], run_.selection, run_.backend, run_.host,
-                               [this](const std::string& id) -> const Result& { return result_of(id); });
-    if (!settled && plan_[index].definition->worker == WorkerKind::unloaded &&
-        !options_.worker.import_first.empty()) {
-      settled = blank_result(plan_[index]);
-      settled->outcome = Outcome::skipped;
-      settled->skip = SkipKind::not_applicable;
-      settled->message = "needs a process with no backend, and the config imports it before PyTorch";
-    }
-    if (!settled && is_operator_case(index)) {
-      settled = operators_.settle(plan_[index]);
-    }
-    if (settled) {
-      finish(index, std::move(*settled));
-    }
-    return settled.has_value();
-  }
-
-  void finish(size_t index, Result result) {
-    Result& slot = run_.results[index];
-    result.rerun = std::move(slot.rerun);
-    slot = std::move(result);
-    record(slot);
-    observer_.case_finished(run_, slot);
-  }
-
-  void record(const Result& result) {
-    if (journal_) {
-      journal_->append(result);
-    }
-  }
-
-  const Catalog& catalog_;
   const Plan& plan_;
   const SupervisorOptions& options_;
   Run& run_;
   RunObserver& observer_;
 
-  std::unordered_map<std::string_view, size_t> positions_;
-  std::optional<Journal> journal_;
-  OperatorRunner operators_;
-  std::vector<Suspect> suspects_;
+  CaseRunner::Notice notice_;
+  ResultBook book_;
+  std::optional<size_t> exit_index_;
+  bool bad_exit_journalled_ = false;
   std::string why_not_run_;
 };
 
 }  // namespace
 
 void supervise(const Catalog& catalog, const Plan& plan, const SupervisorOptions& options, Run& run,
-               RunObserver& observer) {
-  Supervisor(catalog, plan, options, run, observer).run();
+               RunObserver& observer, EarlierTry earlier) {
+  Supervisor(catalog, plan, options, run, observer).run(std::move(earlier));
 }
 
 }  // namespace conform

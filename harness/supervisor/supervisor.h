@@ -4,6 +4,7 @@
 
 #include "harness/model/plan.h"
 #include "harness/model/run.h"
+#include "harness/supervisor/journal.h"
 #include "harness/supervisor/options.h"
 
 namespace conform {
@@ -28,8 +29,10 @@ class RunObserver {
 
 /// Runs the plan in workers. `run` comes with its identity, selection, policy and requirements; this fills in
 /// the host, the backend, the ending and a result for every planned case, however the run ends. No process
-/// is left when it returns. Throws InputError when a worker finds the options wrong for this backend.
+/// is left when it returns. The cases that `earlier` has results of do not run again.
+/// Throws InputError when a worker finds the options wrong for this backend, or `earlier` had another
+/// backend.
 void supervise(const Catalog& catalog, const Plan& plan, const SupervisorOptions& options, Run& run,
-               RunObserver& observer);
+               RunObserver& observer, EarlierTry earlier = {});
 
 }  // namespace conform

@@ -195,7 +195,7 @@ void WorkerFactory::greet(Host& host) {
 }
 
 void WorkerFactory::load(Host& host, bool initialize) {
-  host.send({{"type", "load"}, {"initialize", initialize}});
+  host.send({{"type", "load"}, {"initialize", initialize}, {"files", !backend_files_}});
   const json answer = host.receive("loaded", options_.deadlines.load, /*may_fail=*/true);
   if (text_at(answer, "type") == "failed") {
     StartFailed failed = refusal_in(answer, host);
@@ -207,6 +207,10 @@ void WorkerFactory::load(Host& host, bool initialize) {
     host.reject(as_text(answer));
   }
   backend_info_ = std::move(*info);
+  if (!backend_files_) {
+    backend_files_ = files_in(answer);
+    backend_files_->insert(backend_files_->end(), options_.libraries.begin(), options_.libraries.end());
+  }
 }
 
 }  // namespace conform

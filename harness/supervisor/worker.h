@@ -64,6 +64,8 @@ class WorkerFactory {
   /// What the latest host, and the latest load, said of themselves.
   const HostInfo& host_info() const { return host_info_; }
   const BackendInfo& backend_info() const { return backend_info_; }
+  /// The files that made up the backend at its first load.
+  const std::vector<std::string>& backend_files() const { return *backend_files_; }
 
  private:
   std::unique_ptr<Host> spawn(const std::string& mode);
@@ -78,6 +80,7 @@ class WorkerFactory {
   std::unique_ptr<Host> parent_;
   HostInfo host_info_;
   BackendInfo backend_info_;
+  std::optional<std::vector<std::string>> backend_files_;
 };
 
 }  // namespace conform

@@ -48,6 +48,8 @@ class Host {
 
   /// Imports the vendor's modules, or those of the installed entry points. Throws LoadError.
   virtual void import_backend(const std::vector<std::string>& modules, bool entry_points);
+  /// The files of the modules that came with the backend.
+  virtual std::vector<std::string> imported_files() { return {}; }
   /// Calls `module:function` with no arguments.
   virtual void call_python(const std::string& function);
   virtual void name_device(const std::string& name);

@@ -1,10 +1,12 @@
 #include <ATen/Parallel.h>
+#include <link.h>
 #include <nlohmann/json.hpp>
 #include <unistd.h>
 
 #include <cstdio>
 
 #include "harness/model/errors.h"
+#include "harness/model/json_fields.h"
 #include "harness/model/protocol.h"
 #include "harness/worker/absence.h"
 #include "harness/worker/backend.h"
@@ -28,13 +30,39 @@ BackendSource read_source(const json& configuration) {
           .devices = configuration.value("devices", std::vector<int64_t>())};
 }
 
-json load(Backend& backend, bool initialize) {
+std::set<std::string> loaded_libraries() {
+  std::set<std::string> paths;
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, size_t /*size*/, void* found) {
+        static_cast<std::set<std::string>*>(found)->insert(library->dlpi_name);
+        return 0;
+      },
+      &paths);
+  return paths;
+}
+
+/// The system's libraries are left out: they differ between machines that have the same backend.
+std::set<std::string> files_of(Backend& backend, const std::set<std::string>& loaded_before) {
+  std::set<std::string> files = loaded_libraries();
+  std::erase_if(files, [&](const std::string& path) {
+    return loaded_before.contains(path) || path.starts_with("/lib") || path.starts_with("/usr/lib") ||
+           path.find("/lib-dynload/") != std::string::npos;
+  });
+  const std::vector<std::string> modules = backend.host().imported_files();
+  files.insert(modules.begin(), modules.end());
+  return files;
+}
+
+json load(Backend& backend, bool initialize, bool lists_files) {
   try {
+    const std::set<std::string> loaded_before = lists_files ? loaded_libraries() : std::set<std::string>();
     backend.load();
+    // Before the initialisation, which may compile kernels.
+    const json files = json_fields::text_list(lists_files ? files_of(backend, loaded_before) : loaded_before);
     if (initialize) {
       backend.initialize();
     }
-    return {{"type", "loaded"}, {"backend", backend.info()}};
+    return {{"type", "loaded"}, {"backend", backend.info()}, {"files", files}};
   } catch (const LoadError& error) {
     json answer = {{"type", "failed"},
                    {"cause", error.what()},
@@ -67,7 +95,7 @@ bool serve_cases(Host& host, const std::filesystem::path& folder) {
     const std::string type = request->at("type");
     json answer;
     if (type == "load") {
-      answer = load(backend, request->at("initialize"));
+      answer = load(backend, request->at("initialize"), request->value("files", false));
     } else if (type == "run") {
       answer = {{"type", "result"}, {"result", runner.run(*request)}};
     } else if (type == "kernels") {

@@ -1,7 +1,8 @@
-// Installs the reference's parts with the edit that OPENREG_FAULT names.
+// Installs the reference's parts with the edits that OPENREG_FAULT names.
 
 #include <cstdio>
 #include <cstdlib>
+#include <sstream>
 
 #include "reference_backend/faults/fault.h"
 
@@ -15,17 +16,20 @@ std::map<std::string, Edit>& edits() {
 
 // This file is linked last, so every edit has been offered by now.
 [[maybe_unused]] const bool registered = [] {
-  const char* name = std::getenv("OPENREG_FAULT");
-  const auto chosen = edits().find(name == nullptr ? "" : name);
-  if (chosen == edits().end()) {
-    // An exception would abort the process from inside the loader.
-    std::fprintf(stderr,
-                 "OPENREG_FAULT is '%s', which names no fault of this library; it registers nothing\n",
-                 name == nullptr ? "" : name);
-    return false;
-  }
+  const char* variable = std::getenv("OPENREG_FAULT");
+  std::istringstream names(std::string(variable == nullptr ? "" : variable) + ",");
   Parts parts = reference_parts();
-  chosen->second(parts);
+  for (std::string name; std::getline(names, name, ',');) {
+    const auto chosen = edits().find(name);
+    if (chosen == edits().end()) {
+      // An exception would abort the process from inside the loader.
+      std::fprintf(stderr,
+                   "OPENREG_FAULT has '%s', which names no fault of this library; it registers nothing\n",
+                   name.c_str());
+      return false;
+    }
+    chosen->second(parts);
+  }
   install(std::move(parts));
   return true;
 }();

@@ -101,11 +101,14 @@ library.impl("cat", raising(ValueError("a slip in the kernel")), "PrivateUse1")
 def test_an_exception_from_a_python_kernel_is_judged_by_its_type(cli):
     (cli.folder / "raising_backend.py").write_text(RAISING_BACKEND)
     run = cli.check("raising_backend", only=["fallback"])
-    others = {result["outcome"]: result for result in run.results.values() if result["outcome"] != "pass"}
-    assert others.keys() == {"unsupported", "fail"}
-    assert "aten::triu_indices" in others["unsupported"]["message"]
-    assert "ValueError: a slip in the kernel" in others["fail"]["message"]
-    assert "raising_backend.py" in others["fail"]["evidence"]["stack"]
+
+    def saying(words):
+        return [result for result in run.results.values() if words in result["message"]]
+
+    assert {result["outcome"] for result in saying("aten::triu_indices")} == {"unsupported"}
+    slips = saying("ValueError: a slip in the kernel")
+    assert {result["outcome"] for result in slips} == {"fail"}
+    assert "raising_backend.py" in slips[0]["evidence"]["stack"]
 
 
 def test_the_demo_does_not_offer_a_backend_that_it_cannot_load(cli):

@@ -4,20 +4,13 @@ import os
 import shlex
 import signal
 import subprocess
-import time
 
 import pytest
 
 from tests.support.cases import write_cases
+from tests.support.cli import wait_for
 from tests.support.paths import PROGRAM
 from tests.support.scripted import CLEAN_EXIT, act, run_scripted, scripted_flags
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def start_and_reach(cli, name, **options):

@@ -5,6 +5,7 @@ import functools
 import json
 import os
 import subprocess
+import time
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,13 @@ import jsonschema
 from tests.support.paths import PROGRAM, SHARE
 
 PATIENCE_SECONDS = 600
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 @dataclass

@@ -33,6 +33,18 @@ def run_scripted(cli, cases, *flags, env=None, level="must"):
     return cli(*scripted_flags(cli, cases, level), *flags, env=env)
 
 
+def set_acts(cli, acts):
+    """Changes what the backend does in these cases, and leaves the plan as it is."""
+    (cli.folder / "acts.json").write_text(json.dumps(acts))
+
+
+def ids_run(cli):
+    """The cases that workers were given since the last call."""
+    ids = [request["id"] for request in requests(cli, "run")]
+    (cli.folder / "requests.jsonl").write_text("")
+    return ids
+
+
 def requests(cli, type):
     """The requests of one type that the hosts read, in order, each with the reader's "pid"."""
     logged = map(json.loads, (cli.folder / "requests.jsonl").read_text().splitlines())

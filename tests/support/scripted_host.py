@@ -2,7 +2,8 @@
 
 A case's parameter "act" names the method that answers it. SCRIPTED_LOADS says what each load of the run
 does in turn ("ok", "die", "hang" or "refuse"), and its last word holds for the rest. Every request is
-logged to requests.jsonl in the current folder.
+logged to requests.jsonl in the current folder. The file acts.json there overrides the act of a case, by its id,
+as a change to the backend would. With SCRIPTED_SHARED the card admits several owners.
 """
 
 import fcntl
@@ -15,6 +16,7 @@ import time
 from pathlib import Path
 
 LOG = Path("requests.jsonl")
+ACTS = Path("acts.json")
 
 
 def hang():
@@ -27,9 +29,14 @@ class Host:
         self.folder = folder
         self.requests = (folder / "requests").open("rb", buffering=0)
         self.answers = (folder / "answers").open("wb", buffering=0)
+        threading.Thread(target=self.hold_lifeline, daemon=True).start()
         self.is_healthy = True
         self.ran = []
         self.at_exit = None
+
+    def hold_lifeline(self):
+        (self.folder / "lifeline").read_bytes()
+        os._exit(1)
 
     def send(self, type, **fields):
         self.answers.write(json.dumps({"type": type, **fields}).encode() + b"\n")
@@ -61,7 +68,8 @@ class Host:
     def on_configure(self, request):
         # As a card that admits one owner; the lock goes with the process.
         self.card = Path("card").open("w")  # noqa: SIM115
-        fcntl.flock(self.card, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        sharing = fcntl.LOCK_SH if "SCRIPTED_SHARED" in os.environ else fcntl.LOCK_EX
+        fcntl.flock(self.card, sharing | fcntl.LOCK_NB)
 
     def on_load(self, request):
         script = os.environ.get("SCRIPTED_LOADS", "ok").split(",")
@@ -73,16 +81,16 @@ class Host:
         if action == "refuse":
             self.send("failed", cause="the card is busy", next_step="Wait.")
         else:
-            self.send(
-                "loaded", backend={"name": "scripted", "sources": [], "device_count": 1, "supplied": []}
-            )
+            backend = {"name": "scripted", "sources": [], "device_count": 1, "supplied": []}
+            self.send("loaded", backend=backend, files=["driver.bin"])
 
     def on_run(self, request):
         self.id = request["id"]
         self.parameters = request["parameters"]
         # An operator case gives its act as an argument of its first call.
         self.call = self.parameters.get("calls", [{"call": {}}])[0]["call"]
-        getattr(self, self.parameters.get("act", self.call.get("act", "passes")))()
+        acts = json.loads(ACTS.read_text()) if ACTS.exists() else {}
+        getattr(self, acts.get(self.id) or self.parameters.get("act", self.call.get("act", "passes")))()
         self.ran.append(self.id)
 
     def on_kernels(self, request):
@@ -110,6 +118,30 @@ class Host:
 
     def fails_after_another(self):
         self.result("fail" if self.ran else "pass", message="it is stale")
+
+    def crashes(self):
+        os.abort()
+
+    def is_native(self):
+        self.result("pass", route="native")
+
+    def falls_back(self):
+        self.result("pass", route="fallback")
+
+    def meets_another(self):
+        """It ends only when two cases run at once."""
+        Path(f"arrived-{self.id}").touch()
+        while len(list(Path().glob("arrived-*"))) < 2:
+            time.sleep(0.01)
+        self.passes()
+
+    def wants_the_card(self):
+        fcntl.flock(self.card, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        self.passes()
+
+    def kills_its_supervisor(self):
+        os.kill(os.getppid(), signal.SIGKILL)
+        hang()
 
     def is_absent(self):
         self.result("unsupported", message="it is not there")

@@ -208,16 +208,17 @@ TEST_CASE("reports are written whole, and removed") {
   const auto files = [&] { return std::distance(std::filesystem::directory_iterator(out), {}); };
   remove_reports(out);
   write_reports(mixed_run(), out);
-  CHECK(files() == 4);
+  CHECK(files() == 5);
   CHECK(read_input(out / "report.html") == render_html(read_run(out)));
   CHECK(read_input(out / "junit.xml") == render_junit(read_run(out)));
   CHECK(read_input(out / "summary.md") == render_markdown(read_run(out)));
   remove_reports(out);
-  CHECK(files() == 0);
+  CHECK(files() == 1);
+  CHECK(std::filesystem::is_empty(out / "repro"));
 
   std::filesystem::create_directory(out / "junit.xml");
   CHECK_THROWS_WITH(write_reports(mixed_run(), out), ContainsSubstring("junit.xml: Is a directory"));
-  CHECK(files() == 2);
+  CHECK(files() == 3);
 }
 
 }  // namespace conform::testing

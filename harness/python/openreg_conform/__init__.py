@@ -1,1 +1,6 @@
-"""The Python side of openreg-conform. Importing it imports no PyTorch; probes use openreg_conform.probes."""
+"""Runs openreg-conform and reads its reports. Importing this does not import PyTorch."""
+
+from openreg_conform.program import HarnessError, UsageError, list_cases, run
+from openreg_conform.report import Report, Result, read_report
+
+__all__ = ["HarnessError", "Report", "Result", "UsageError", "list_cases", "read_report", "run"]

@@ -1,7 +1,9 @@
 """Imports a backend that is a Python package."""
 
+import contextlib
 import importlib
 import importlib.metadata
+import os
 import platform
 import sys
 import traceback
@@ -11,6 +13,8 @@ import torch
 
 from openreg_conform import _native
 from openreg_conform.probes import valid_text
+
+_THERE_BEFORE = frozenset(sys.modules)
 
 
 class Failure(NamedTuple):
@@ -85,3 +89,16 @@ def import_backend(modules: list[str], use_entry_points: bool) -> Failure | None
         if failure := _call(entry_point):
             return failure
     return None
+
+
+def imported_files() -> list[bytes]:
+    first = {name.partition(".")[0] for name in os.environ.get("OPENREG_CONFORM_IMPORT_FIRST", "").split(",")}
+    others = {"torch", "openreg_conform", *sys.stdlib_module_names}
+    files = []
+    for name, module in list(sys.modules.items()):
+        package = name.partition(".")[0]
+        if package not in others and (package in first or name not in _THERE_BEFORE):
+            # Not getattr, which would wake a lazy module.
+            with contextlib.suppress(AttributeError, KeyError, TypeError):
+                files.append(os.fsencode(object.__getattribute__(module, "__dict__")["__file__"]))
+    return files

@@ -1,0 +1,141 @@
+"""`pytest --openreg-backend B` shows each case as a test.
+
+One run of the program serves the whole session, so workers, the baseline and the reports are as on the command
+line. Under pytest-xdist the controller starts it, and the other processes only read its results.
+"""
+
+import shlex
+import shutil
+import tempfile
+from collections.abc import Generator, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from openreg_conform.background import BackgroundRun, Follower
+from openreg_conform.program import HarnessError, UsageError, as_flags, list_cases
+
+SUITE = "openreg-conform"
+GATE = "gate"
+FOLLOWER = pytest.StashKey[Follower]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup(SUITE, "checking a PyTorch backend")
+    group.addoption("--openreg-backend", action="append", metavar="B", help="run the cases on this backend")
+    group.addoption("--openreg-config", metavar="FILE", help="as --config")
+    group.addoption("--openreg-baseline", metavar="FILE", help="as --baseline")
+    group.addoption("--openreg-depth", metavar="DEPTH", help="as --depth")
+    group.addoption("--openreg-only", action="append", metavar="GLOB", help="as --only")
+    group.addoption("--openreg-out", metavar="DIR", help="as --out")
+    group.addoption("--openreg-flags", default="", metavar="FLAGS", help="any others, quoted as one word")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if config.getoption("openreg_backend"):
+        config.pluginmanager.register(Conformance(config), "openreg-conform-session")
+
+
+class Case(pytest.Item):
+    def runtest(self) -> None:
+        follower = self.config.stash[FOLLOWER]
+        event = follower.wait_for(self.name)
+        if event is None:
+            self.session.shouldfail = "openreg-conform ended early"
+            pytest.fail(f"the run ended before this case:\n{follower.last_output()}", pytrace=False)
+        if event.status == "skipped":
+            pytest.skip(event.message)
+        if event.status == "tolerated":
+            pytest.xfail(event.message)
+        if event.status != "passed":
+            pytest.fail(event.text, pytrace=False)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name
+
+
+class Gate(Case):
+    """Some things fail the gate and are no one case's: a stale baseline, an unmet profile, an early end."""
+
+    def runtest(self) -> None:
+        follower = self.config.stash[FOLLOWER]
+        if (code := follower.wait_for_exit()) != 0:
+            output = follower.last_output()
+            verdict = output[max(output.rfind("\nGate "), 0) :]
+            pytest.fail(f"openreg-conform ended with {code}:{verdict}", pytrace=False)
+
+
+class Suite(pytest.Collector):
+    ids: list[str]
+
+    def collect(self) -> Iterator[Case]:
+        for id in self.ids:
+            yield Case.from_parent(self, name=id)
+        yield Gate.from_parent(self, name=GATE)
+
+
+class Conformance:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        names = ("backend", "config", "baseline", "depth", "out")
+        self._flags = as_flags(**{name: config.getoption(f"openreg_{name}") for name in names})
+        self._flags += shlex.split(config.getoption("openreg_flags"))
+        self._only = as_flags(only=config.getoption("openreg_only"))
+        self._run: BackgroundRun | None = None
+        try:
+            self._ids = list_cases(self._flags + self._only)
+        except (UsageError, HarnessError) as error:
+            raise pytest.UsageError(str(error)) from None
+        given = getattr(config, "workerinput", {}).get("openreg_folder")
+        self._owns_run = given is None
+        self._folder = Path(given or tempfile.mkdtemp(prefix="openreg-conform-"))
+        config.stash[FOLLOWER] = Follower(self._folder)
+
+    def _start(self, node_ids: Sequence[str], jobs: int) -> None:
+        chosen = {id.removeprefix(f"{SUITE}::") for id in node_ids}
+        ids = [id for id in self._ids if id in chosen]
+        if self._run or not self._owns_run or not ids:
+            return
+        only = self._only if ids == self._ids else as_flags(only=ids)
+        sharing = as_flags(jobs=jobs if jobs > 1 else None)
+        self._run = BackgroundRun(self._folder, [*sharing, *self._flags, *only])
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        report = yield
+        if isinstance(collector, pytest.Session):
+            suite = Suite.from_parent(collector, name=SUITE, nodeid=SUITE)
+            suite.ids = self._ids
+            report.result.append(suite)
+        return report
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, None, None]:
+        """The gate is out of reach of -k and of plugins that reorder: it comes last when any case runs."""
+        gates = [item for item in items if isinstance(item, Gate)]
+        items[:] = [item for item in items if not isinstance(item, Gate)]
+        yield
+        if any(isinstance(item, Case) for item in items):
+            items += gates
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> None:
+        if not self._config.option.collectonly:
+            self._start([item.nodeid for item in session.items], jobs=1)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["openreg_folder"] = str(self._folder)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
+        self._start(ids, jobs=len(self._config.getoption("tx")))
+
+    def pytest_unconfigure(self) -> None:
+        if self._run:
+            self._run.stop()
+        if self._owns_run:
+            shutil.rmtree(self._folder, ignore_errors=True)

@@ -1,0 +1,74 @@
+#include "harness/supervisor/operator_ledger.h"
+
+#include <unordered_set>
+
+#include "harness/model/operator_cases.h"
+
+namespace conform {
+namespace {
+
+constexpr size_t kMostShrunk = 100;
+constexpr size_t kMostRerunsOfGroup = 3;
+constexpr size_t kMostReruns = 60;
+
+}  // namespace
+
+void OperatorLedger::learn_kernels(CaseRunner& runner) {
+  while (!kernels_ && questions_left_ > 0) {
+    --questions_left_;
+    kernels_ = runner.kernels();
+  }
+}
+
+std::optional<Result> OperatorLedger::settle(const PlannedCase& planned) const {
+  const auto hung = hung_in_.find(operator_of(*planned.definition));
+  if (hung == hung_in_.end()) {
+    return std::nullopt;
+  }
+  Result result = blank_result(planned);
+  result.outcome = Outcome::blocked;
+  result.cause = hung->second;
+  result.message = "not tried after " + hung->second + " timed out";
+  return result;
+}
+
+void OperatorLedger::brief(Briefing& briefing) const {
+  if (failures_ >= kMostShrunk) {
+    briefing.more_parameters["shrink"] = false;
+  }
+}
+
+void OperatorLedger::note(Result& result) {
+  if (!is_operator_failure(result)) {
+    return;
+  }
+  ++failures_;
+  // A hang on invalid input says nothing of valid input.
+  if (result.outcome == Outcome::timeout && !has_invalid_inputs(result.id)) {
+    hung_in_.emplace(result.op.name, result.id);
+  }
+  result.op.group = groups_.add(result);
+  repro_names_.assign(result);
+}
+
+bool OperatorLedger::allows_rerun(const Result& failure) {
+  if (reruns_ == kMostReruns || ++reruns_by_group_[failure.op.group] > kMostRerunsOfGroup) {
+    return false;
+  }
+  ++reruns_;
+  return true;
+}
+
+std::optional<std::vector<std::string>> OperatorLedger::unreached(const std::vector<Result>& results) const {
+  std::unordered_set<std::string_view> reached;
+  for (const Result& result : results) {
+    reached.insert(result.op.reached.begin(), result.op.reached.end());
+  }
+  std::optional<std::vector<std::string>> names = kernels_;
+  if (names) {
+    std::erase_if(*names, [&](const std::string& name) { return reached.contains(name); });
+  }
+  return names;
+}
+
+}  // namespace conform

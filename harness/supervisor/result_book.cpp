@@ -1,0 +1,173 @@
+#include "harness/supervisor/result_book.h"
+
+#include <algorithm>
+
+#include "harness/model/baseline_review.h"
+#include "harness/model/corpus.h"
+#include "harness/model/text.h"
+#include "harness/model/verdict.h"
+
+namespace conform {
+namespace {
+
+/// What went wrong with the harness is tried again, and so are the workers' exits unless one was bad.
+bool is_final(const Result& result) {
+  return result.id == kCleanExitCase ? is_fault(result.outcome)
+                                     : result.outcome != Outcome::error && result.outcome != Outcome::not_run;
+}
+
+}  // namespace
+
+ResultBook::ResultBook(const Catalog& catalog, const Plan& plan, const SupervisorOptions& options, Run& run,
+                       RunObserver& observer)
+    : catalog_(catalog),
+      plan_(plan),
+      options_(options),
+      run_(run),
+      observer_(observer),
+      done_(plan.size(), false) {
+  const std::string rerun = shell_command(options.rerun) + " --only ";
+  run_.results.clear();
+  run_.results.reserve(plan.size());
+  for (const PlannedCase& planned : plan) {
+    const std::string& id = planned.definition->id;
+    positions_.emplace(id, run_.results.size());
+    run_.results.push_back(blank_result(planned));
+    run_.results.back().rerun = rerun + shell_command({id == kRecordedCallsCase ? "ops" : id});
+  }
+}
+
+void ResultBook::open(EarlierTry earlier) {
+  if (options_.journal.empty()) {
+    return;
+  }
+  if (earlier.results.empty()) {
+    journal_.emplace(options_.journal, run_);
+    return;
+  }
+  journal_.emplace(options_.journal, earlier.length);
+  std::vector<Result*> latest(plan_.size(), nullptr);
+  for (Result& result : earlier.results) {
+    if (const std::optional<size_t> index = index_of(result.id)) {
+      latest[*index] = &result;
+    }
+  }
+  for (size_t index = 0; index < plan_.size(); ++index) {
+    if (latest[index] != nullptr && is_final(*latest[index])) {
+      ++run_.resumed;
+      run_.seconds += latest[index]->seconds;
+      enter(index, {.result = std::move(*latest[index])});
+      observer_.case_finished(run_, run_.results[index]);
+    }
+  }
+}
+
+std::optional<size_t> ResultBook::index_of(std::string_view id) const {
+  const auto found = positions_.find(id);
+  return found == positions_.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool ResultBook::is_ready(size_t index) const {
+  const Case& point = *plan_[index].definition;
+  // The needs of an opt-in case that was not asked for are not planned.
+  const auto has_result = [&](const std::string& id) {
+    const std::optional<size_t> other = index_of(id);
+    return !other || done_[*other];
+  };
+  return std::ranges::all_of(point.needs, has_result) && std::ranges::all_of(point.uses, has_result);
+}
+
+bool ResultBook::settle(size_t index) {
+  std::optional<Result> settled =
+      settle_without_running(plan_[index], run_.selection, run_.backend, run_.host,
+                             [this](const std::string& id) -> const Result& { return result_of(id); });
+  if (!settled && plan_[index].definition->worker == WorkerKind::unloaded &&
+      !options_.worker.import_first.empty()) {
+    settled = blank_result(plan_[index]);
+    settled->outcome = Outcome::skipped;
+    settled->skip = SkipKind::not_applicable;
+    settled->message = "needs a process with no backend, and the config imports it before PyTorch";
+  }
+  if (!settled && is_operator_case(index)) {
+    settled = operators_.settle(plan_[index]);
+  }
+  if (settled) {
+    finish(index, {.result = std::move(*settled)});
+  }
+  return settled.has_value();
+}
+
+Briefing ResultBook::briefing(size_t index) const {
+  // It is told of those that it uses, and those that it needs, directly or through another need.
+  const Case& definition = *plan_[index].definition;
+  std::set<std::string_view> seen(definition.uses.begin(), definition.uses.end());
+  std::vector<const Case*> open{&definition};
+  for (size_t next = 0; next < open.size(); ++next) {
+    for (const std::string& id : open[next]->needs) {
+      if (seen.insert(id).second) {
+        open.push_back(catalog_.find(id));
+      }
+    }
+  }
+  std::map<std::string, bool> capabilities;
+  for (const std::string_view id : seen) {
+    const Case& check = *catalog_.find(id);
+    if (!check.provides.empty() || std::ranges::find(definition.uses, id) != definition.uses.end()) {
+      capabilities[check.provides.empty() ? check.id : check.provides] =
+          result_of(check.id).outcome == Outcome::pass;
+    }
+  }
+  Briefing briefing{.capabilities = std::move(capabilities)};
+  if (is_operator_case(index)) {
+    operators_.brief(briefing);
+  }
+  return briefing;
+}
+
+void ResultBook::enter(size_t index, Attempt attempt) {
+  Result& slot = run_.results[index];
+  if (attempt.result.rerun.empty() || slot.id != kCleanExitCase) {
+    attempt.result.rerun = std::move(slot.rerun);
+  }
+  slot = std::move(attempt.result);
+  done_[index] = true;
+  operators_.note(slot);
+  slot.expected = false;
+  if (options_.reviewer != nullptr) {
+    options_.reviewer->review(slot, run_.baseline.value());
+  }
+  if (is_fault(slot.outcome) && !slot.flaky && slot.id != kCleanExitCase) {
+    suspects_.push_back({index, std::move(attempt.ran_after), std::move(attempt.avoided)});
+  }
+  if (options_.fail_fast && stopper_.empty() && fails_gate(run_, slot)) {
+    stopper_ = slot.id;
+  }
+}
+
+void ResultBook::finish(size_t index, Attempt attempt) {
+  enter(index, std::move(attempt));
+  record(run_.results[index]);
+  observer_.case_finished(run_, run_.results[index]);
+}
+
+void ResultBook::record(const Result& result) {
+  if (journal_) {
+    journal_->append(result);
+  }
+}
+
+void ResultBook::regroup() {
+  std::vector<std::string> before;
+  before.reserve(suspects_.size());
+  for (const Suspect& suspect : suspects_) {
+    before.push_back(run_.results[suspect.index].op.group);
+  }
+  FailureGroups::assign(run_.results);
+  for (size_t place = 0; place < suspects_.size(); ++place) {
+    if (const Result& result = run_.results[suspects_[place].index]; result.op.group != before[place]) {
+      record(result);
+    }
+  }
+}
+
+}  // namespace conform

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+
+#include "harness/supervisor/case_runner.h"
+#include "harness/supervisor/operator_ledger.h"
+#include "harness/supervisor/supervisor.h"
+
+namespace conform {
+
+/// The results of a run as they come, by their index in the plan. Each goes past the baseline, into the
+/// journal and to the observer. It starts no process.
+class ResultBook {
+ public:
+  /// A fault that waits for its second run.
+  struct Suspect {
+    size_t index = 0;
+    std::vector<std::string> ran_after;
+    std::set<int64_t> avoided;
+  };
+
+  /// Gives the run a `not_run` result for each case.
+  ResultBook(const Catalog& catalog, const Plan& plan, const SupervisorOptions& options, Run& run,
+             RunObserver& observer);
+
+  /// Starts the journal, or takes over the results of an earlier try and goes on in its journal.
+  void open(EarlierTry earlier);
+
+  std::optional<size_t> index_of(std::string_view id) const;
+  bool is_done(size_t index) const { return done_[index]; }
+  bool is_operator_case(size_t index) const { return !run_.results[index].op.name.empty(); }
+  /// Whether all that the case needs or uses is done.
+  bool is_ready(size_t index) const;
+
+  /// Finishes a case that must not run, and says whether it was one.
+  bool settle(size_t index);
+  Briefing briefing(size_t index) const;
+  void finish(size_t index, Attempt attempt);
+  /// Journals a result that has changed, or one that is known before its turn.
+  void record(const Result& result);
+
+  /// A failure's first group could not know of those after it.
+  void regroup();
+
+  /// The case at which --fail-fast stopped the run. Empty until then.
+  const std::string& stopper() const { return stopper_; }
+  std::vector<Suspect>& suspects() { return suspects_; }
+  OperatorLedger& operators() { return operators_; }
+
+ private:
+  const Result& result_of(const std::string& id) const { return run_.results[positions_.at(id)]; }
+  void enter(size_t index, Attempt attempt);
+
+  const Catalog& catalog_;
+  const Plan& plan_;
+  const SupervisorOptions& options_;
+  Run& run_;
+  RunObserver& observer_;
+
+  std::unordered_map<std::string_view, size_t> positions_;
+  std::vector<bool> done_;
+  std::optional<Journal> journal_;
+  OperatorLedger operators_;
+  std::vector<Suspect> suspects_;
+  std::string stopper_;
+};
+
+}  // namespace conform

@@ -1,0 +1,102 @@
+// Feeds libFuzzer's bytes to the parser that FUZZED names. A parser may refuse them with InputError, and must
+// do nothing worse. What it accepts must be usable.
+
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+
+#include "harness/model/baseline_update.h"
+#include "harness/model/errors.h"
+#include "harness/model/fingerprint.h"
+#include "harness/model/merge.h"
+#include "harness/model/sweep_file.h"
+#include "harness/model/text.h"
+#include "harness/model/verdict.h"
+#include "harness/supervisor/answers.h"
+#include "harness/supervisor/journal.h"
+#include "reports/reports.h"
+
+namespace conform {
+namespace {
+
+void require(bool holds) {
+  if (!holds) {
+    std::abort();
+  }
+}
+
+std::filesystem::path saved(const char* name, const std::string& bytes) {
+  std::ofstream(name, std::ios::binary) << bytes;
+  return name;
+}
+
+void answer(const std::string& bytes) {
+  const Case point{
+      .id = "ops.a", .probe = {.name = "operator_calls"}, .parameters = {{"operator", "aten::a"}}};
+  const nlohmann::json parsed = parse_answer(bytes);
+  host_in(parsed);
+  backend_in(parsed);
+  operators_in(parsed);
+  files_in(parsed);
+  require(pid_in(parsed) >= 0 && text_at(parsed, "cause") == printable(text_at(parsed, "cause")));
+  if (const std::optional<Result> result = result_in(parsed, {&point})) {
+    require(result->id == point.id && !result->expected &&
+            (result->outcome != Outcome::pass || result->checks > 0));
+    require(nlohmann::json::accept(nlohmann::json(*result).dump()));
+  }
+}
+
+void journal(const std::string& bytes) {
+  std::istringstream input(bytes);
+  const EarlierTry earlier = read_journal(input, "journal");
+  require(earlier.length <= bytes.size());
+  std::istringstream whole(bytes.substr(0, earlier.length));
+  require(read_journal(whole, "journal").results == earlier.results);
+}
+
+void corpus(const std::string& bytes) {
+  // With the right checksum, or nothing behind it would be reached.
+  const std::string text = fingerprint(bytes) + "\n" + bytes;
+  saved("float32.calls", text);
+  for (const auto& [name, extent] : read_sweep(".", "float32").value_or(SweepIndex()).operators) {
+    require(extent.offset <= text.size() && extent.length <= text.size() - extent.offset);
+    operator_case_id(name, "float32");
+  }
+}
+
+void baseline(const std::string& bytes) {
+  const std::string text = serialize_baseline(BaselineFile(JsonFile("baseline", bytes)).baseline);
+  try {
+    require(serialize_baseline(BaselineFile(JsonFile("baseline", text)).baseline) == text);
+  } catch (const InputError&) {
+    require(false);
+  }
+}
+
+void report(const std::string& bytes) {
+  const Run run = read_run(saved("report.json", bytes));
+  for (const auto render : {render_junit, render_markdown, render_html}) {
+    require(render(run) == valid_utf8(render(run)));
+  }
+  serialize_baseline(update_baseline({}, run));
+  judge(merge_shards({"one"}, [&](const std::string& /*name*/) { return run; }));
+}
+
+}  // namespace
+}  // namespace conform
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
+  using namespace conform;
+  static const auto parse = std::map<std::string, void (*)(const std::string&)>{
+      {"answer", answer},
+      {"journal", journal},
+      {"corpus", corpus},
+      {"baseline", baseline},
+      {"report", report}}.at(std::getenv("FUZZED"));
+  try {
+    parse({data, size});
+  } catch (const InputError&) {
+    return 0;
+  }
+  return 0;
+}
