@@ -42,8 +42,8 @@ EarlierTry earlier_try(const OutputFolder& folder, const Run& run) {
   if (std::error_code ignored; !file && fs::exists(folder.journal(), ignored)) {
     throw InputError("cannot resume: " + name + " cannot be read");
   }
-  EarlierTry earlier = read_journal(file, name);
-  if (earlier.results.empty()) {
+  EarlierTry earlier = read_journal(file, name, [](const Result& /*result*/) {});
+  if (earlier.results == 0) {
     print("note: " + name + " has no result to resume from, so the run starts from the beginning\n");
   } else if (earlier.plan != run.plan ||
              earlier.shard != (run.selection.shard ? run.selection.shard->text() : "")) {

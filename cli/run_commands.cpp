@@ -73,12 +73,12 @@ Run blank_run(const Arguments& arguments, const Catalog& catalog) {
 
 /// Runs the plan and judges it.
 void conduct(const Arguments& arguments, const Catalog& catalog, const Plan& plan,
-             const SupervisorOptions& options, Run& run, EarlierTry earlier = {}) {
+             const SupervisorOptions& options, Run& run, const EarlierTry& earlier = {}) {
   const Clock::time_point start = Clock::now();
   const std::optional<EventFile> events =
       arguments.events.empty() ? std::nullopt : std::optional(EventFile(arguments.events));
   Progress progress(plan.size(), /*quiet=*/arguments.verb == Verb::doctor, events ? &*events : nullptr);
-  supervise(catalog, plan, options, run, progress, std::move(earlier));
+  supervise(catalog, plan, options, run, progress, earlier);
   run.seconds += seconds_since(start);
   run.verdict = judge(run);
   if (std::ranges::any_of(run.results, [](const Result& result) { return !result.op.script.empty(); })) {

@@ -210,7 +210,11 @@ JsonFile::JsonFile(const std::filesystem::path& path) : JsonFile(path.string(), 
 JsonFile::JsonFile(std::string_view name, std::string text) {
   auto document = std::make_shared<JsonDocument>();
   document->name = printable(name);
-  document->text = as_utf8(std::move(text));
+  std::optional<std::string> decoded = as_utf8(std::move(text));
+  if (!decoded) {
+    throw InputError(document->name + ": it starts as UTF-16 or UTF-32, but is not; save it as UTF-8");
+  }
+  document->text = std::move(*decoded);
   blank_trailing_commas(document->text);
   // The parser would take a zero byte for the end of the file.
   if (const size_t zero = document->text.find('\0'); zero != std::string::npos) {

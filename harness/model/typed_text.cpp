@@ -1,14 +1,15 @@
 #include "harness/model/typed_text.h"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
+#include <filesystem>
 #include <string_view>
 
 namespace conform {
 namespace {
 
 using namespace std::string_view_literals;
-
-constexpr char kInvalid = '\xFF';
 
 struct Encoding {
   size_t width = 1;
@@ -32,38 +33,19 @@ Encoding encoding_of(std::string_view bytes) {
   return {};
 }
 
-void append(std::string& text, char32_t code) {
-  if (code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) {
-    text += kInvalid;
-    return;
+/// A path is the standard library's one way from these encodings to UTF-8 that needs no locale.
+template <typename Unit>
+std::string decode(std::string bytes, bool big_endian) {
+  if (bytes.size() % sizeof(Unit) != 0) {
+    throw std::system_error(std::make_error_code(std::errc::illegal_byte_sequence));
   }
-  const unsigned more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  const unsigned lead = more == 0 ? 0 : 0xFF80U >> more;
-  text += static_cast<char>(lead | (code >> (6 * more)));
-  for (unsigned left = more; left > 0; --left) {
-    text += static_cast<char>(0x80U | ((code >> (6 * (left - 1))) & 0x3FU));
+  for (auto unit = bytes.begin();
+       big_endian != (std::endian::native == std::endian::big) && unit != bytes.end(); unit += sizeof(Unit)) {
+    std::reverse(unit, unit + sizeof(Unit));
   }
-}
-
-std::string decode(std::string_view bytes, Encoding encoding) {
-  const auto unit_at = [&](size_t offset) {
-    char32_t unit = 0;
-    for (size_t index = 0; index < encoding.width && offset + encoding.width <= bytes.size(); ++index) {
-      const size_t place = encoding.big_endian ? index : encoding.width - 1 - index;
-      unit = (unit << 8U) | static_cast<unsigned char>(bytes[offset + place]);
-    }
-    return unit;
-  };
-  std::string text;
-  for (size_t offset = 0; offset + encoding.width <= bytes.size(); offset += encoding.width) {
-    char32_t code = unit_at(offset);
-    if (const char32_t low = unit_at(offset + encoding.width); code >> 10U == 0x36 && low >> 10U == 0x37) {
-      code = 0x10000 + ((code & 0x3FFU) << 10U) + (low & 0x3FFU);
-      offset += encoding.width;
-    }
-    append(text, code);
-  }
-  return bytes.size() % encoding.width == 0 ? text : text + kInvalid;
+  std::basic_string<Unit> units(bytes.size() / sizeof(Unit), 0);
+  std::memcpy(units.data(), bytes.data(), bytes.size());
+  return std::filesystem::path(units).string();
 }
 
 /// The position of the last byte of the string or comment that starts at `start`; else `start`.
@@ -83,10 +65,15 @@ size_t end_of_token(std::string_view json, size_t start) {
 
 }  // namespace
 
-std::string as_utf8(std::string bytes) {
+std::optional<std::string> as_utf8(std::string bytes) {
   constexpr std::string_view mark = "\xEF\xBB\xBF";
   if (const Encoding encoding = encoding_of(bytes); encoding.width > 1) {
-    bytes = decode(bytes, encoding);
+    try {
+      bytes =
+          (encoding.width == 2 ? decode<char16_t> : decode<char32_t>)(std::move(bytes), encoding.big_endian);
+    } catch (const std::system_error&) {
+      return std::nullopt;
+    }
   }
   bytes.erase(0, bytes.starts_with(mark) ? mark.size() : 0);
   return bytes;

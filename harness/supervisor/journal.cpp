@@ -68,7 +68,8 @@ void write_journal(const std::filesystem::path& path, const Run& run) {
   }
 }
 
-EarlierTry read_journal(std::istream& input, const std::string& name) {
+EarlierTry read_journal(std::istream& input, const std::string& name,
+                        const std::function<void(Result)>& take) {
   EarlierTry earlier;
   std::string line;
   for (size_t number = 1; std::getline(input, line) && !input.eof(); ++number) {
@@ -84,7 +85,8 @@ EarlierTry read_journal(std::istream& input, const std::string& name) {
       if (number == 1) {
         read_header(record, earlier);
       } else {
-        earlier.results.push_back(record.get<Result>());
+        take(record.get<Result>());
+        ++earlier.results;
       }
     } catch (const InputError& error) {
       throw InputError(name + ":" + std::to_string(number) + ": not a usable journal: " + error.what());

@@ -37,11 +37,13 @@ struct EarlierTry {
   std::string shard;  ///< As "2/4"; empty for none.
   HostInfo host;
   BackendInfo backend;
-  std::vector<Result> results;  ///< In the order written.
-  size_t length = 0;            ///< Of its whole lines.
+  size_t results = 0;
+  size_t length = 0;  ///< Of its whole lines.
 };
 
-/// A last line that is torn is left out. Throws InputError, with `name` and the line, for any other damage.
-EarlierTry read_journal(std::istream& input, const std::string& name);
+/// `take` gets each result in the order written. A last line that is torn is left out.
+/// Throws InputError, with `name` and the line, for any other damage.
+EarlierTry read_journal(std::istream& input, const std::string& name,
+                        const std::function<void(Result)>& take);
 
 }  // namespace conform

@@ -1,6 +1,7 @@
 #include "harness/supervisor/result_book.h"
 
 #include <algorithm>
+#include <fstream>
 
 #include "harness/model/baseline_review.h"
 #include "harness/model/corpus.h"
@@ -37,26 +38,27 @@ ResultBook::ResultBook(const Catalog& catalog, const Plan& plan, const Superviso
   }
 }
 
-void ResultBook::open(EarlierTry earlier) {
+void ResultBook::open(bool resumes) {
   if (options_.journal.empty()) {
     return;
   }
-  if (earlier.results.empty()) {
+  if (!resumes) {
     journal_.emplace(options_.journal, run_);
     return;
   }
-  journal_.emplace(options_.journal, earlier.length);
-  std::vector<Result*> latest(plan_.size(), nullptr);
-  for (Result& result : earlier.results) {
+  // Straight into their places, since they may take most of the memory.
+  std::ifstream file(options_.journal, std::ios::binary);
+  const EarlierTry earlier = read_journal(file, options_.journal, [&](Result result) {
     if (const std::optional<size_t> index = index_of(result.id)) {
-      latest[*index] = &result;
+      place(*index, is_final(result) ? std::move(result) : blank_result(plan_[*index]));
     }
-  }
+  });
+  journal_.emplace(options_.journal, earlier.length);
   for (size_t index = 0; index < plan_.size(); ++index) {
-    if (latest[index] != nullptr && is_final(*latest[index])) {
+    if (is_final(run_.results[index])) {
       ++run_.resumed;
-      run_.seconds += latest[index]->seconds;
-      enter(index, {.result = std::move(*latest[index])});
+      run_.seconds += run_.results[index].seconds;
+      enter(index, {}, {});
       observer_.case_finished(run_, run_.results[index]);
     }
   }
@@ -124,12 +126,16 @@ Briefing ResultBook::briefing(size_t index) const {
   return briefing;
 }
 
-void ResultBook::enter(size_t index, Attempt attempt) {
+void ResultBook::place(size_t index, Result result) {
   Result& slot = run_.results[index];
-  if (attempt.result.rerun.empty() || slot.id != kCleanExitCase) {
-    attempt.result.rerun = std::move(slot.rerun);
+  if (result.rerun.empty() || slot.id != kCleanExitCase) {
+    result.rerun = std::move(slot.rerun);
   }
-  slot = std::move(attempt.result);
+  slot = std::move(result);
+}
+
+void ResultBook::enter(size_t index, std::vector<std::string> ran_after, std::set<int64_t> avoided) {
+  Result& slot = run_.results[index];
   done_[index] = true;
   operators_.note(slot);
   slot.expected = false;
@@ -137,7 +143,7 @@ void ResultBook::enter(size_t index, Attempt attempt) {
     options_.reviewer->review(slot, run_.baseline.value());
   }
   if (is_fault(slot.outcome) && !slot.flaky && slot.id != kCleanExitCase) {
-    suspects_.push_back({index, std::move(attempt.ran_after), std::move(attempt.avoided)});
+    suspects_.push_back({index, std::move(ran_after), std::move(avoided)});
   }
   if (options_.fail_fast && stopper_.empty() && fails_gate(run_, slot)) {
     stopper_ = slot.id;
@@ -145,7 +151,8 @@ void ResultBook::enter(size_t index, Attempt attempt) {
 }
 
 void ResultBook::finish(size_t index, Attempt attempt) {
-  enter(index, std::move(attempt));
+  place(index, std::move(attempt.result));
+  enter(index, std::move(attempt.ran_after), std::move(attempt.avoided));
   record(run_.results[index]);
   observer_.case_finished(run_, run_.results[index]);
 }

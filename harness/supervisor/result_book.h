@@ -24,8 +24,8 @@ class ResultBook {
   ResultBook(const Catalog& catalog, const Plan& plan, const SupervisorOptions& options, Run& run,
              RunObserver& observer);
 
-  /// Starts the journal, or takes over the results of an earlier try and goes on in its journal.
-  void open(EarlierTry earlier);
+  /// Starts the journal, or takes over the results that it has and goes on in it.
+  void open(bool resumes);
 
   std::optional<size_t> index_of(std::string_view id) const;
   bool is_done(size_t index) const { return done_[index]; }
@@ -50,7 +50,9 @@ class ResultBook {
 
  private:
   const Result& result_of(const std::string& id) const { return run_.results[positions_.at(id)]; }
-  void enter(size_t index, Attempt attempt);
+  void place(size_t index, Result result);
+  /// Draws the consequences of the result that is in place.
+  void enter(size_t index, std::vector<std::string> ran_after, std::set<int64_t> avoided);
 
   const Catalog& catalog_;
   const Plan& plan_;

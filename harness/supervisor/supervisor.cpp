@@ -38,11 +38,11 @@ class Supervisor {
         book_(catalog, plan, options, run, observer),
         exit_index_(book_.index_of(kCleanExitCase)) {}
 
-  void run(EarlierTry earlier) {
+  void run(const EarlierTry& earlier) {
     try {
       EventLoop loop([this] { observer_.heartbeat(); });
       CaseRunner runner(loop, options_.worker, notice_);
-      if (load(runner, std::move(earlier))) {
+      if (load(runner, earlier)) {
         if (options_.jobs > 1) {
           parallel_pass(loop, runner);
         }
@@ -80,7 +80,7 @@ class Supervisor {
     why_not_run_ = one_line(message);
   }
 
-  bool load(CaseRunner& runner, EarlierTry earlier) {
+  bool load(CaseRunner& runner, const EarlierTry& earlier) {
     observer_.activity("loading the backend");
     try {
       runner.load_first();
@@ -97,11 +97,11 @@ class Supervisor {
       why_not_run_ = "the backend did not load";
     }
     run_.host = runner.factory().host_info();
-    const bool resumes = !earlier.results.empty();
+    const bool resumes = earlier.results > 0;
     if (run_.load_failure) {
       // An earlier journal is left for the next try.
       if (!resumes) {
-        book_.open({});
+        book_.open(/*resumes=*/false);
       }
       return false;
     }
@@ -109,7 +109,7 @@ class Supervisor {
       require_same_backend(earlier, run_);
     }
     observer_.backend_loaded(run_);
-    book_.open(std::move(earlier));
+    book_.open(resumes);
     if ((resumes || options_.jobs > 1) &&
         std::ranges::any_of(run_.results, [](const Result& result) { return !result.op.name.empty(); })) {
       book_.operators().learn_kernels(runner);
@@ -284,8 +284,8 @@ class Supervisor {
 }  // namespace
 
 void supervise(const Catalog& catalog, const Plan& plan, const SupervisorOptions& options, Run& run,
-               RunObserver& observer, EarlierTry earlier) {
-  Supervisor(catalog, plan, options, run, observer).run(std::move(earlier));
+               RunObserver& observer, const EarlierTry& earlier) {
+  Supervisor(catalog, plan, options, run, observer).run(earlier);
 }
 
 }  // namespace conform

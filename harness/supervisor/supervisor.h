@@ -33,6 +33,6 @@ class RunObserver {
 /// Throws InputError when a worker finds the options wrong for this backend, or `earlier` had another
 /// backend.
 void supervise(const Catalog& catalog, const Plan& plan, const SupervisorOptions& options, Run& run,
-               RunObserver& observer, EarlierTry earlier = {});
+               RunObserver& observer, const EarlierTry& earlier = {});
 
 }  // namespace conform

@@ -47,7 +47,7 @@ REFERENCE = ["--backend", "reference"]
         ([*REFERENCE, "--cases", "no-such-folder"], "no-such-folder"),
         ([*REFERENCE, "--out", "/dev/null/report"], "cannot write to the folder"),
         (["doctor", *REFERENCE, "--out", "report"], "doctor has no flag '--out'"),
-        (["list", "--strict"], "list has no flag '--strict'"),
+        (["explain", "streams", "--strict"], "explain has no flag '--strict'"),
         (["report", "no-such-run"], "no-such-run"),
     ],
     ids=lambda value: " ".join(value) if isinstance(value, list) else "",

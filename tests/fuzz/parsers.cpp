@@ -47,11 +47,15 @@ void answer(const std::string& bytes) {
 }
 
 void journal(const std::string& bytes) {
-  std::istringstream input(bytes);
-  const EarlierTry earlier = read_journal(input, "journal");
-  require(earlier.length <= bytes.size());
-  std::istringstream whole(bytes.substr(0, earlier.length));
-  require(read_journal(whole, "journal").results == earlier.results);
+  const auto read = [](const std::string& text, std::vector<Result>& results) {
+    std::istringstream input(text);
+    return read_journal(input, "journal", [&](Result result) { results.push_back(std::move(result)); })
+        .length;
+  };
+  std::vector<Result> first;
+  std::vector<Result> second;
+  const size_t length = read(bytes, first);
+  require(length <= bytes.size() && read(bytes.substr(0, length), second) == length && first == second);
 }
 
 void corpus(const std::string& bytes) {

@@ -72,5 +72,4 @@ def test_no_input_breaks_the_parser(cli, fuzzer, parser):
         (cli.folder / f"seeds/{number}").write_bytes(seed)
     command = [fuzzer, "seeds", "-seed=1", "-max_total_time=40", "-timeout=20"]
     done = subprocess.run(command, cwd=cli.folder, env=os.environ | {"FUZZED": parser}, capture_output=True)
-    print(done.stderr[-300:].decode(errors="replace"))
     assert done.returncode == 0, done.stderr[-6000:].decode(errors="replace")

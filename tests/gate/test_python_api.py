@@ -77,7 +77,8 @@ def test_bad_options_are_a_usage_error(cli):
 
 
 def test_without_its_flag_the_plugin_does_nothing(tmp_path):
-    test = "import sys\ndef test_mine():\n    assert 'openreg_conform' in sys.modules and 'torch' not in sys.modules\n"
+    claim = "'openreg_conform' in sys.modules and 'torch' not in sys.modules"
+    test = f"import sys\ndef test_mine():\n    assert {claim}\n"
     (tmp_path / "test_mine.py").write_text(test)
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, capture_output=True, text=True

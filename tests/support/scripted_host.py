@@ -2,8 +2,8 @@
 
 A case's parameter "act" names the method that answers it. SCRIPTED_LOADS says what each load of the run
 does in turn ("ok", "die", "hang" or "refuse"), and its last word holds for the rest. Every request is
-logged to requests.jsonl in the current folder. The file acts.json there overrides the act of a case, by its id,
-as a change to the backend would. With SCRIPTED_SHARED the card admits several owners.
+logged to requests.jsonl in the current folder. The file acts.json there overrides the act of a case, by
+its id, as a change to the backend would. With SCRIPTED_SHARED the card admits several owners.
 """
 
 import fcntl

@@ -47,7 +47,7 @@ def as_flags(**options: Words | int | None) -> list[str]:
     return words
 
 
-def _call(words: list[str], stdout: int | None) -> subprocess.CompletedProcess[str]:
+def _call(words: list[Word], stdout: int | None) -> subprocess.CompletedProcess[str]:
     with subprocess.Popen(
         [program(), *words], stdin=subprocess.DEVNULL, stdout=stdout, stderr=subprocess.PIPE, encoding="utf-8"
     ) as process:
@@ -80,9 +80,7 @@ def run(
     `flags` are any others of the command line.
     """
     words = as_flags(backend=backend, depth=depth, only=only, skip=skip, config=config, baseline=baseline)
-    done = _call(
-        ["run", *words, *map(os.fspath, flags), *as_flags(out=out)], subprocess.DEVNULL if quiet else None
-    )
+    done = _call(["run", *words, *flags, *as_flags(out=out)], subprocess.DEVNULL if quiet else None)
     try:
         report = read_report(out)
     except OSError:
@@ -94,7 +92,7 @@ def run(
 
 def list_cases(flags: Sequence[Word] = ()) -> list[str]:
     """The ids of the cases that a run with these flags covers, in its order."""
-    done = _call(["list", "--record", *map(os.fspath, flags)], subprocess.PIPE)
+    done = _call(["list", "--record", *flags], subprocess.PIPE)
     if done.returncode != 0:
         raise HarnessError(f"openreg-conform list ended with {done.returncode}: {done.stderr.strip()}")
     return done.stdout.splitlines()

@@ -1,7 +1,7 @@
 """`pytest --openreg-backend B` shows each case as a test.
 
-One run of the program serves the whole session, so workers, the baseline and the reports are as on the command
-line. Under pytest-xdist the controller starts it, and the other processes only read its results.
+One run of the program serves the whole session, so workers, the baseline and the reports are as on the
+command line. Under pytest-xdist the controller starts it, and the other processes only read its results.
 """
 
 import shlex
