@@ -21,6 +21,7 @@ dependencies:
   - pytest
   - pytest-xdist
   - jsonschema
+  - playwright-python
   - pyyaml
   - actionlint
   - shellcheck

@@ -101,6 +101,7 @@ std::string comparison_line(const RunComparison& comparison) {
 void write_comparison(const RunComparison& comparison, const std::filesystem::path& folder) {
   replace_file(folder / "compare.json", render_json(comparison));
   replace_file(folder / "compare.md", render_comparison_markdown(comparison));
+  replace_file(folder / "compare.html", render_comparison_html(comparison));
 }
 
 }  // namespace conform

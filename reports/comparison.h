@@ -15,8 +15,9 @@ std::vector<Table> comparison_tables(const RunComparison& comparison);
 std::string comparison_line(const RunComparison& comparison);
 
 std::string render_comparison_markdown(const RunComparison& comparison);
+std::string render_comparison_html(const RunComparison& comparison);
 
-/// Writes compare.json and compare.md. Throws HarnessError.
+/// Writes compare.json, compare.md and compare.html. Throws HarnessError.
 void write_comparison(const RunComparison& comparison, const std::filesystem::path& folder);
 
 }  // namespace conform

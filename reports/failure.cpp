@@ -72,8 +72,10 @@ std::vector<Field> failure_fields(const Run& run, const Result& result) {
               requirement->slug + " (" + name_of(requirement->level) + "): " + requirement->statement);
   }
   add_baseline(fields, run, result);
-  add_evidence(fields, result.evidence, result.message);
-  add_prose(fields, "variant", result.op.variant);
+  // The variant has a field of its own.
+  add_evidence(fields, result.evidence,
+               result.message.substr(0, result.message.find("; only when " + result.op.variant)));
+  add_prose(fields, "only when", result.op.variant);
   if (!result.op.name.starts_with(result.op.group)) {
     add_prose(fields, "group", result.op.group);
   }

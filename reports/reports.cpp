@@ -15,8 +15,10 @@ struct Format {
   std::string (*render)(const Run&);
 };
 
-constexpr std::array<Format, 3> kRendered = {
-    {{"junit.xml", render_junit}, {"summary.md", render_markdown}, {"report.html", render_html}}};
+constexpr std::array<Format, 4> kRendered = {{{"junit.xml", render_junit},
+                                              {"summary.md", render_markdown},
+                                              {"report.html", render_html},
+                                              {"badge.svg", render_badge}}};
 
 bool is_our_script(const fs::directory_entry& entry) {
   std::error_code ignored;

@@ -27,14 +27,14 @@ ResultBook::ResultBook(const Catalog& catalog, const Plan& plan, const Superviso
       run_(run),
       observer_(observer),
       done_(plan.size(), false) {
-  const std::string rerun = shell_command(options.rerun) + " --only ";
+  const std::string rerun = shell_command(options.rerun) + " ";
   run_.results.clear();
   run_.results.reserve(plan.size());
   for (const PlannedCase& planned : plan) {
     const std::string& id = planned.definition->id;
     positions_.emplace(id, run_.results.size());
     run_.results.push_back(blank_result(planned));
-    run_.results.back().rerun = rerun + shell_command({id == kRecordedCallsCase ? "ops" : id});
+    run_.results.back().rerun = rerun + shell_command({"--only", id == kRecordedCallsCase ? "ops" : id});
   }
 }
 

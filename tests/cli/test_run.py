@@ -14,7 +14,15 @@ def test_the_output_folder(cli):
     run = cli("run", *scripted_flags(cli, ONE), "--out", "ignored", "--out", "deep/in here")
     assert run.code == 0
     names = {path.name for path in (cli.folder / "deep/in here").iterdir()}
-    assert names == {"report.json", "junit.xml", "report.html", "summary.md", "journal.jsonl", "repro"}
+    assert names == {
+        "report.json",
+        "junit.xml",
+        "report.html",
+        "badge.svg",
+        "summary.md",
+        "journal.jsonl",
+        "repro",
+    }
     assert not (cli.folder / "ignored").exists()
 
 

@@ -15,7 +15,7 @@ CASES = {
     "script.slow": act("passes"),
     "script.later": act("passes"),
 }
-REPORTS = ("report.json", "junit.xml", "summary.md", "report.html")
+REPORTS = ("report.json", "junit.xml", "summary.md", "report.html", "badge.svg")
 
 
 def start_and_hang(cli, cases=CASES):

@@ -208,7 +208,7 @@ TEST_CASE("reports are written whole, and removed") {
   const auto files = [&] { return std::distance(std::filesystem::directory_iterator(out), {}); };
   remove_reports(out);
   write_reports(mixed_run(), out);
-  CHECK(files() == 5);
+  CHECK(files() == 6);
   CHECK(read_input(out / "report.html") == render_html(read_run(out)));
   CHECK(read_input(out / "junit.xml") == render_junit(read_run(out)));
   CHECK(read_input(out / "summary.md") == render_markdown(read_run(out)));

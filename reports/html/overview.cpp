@@ -1,0 +1,166 @@
+// The first screen.
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "harness/model/names.h"
+#include "harness/model/text.h"
+#include "reports/html/sections.h"
+
+namespace conform {
+namespace {
+
+constexpr size_t kMostCauses = 6;
+
+/// Failures that one fix is likely to mend: a group of operators, or the cases of one requirement.
+struct Cause {
+  const Result* first = nullptr;
+  size_t failed = 0;
+  size_t blocked = 0;
+  bool is_known = true;
+};
+
+const std::string& cause_name(const Result& result) {
+  return result.op.group.empty() ? result.requirement : result.op.group;
+}
+
+std::vector<Cause> rank_causes(const Tally& tally) {
+  std::vector<Cause> causes;
+  std::unordered_map<std::string_view, size_t> by_name;
+  std::unordered_map<std::string_view, size_t> by_case;
+  for (const Result* result : tally.failures) {
+    if (is_fault(result->outcome) && result->area != kEnvironmentArea) {
+      const auto [place, is_new] = by_name.try_emplace(cause_name(*result), causes.size());
+      Cause& cause = is_new ? causes.emplace_back(Cause{result}) : causes[place->second];
+      ++cause.failed;
+      cause.is_known = cause.is_known && result->expected;
+      by_case[result->id] = place->second;
+    }
+  }
+  for (const Group& group : tally.blocked) {
+    if (const auto place = by_case.find(group.first->cause); place != by_case.end()) {
+      causes[place->second].blocked += group.cases;
+    }
+  }
+  std::ranges::stable_sort(causes, std::greater(),
+                           [](const Cause& cause) { return cause.failed + cause.blocked; });
+  return causes;
+}
+
+Html causes_html(const Tally& tally) {
+  const std::vector<Cause> causes = rank_causes(tally);
+  Html rows;
+  for (size_t index = 0; index < std::min(causes.size(), kMostCauses); ++index) {
+    const Cause& cause = causes[index];
+    const Html name = link_to("case", cause.first->id, one_line(cause_name(*cause.first), 120)) +
+                      (cause.is_known ? " (known)" : "") + " " +
+                      tag("small", one_line(cause.first->message, 110));
+    rows += row_of("td", {name, cause.failed, cause.blocked == 0 ? Html() : Html(cause.blocked)});
+  }
+  const Html more = causes.size() <= kMostCauses
+                        ? Html()
+                        : tag("p", link_to("view", "failures",
+                                           "And " + counted(causes.size() - kMostCauses, "more cause")));
+  return table_of(row_of("th", {"cause", "fails", "blocks"}), rows, "numeric") + more;
+}
+
+Html changes_html(const Run& run) {
+  if (!run.baseline) {
+    return {};
+  }
+  const Table table = baseline_table(run);
+  std::vector<std::pair<std::string, size_t>> kinds;
+  Html rows;
+  for (const Table::Row& row : table.rows) {
+    if (kinds.empty() || kinds.back().first != row[0]) {
+      kinds.emplace_back(row[0], 0);
+    }
+    ++kinds.back().second;
+    const Html subject = run.baseline->changes.contains(row[1]) ? case_link(row[1]) : tag("code", row[1]);
+    rows += row_of("td", {tag("strong", row[0]), subject + " " + tag("small", row[2])});
+  }
+  Html counts;
+  for (const auto& [kind, count] : kinds) {
+    counts += Html(counts.empty() ? "" : " · ") + kind + ": " + tag("strong", count);
+  }
+  constexpr size_t most_open = 3;
+  return rows.empty() ? tag("p", "Nothing has changed.")
+                      : tag("details", {{"open", table.rows.size() <= most_open ? "open" : ""}},
+                            tag("summary", counts) + table_of(row_of("th", {"change", "case"}), rows));
+}
+
+/// A square for each requirement, the worst first.
+Html areas_html(const Tally& tally) {
+  Html rows;
+  std::set<std::string> shown;
+  for (const AreaTally& area : tally.areas) {
+    std::vector<RequirementTally> sorted = area.requirements;
+    std::ranges::stable_sort(sorted, std::greater(), &RequirementTally::standing);
+    Html squares;
+    for (const RequirementTally& entry : sorted) {
+      const std::string& standing = *shown.insert(standing_name(entry.standing)).first;
+      // The area's link is the keyboard's way there.
+      squares += tag("a",
+                     {{"href", "#requirement=" + entry.requirement->slug},
+                      {"data-tone", standing},
+                      {"title", entry.requirement->slug + ": " + standing},
+                      {"tabindex", "-1"}},
+                     sign_of(standing));
+    }
+    rows += row_of("td", {link_to("area", area.area, area.area),
+                          std::to_string(area.count(Standing::met)) + "/" + std::to_string(sorted.size()),
+                          tag("div", {{"class", "squares"}}, squares)});
+  }
+  Html legend;
+  for (const std::string& standing : shown) {
+    legend += status(standing) + " ";
+  }
+  return table_of(row_of("th", {"area", "met", "each requirement"}), rows, "areas") +
+         tag("p", {{"class", "legend"}}, legend);
+}
+
+Html profiles_html(const Run& run) {
+  Html rows;
+  for (const Table::Row& row : profile_table(run).rows) {
+    const size_t colon = row[1].find(':');
+    rows +=
+        row_of("td", {row[0], status(row[1].substr(0, colon)) + " " +
+                                  tag("small", colon == std::string::npos ? "" : row[1].substr(colon + 2))});
+  }
+  return table_of(row_of("th", {"profile", "status"}), rows);
+}
+
+}  // namespace
+
+Html verdict_html(const Run& run, const Tally& tally) {
+  const std::string& gate = name_of(run.verdict.gate);
+  Html content = tag("h1", tag("span", {{"aria-hidden", "true"}}, sign_of(gate)) + " " + gate_line(run) +
+                               ": " + backend_title(run));
+  for (const std::string& reason : run.verdict.reasons) {
+    const std::string line = one_line(reason, 1200);
+    const size_t colon = std::min(line.find(": "), line.size());
+    content += tag("p", tag("strong", line.substr(0, colon)) + line.substr(colon));
+  }
+  Html profiles;
+  for (const auto& [profile, is_met] : run.verdict.profiles) {
+    const char* standing = is_met ? "met" : "not met";
+    profiles += tag("span", {{"class", "status profile"}, {"data-tone", standing}, {"title", standing}},
+                    Html(sign_of(standing)) + " " + name_of(profile)) +
+                " ";
+  }
+  content += tag("p", profiles + "· " + requirement_line(tally));
+  content += tag("p", {{"class", "quiet"}}, setting_line(run) + " · " + case_line(run, tally));
+  return tag("div", {{"class", "verdict"}, {"data-tone", gate}}, content);
+}
+
+Html overview_html(const Run& run, const Tally& tally) {
+  if (run.load_failure) {
+    return card("The backend did not load", load_failure_html(*run.load_failure), "wide");
+  }
+  return tag("div", card("Since the baseline", changes_html(run)) +
+                        card("Fix these first", causes_html(tally)) + card("Profiles", profiles_html(run)) +
+                        card("Operators by route", table_of(route_table(run, tally)))) +
+         tag("div", card("Requirements by area", areas_html(tally)));
+}
+
+}  // namespace conform
