@@ -19,7 +19,7 @@ Tensor import_borrowed(const DLTensor& description) {
 }
 
 Tensor through_non_owning_export(const Tensor& tensor) {
-  DLTensor description{};
+  DLTensor description{.device = {kDLCPU, 0}};
   at::toDLPackNonOwning(tensor, &description);
   return import_borrowed(description);
 }

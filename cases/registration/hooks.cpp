@@ -32,10 +32,10 @@ CONFORM_PROBE(hooks_agree_with_guard) {
   const int current = std::max<int>(probe.guard().getDevice().index(), 0);
   int found = current;
   probe.step("getCurrentDevice");
-  probe.is_implemented([&] { found = hooks().getCurrentDevice(); });
+  probe.is_implemented([&] { found = int{hooks().getCurrentDevice()}; });
   probe.expect_equal(found, current, "the hooks' current device");
   probe.step("exchangeDevice");
-  if (probe.is_implemented([&] { found = hooks().exchangeDevice(probe.device().index()); })) {
+  if (probe.is_implemented([&] { found = int{hooks().exchangeDevice(probe.device().index())}; })) {
     probe.expect_equal(found, current, "the index that it returns");
     probe.expect(same_device(probe.guard().getDevice(), probe.device()), "the guard sees the new device");
   }

@@ -51,6 +51,7 @@ CONFORM_PROBE(resize_from_nothing) {
 CONFORM_PROBE(resize_grows_in_place) {
   const Tensor host = probe.host_values({8});
   const Tensor base = probe.upload(host);
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it must stay this storage
   const c10::Storage storage = base.storage();
   const Tensor tail = base.slice(0, 6).detach();
   probe.step("resize_ of a view at offset 6, to 4000 elements", [&] { tail.resize_({4000}); });

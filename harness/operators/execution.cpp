@@ -129,6 +129,7 @@ class Executor::Stage {
     }
     TORCH_CHECK(!outputs.empty(), "no result requires a gradient");
     std::vector<at::Tensor> leaves;
+    leaves.reserve(trial_.leaves.size());
     for (const size_t leaf : trial_.leaves) {
       leaves.push_back(tensors_[leaf]);
     }

@@ -24,6 +24,7 @@ std::vector<c10::OperatorHandle> overloads_of(const std::string& name) {
     }
   }
   std::vector<c10::OperatorHandle> overloads;
+  overloads.reserve(sorted.size());
   for (const auto& [overload, op] : sorted) {
     overloads.push_back(op);
   }

@@ -24,7 +24,7 @@ Tensor operand(const Tensor& tensor) { return tensor.is_cpu() ? snapshot(tensor)
 /// Queues routine(out, a, b), once `out` has its shape. `has_scalar` says that the routine holds a scalar
 /// which may not suit the dtype.
 template <typename Routine>
-Tensor& launch_binary(const Tensor& a, const Tensor& b, Tensor& out, Routine routine,
+Tensor& launch_binary(const Tensor& a, const Tensor& b, Tensor& out, const Routine& routine,
                       bool has_scalar = false) {
   TORCH_CHECK(out.is_privateuseone(), "Expected all tensors to be on the same device, but the output is on ",
               out.device());

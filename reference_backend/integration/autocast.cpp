@@ -91,8 +91,10 @@ std::map<std::string, BoxedKernel> autocast_policies() {
       policies[name] = policy;
     }
   };
+  // NOLINTBEGIN(bugprone-suspicious-missing-comma): the macro joins a name and its overload
   add(run_in_lower_precision, {AT_FORALL_LOWER_PRECISION_FP(OPENREG_NAME)});
   add(run_in_float32, {AT_FORALL_FP32(OPENREG_NAME)});
+  // NOLINTEND(bugprone-suspicious-missing-comma)
   add(default_to_float32, {AT_FORALL_FP32_SET_OPT_DTYPE(OPENREG_NAME)});
   add(run_in_widest_dtype, {AT_FORALL_PROMOTE(OPENREG_NAME)});
   add(run_twin_in_float32, {AT_FORALL_DIFFERENT_REDISPATCH_SIGNATURE(OPENREG_SECOND)});

@@ -94,6 +94,7 @@ void replace_generator(const c10::OperatorHandle& op, torch::jit::Stack& stack, 
   argument = numbers_for(argument.toOptional<at::Generator>(), device);
 }
 
+// NOLINTBEGIN(performance-unnecessary-value-param): PyTorch fixes these signatures
 at::Tensor& uniform(at::Tensor& self, double from, double to, OptionalGenerator generator) {
   return launch_random(self, generator, [from, to](at::Tensor& target, const OptionalGenerator& numbers) {
     at::cpu::uniform_(target, from, to, numbers);
@@ -106,5 +107,6 @@ at::Tensor& normal(at::Tensor& self, double mean, double deviation, OptionalGene
                          at::cpu::normal_(target, mean, deviation, numbers);
                        });
 }
+// NOLINTEND(performance-unnecessary-value-param)
 
 }  // namespace openreg::reference

@@ -69,7 +69,8 @@ void return_to_system(std::byte* start, std::size_t bytes) {
   if (bytes >= chunk_size / 4) {
     // If this fails the old pages stay, which is only wasteful.
     const Pages pages(start, bytes);
-    mmap(pages.begin, pages.end - pages.begin, read_write, anonymous | MAP_FIXED, -1, 0);
+    [[maybe_unused]] const void* fresh =
+        mmap(pages.begin, pages.end - pages.begin, read_write, anonymous | MAP_FIXED, -1, 0);
   }
 }
 

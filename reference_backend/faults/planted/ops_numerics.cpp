@@ -81,7 +81,7 @@ OPENREG_FAULT(expm1_subtracts_one_from_exp) {
 
 OPENREG_FAULT(variance_subtracts_squares) {
   compute(parts, "var.correction", at::kFloat, [](const Tensor& self, Invocation& call) {
-    const Tensor right = call.host_result();
+    Tensor right = call.host_result();
     const auto dim = only_dimension(call);
     if (!dim || !call["correction"].isNone()) {
       return right;

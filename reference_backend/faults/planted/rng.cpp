@@ -30,8 +30,9 @@ OPENREG_FAULT(randperm_has_its_own_generator) {
 
 OPENREG_FAULT(normal_drops_its_generator) {
   parts.kernels.normal = [](Tensor& self, double mean, double deviation,
-                            OptionalGenerator /*generator*/) -> Tensor& {
-    return normal(self, mean, deviation, std::nullopt);
+                            OptionalGenerator generator) -> Tensor& {
+    generator.reset();
+    return normal(self, mean, deviation, std::move(generator));
   };
 }
 

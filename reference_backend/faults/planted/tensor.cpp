@@ -55,7 +55,7 @@ OPENREG_FAULT(empty_strided_packs_gaps) {
 
 OPENREG_FAULT(int16_storage_is_half_its_size) {
   parts.kernels.empty = [](auto... arguments) {
-    const Tensor tensor = empty(arguments...);
+    Tensor tensor = empty(arguments...);
     if (tensor.scalar_type() == at::kShort && tensor.numel() > 1024) {
       tensor.storage().set_nbytes(tensor.numel());
     }

@@ -35,7 +35,7 @@ OPENREG_FAULT(as_strided_takes_zero_for_none) {
 
 OPENREG_FAULT(as_strided_is_unchecked) {
   parts.kernels.as_strided = [](const Tensor& self, auto sizes, auto strides, std::optional<int64_t> offset) {
-    const Tensor view = as_strided_tensorimpl(self, {0}, {1}, 0);
+    Tensor view = as_strided_tensorimpl(self, {0}, {1}, 0);
     view.unsafeGetTensorImpl()->set_sizes_and_strides(sizes, strides, offset.value_or(self.storage_offset()));
     return view;
   };
@@ -57,7 +57,7 @@ OPENREG_FAULT(expand_materializes) {
 
 OPENREG_FAULT(view_borrows_its_memory) {
   parts.kernels.as_strided = [](const Tensor& self, auto... geometry) {
-    const Tensor view = as_strided_tensorimpl(self, geometry...);
+    Tensor view = as_strided_tensorimpl(self, geometry...);
     if (view.dim() < self.dim()) {
       const c10::Storage& owner = self.storage();
       view.unsafeGetTensorImpl()->set_storage_keep_dtype({c10::Storage::use_byte_size_t(), owner.nbytes(),
