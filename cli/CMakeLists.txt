@@ -12,6 +12,7 @@ add_executable(openreg-conform
   main.cpp
   output_folder.cpp
   progress.cpp
+  record_command.cpp
   report_commands.cpp
   run_commands.cpp
   run_options.cpp

@@ -18,7 +18,7 @@ namespace {
 
 /// In the order of Verb.
 std::vector<std::string> verb_names() {
-  return {"run", "list", "explain", "doctor", "report", "baseline", "merge", "compare"};
+  return {"run", "list", "explain", "doctor", "report", "baseline", "merge", "compare", "record"};
 }
 
 using Reader = std::function<void(const std::string&)>;
@@ -201,6 +201,13 @@ void add_verbs(CLI::App& app, Arguments& arguments) {
       .text("--write-config", "FILE", "Draft a config from what was found", arguments.write_config);
 
   add_report_verbs(app, arguments);
+
+  CLI::App& record = *app.add_subcommand(
+      "record", "Run the Python program after -- on the CPU, and write its operator calls as cases");
+  Flags flags(record, "Recording");
+  flags.text("--out", "DIR", "The folder to give to --cases", arguments.out)->required();
+  flags.text("--name", "NAME", "The workload's name in ids (the script's)", arguments.workload);
+  flags.toggle("--keep-values", "Keep the weights and data too", arguments.keep_values);
 }
 
 /// The words with their verb first, or just a flag of the program's own.
@@ -228,6 +235,9 @@ std::vector<std::string> with_verb(std::vector<std::string> words) {
     flags.push_back(option->get_name());
   }
   const std::string flag = word.substr(0, word.find('='));
+  if (verb.get_name() == "record" && !word.starts_with('-')) {
+    throw InputError("record did not expect '" + word + "'; put -- before the command");
+  }
   const std::string cause = word.starts_with('-') ? "has no flag '" + flag + "'" + suggestion(flag, flags)
                                                   : "did not expect '" + word +
                                                         "'; a flag takes one value, and a glob needs quotes";
@@ -247,7 +257,11 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   app.set_version_flag("--version", "openreg-conform " + tool_version());
   add_verbs(app, arguments);
 
-  const std::vector<std::string> line = with_verb(arguments.words);
+  std::vector<std::string> line = with_verb(arguments.words);
+  if (const auto dashes = std::ranges::find(line, "--"); line.front() == "record" && dashes != line.end()) {
+    arguments.subjects.assign(dashes + 1, line.end());
+    line.erase(dashes, line.end());
+  }
   try {
     app.parse(std::vector<std::string>(line.rbegin(), line.rend()));
   } catch (const CLI::CallForHelp&) {

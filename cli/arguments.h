@@ -13,7 +13,7 @@
 
 namespace conform {
 
-enum class Verb { run, list, explain, doctor, report, baseline, merge, compare };
+enum class Verb { run, list, explain, doctor, report, baseline, merge, compare, record };
 
 /// An entry of the config's "skip" or "timeouts".
 struct CaseRule {
@@ -33,11 +33,14 @@ struct Arguments {
   std::string config_path;
   std::optional<JsonFile> config;
 
-  std::vector<std::string> subjects;  ///< The ID of `explain`, or the RUNs of another verb.
-  std::string out;                    ///< Empty when not given.
+  std::vector<std::string>
+      subjects;     ///< The ID of `explain`, the CMD of `record`, or the RUNs of another verb.
+  std::string out;  ///< Empty when not given.
   std::string events;
   std::string write_config;
   bool record = false;
+  bool keep_values = false;
+  std::string workload;  ///< The --name of `record`.
 
   Selection selection;
   std::vector<std::string> case_folders;

@@ -99,7 +99,8 @@ Catalog catalog_for(const Arguments& arguments, Corpus corpus) {
                                  {.depth = arguments.selection.depth,
                                   .corpus = std::move(corpus),
                                   .bounds = arguments.bounds,
-                                  .no_fallback = arguments.no_fallback});
+                                  .no_fallback = arguments.no_fallback,
+                                  .workloads = share_folder() / "workloads"});
   apply_config(arguments, catalog);
   return catalog;
 }

@@ -29,6 +29,8 @@ int dispatch(const Arguments& arguments) {
       return merge_command(arguments);
     case Verb::compare:
       return compare_command(arguments);
+    case Verb::record:
+      return record_command(arguments);
   }
   return kExitBadInput;
 }

@@ -12,6 +12,7 @@ add_library(conform_reports STATIC
   html/markup.cpp
   html/overview.cpp
   html/run_page.cpp
+  html/workloads.cpp
   junit.cpp
   markdown.cpp
   reports.cpp

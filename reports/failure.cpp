@@ -72,6 +72,10 @@ std::vector<Field> failure_fields(const Run& run, const Result& result) {
               requirement->slug + " (" + name_of(requirement->level) + "): " + requirement->statement);
   }
   add_baseline(fields, run, result);
+  for (const WorkloadFacts& workload : result.op.workload) {
+    add_prose(fields, "module", workload.module);
+    add_prose(fields, "source", workload.source);
+  }
   // The variant has a field of its own.
   add_evidence(fields, result.evidence,
                result.message.substr(0, result.message.find("; only when " + result.op.variant)));

@@ -79,8 +79,8 @@ std::string render_markdown(const Run& run) {
   }
   for (const Table& table :
        {baseline_table(run).limited_to(40), profile_table(run), area_table(tally).limited_to(60),
-        route_table(run, tally), blocker_table(tally).limited_to(10), group_table(tally).limited_to(20),
-        flaky_table(tally).limited_to(10)}) {
+        route_table(run, tally), workload_table(run).limited_to(40), blocker_table(tally).limited_to(10),
+        group_table(tally).limited_to(20), flaky_table(tally).limited_to(10)}) {
     append_if_it_fits(out, section(table));
   }
   append_failures(run, tally, out);

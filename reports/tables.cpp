@@ -8,6 +8,7 @@
 
 #include "harness/model/names.h"
 #include "harness/model/text.h"
+#include "harness/model/workloads.h"
 
 namespace conform {
 namespace {
@@ -126,7 +127,7 @@ Table group_table(const Tally& tally) {
 Table route_table(const Run& run, const Tally& tally) {
   std::set<std::string_view> failed;
   for (const Result* result : tally.failures) {
-    failed.insert(result->op.name);
+    failed.insert(result->op.workload.empty() ? std::string_view(result->op.name) : std::string_view());
   }
   Table table{.title = "Operators by route", .header = {"route", "overloads", "failed"}, .numeric = true};
   for (const Route route : {Route::native, Route::composite, Route::fallback}) {
@@ -143,6 +144,31 @@ Table route_table(const Run& run, const Tally& tally) {
   // After a few cases, nearly all are.
   if (run.unreached && run.selection.only.empty()) {
     table.rows.push_back({"need a kernel, not reached", std::to_string(run.unreached->size()), ""});
+  }
+  return table;
+}
+
+Table workload_table(const Run& run) {
+  constexpr size_t most_named = 5;
+  Table table{.title = "Workloads", .header = {"workload", "verdict", "fallback", "detail"}};
+  for (const WorkloadSummary& summary : summarize_workloads(run)) {
+    std::vector<std::string> names;
+    for (size_t index = 0; index < std::min(summary.missing.size(), most_named); ++index) {
+      names.push_back(summary.missing[index].first);
+    }
+    std::string detail = summary.checked == summary.uses
+                             ? ""
+                             : percent(summary.checked, summary.uses) + " of the calls were checked";
+    if (summary.first_wrong != nullptr) {
+      detail = "first in " + describe_origin(*summary.first_wrong);
+    } else if (!names.empty()) {
+      detail = "lacks " + join(names, ", ") +
+               (summary.missing.size() > most_named
+                    ? " and " + std::to_string(summary.missing.size() - most_named) + " more"
+                    : "");
+    }
+    table.rows.push_back({summary.name, summary.verdict(),
+                          percent(summary.fell_back, summary.checked) + " on the CPU", detail});
   }
   return table;
 }
@@ -246,6 +272,22 @@ std::string gate_line(const Run& run) {
     return "Gate incomplete";
   }
   return run.verdict.gate == Gate::pass ? "Gate passed" : "Gate failed";
+}
+
+std::string describe_origin(const Result& result) {
+  const WorkloadFacts& facts = result.op.workload.front();
+  return (result.op.variant.empty() || !result.op.variant.starts_with("gradients") ? ""
+                                                                                   : "the backward of ") +
+         result.op.name + (facts.module.empty() ? "" : " in " + facts.module) +
+         (facts.source.empty() ? "" : " at " + facts.source);
+}
+
+std::string percent(int64_t part, int64_t whole) {
+  if (part <= 0 || part >= whole) {
+    return part <= 0 ? "0%" : "100%";
+  }
+  return decimal(std::clamp(100 * static_cast<double>(part) / static_cast<double>(whole), 1.0, 99.0), 0) +
+         "%";
 }
 
 std::string decimal(double value, int places) {

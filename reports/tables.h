@@ -27,6 +27,7 @@ Table blocker_table(const Tally& tally);
 Table baseline_table(const Run& run);
 Table group_table(const Tally& tally);
 Table route_table(const Run& run, const Tally& tally);
+Table workload_table(const Run& run);
 Table flaky_table(const Tally& tally);
 Table not_judged_table(const Tally& tally);
 Table profile_table(const Run& run);
@@ -42,6 +43,11 @@ std::string requirement_line(const Tally& tally);
 std::string case_line(const Run& run, const Tally& tally);
 /// "Gate passed", "Gate failed" or "Gate incomplete".
 std::string gate_line(const Run& run);
+
+/// "aten::relu in body.2 (ReLU) at train.py:42", of a workload's wrong call.
+std::string describe_origin(const Result& result);
+/// "12%", and never 0% or 100% unless it is so.
+std::string percent(int64_t part, int64_t whole);
 
 /// With a point, whatever the locale.
 std::string decimal(double value, int places);

@@ -94,7 +94,8 @@ Tally::Tally(const Run& run)
       const bool is_repeat = !result.op.group.empty() && ++seen_of_group[result.op.group] > kShownOfGroup;
       (is_repeat ? repeats : failures).push_back(&result);
     }
-    if (result.op.route != Route::none && (result.outcome == Outcome::pass || is_fault(result.outcome))) {
+    if (result.op.route != Route::none && result.op.workload.empty() &&
+        (result.outcome == Outcome::pass || is_fault(result.outcome))) {
       Route& worst = routes[result.op.name];
       worst = std::max(worst, result.op.route);
     }

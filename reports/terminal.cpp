@@ -111,6 +111,7 @@ std::string TerminalText::summary(const Run& run) const {
   if (run.ending != Ending::load_failed) {
     out += section(colour, area_table(tally));
     out += section(colour, route_table(run, tally));
+    out += section(colour, workload_table(run).limited_to(40));
     out += section(colour, blocker_table(tally).limited_to(5));
     out += section(colour, group_table(tally).limited_to(15));
     out += section(colour, flaky_table(tally).limited_to(10));

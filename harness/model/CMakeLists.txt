@@ -21,6 +21,7 @@ add_library(conform_model STATIC
   patterns.cpp
   plan.cpp
   profiles.cpp
+  recording.cpp
   repro_names.cpp
   run_json.cpp
   settle.cpp
@@ -28,5 +29,6 @@ add_library(conform_model STATIC
   text.cpp
   typed_text.cpp
   verdict.cpp
-  version.cpp)
+  version.cpp
+  workloads.cpp)
 target_link_libraries(conform_model PUBLIC nlohmann_json::nlohmann_json)

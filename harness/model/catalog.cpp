@@ -27,12 +27,13 @@ std::vector<fs::path> case_files(const fs::path& folder) {
     // Hidden entries are those of editors and tools, such as .mypy_cache.
     if (entry->path().filename().string().starts_with('.')) {
       entry.disable_recursion_pending();
-    } else if (entry->path().extension() == ".json" && !entry->is_directory()) {
+    } else if ((entry->path().extension() == ".json" || entry->path().extension() == kRecordingExtension) &&
+               !entry->is_directory()) {
       files.push_back(entry->path());
     }
   }
   if (files.empty()) {
-    throw InputError(printable(folder.string()) + ": holds no *.json file of cases");
+    throw InputError(printable(folder.string()) + ": holds no *.json file of cases, and no recording");
   }
   std::sort(files.begin(), files.end());
   return files;
@@ -45,6 +46,10 @@ class CatalogBuilder {
   void read(const fs::path& path, bool built_in) {
     // Folders may overlap.
     if (!paths_.insert(fs::canonical(path)).second) {
+      return;
+    }
+    if (path.extension() == kRecordingExtension) {
+      add_workload(path, built_in);
       return;
     }
     const JsonValue root = files_.emplace_back(path).root();
@@ -82,6 +87,8 @@ class CatalogBuilder {
       // Whether these have cases depends on what is recorded.
       if (slug == kCommonOperatorsMatch || slug == kOtherOperatorsMatch || slug == kOperatorsRefuse) {
         requirement.area = "ops";
+      } else if (slug == kWorkloadCallsMatch || slug == kWorkloadGradientsMatch) {
+        requirement.area = "workload";
       } else if (requirement.area.empty()) {
         slug_sources_.at(slug).fail("no case checks the requirement " + in_quotes(slug));
       }
@@ -98,6 +105,17 @@ class CatalogBuilder {
   }
 
  private:
+  void add_workload(const fs::path& path, bool built_in) {
+    Recording recording = read_recording(path);
+    for (const auto& [other, depth] : operators_.workloads) {
+      if (other.name == recording.name) {
+        throw InputError(printable(path.string()) + ": " + printable(other.file.string()) +
+                         " has the same name; rename one");
+      }
+    }
+    operators_.workloads.emplace_back(std::move(recording), built_in ? Depth::standard : Depth::quick);
+  }
+
   void add_requirement(const JsonValue& source) {
     const Requirement requirement = read_requirement(source);
     const auto [first, is_new] = slug_sources_.try_emplace(requirement.slug, source.at("slug"));
@@ -196,6 +214,10 @@ Catalog load_catalog(const std::vector<fs::path>& folders, const std::set<std::s
                      const OperatorSettings& settings) {
   CatalogBuilder builder(native_probes);
   try {
+    for (const fs::path& file :
+         fs::exists(settings.workloads) ? case_files(settings.workloads) : std::vector<fs::path>()) {
+      builder.read(file, /*built_in=*/true);
+    }
     for (const fs::path& folder : folders) {
       for (const fs::path& file : case_files(folder)) {
         builder.read(file, /*built_in=*/&folder == &folders.front());

@@ -49,6 +49,16 @@ void write_facts(Json& json, const OperatorFacts& facts) {
   write_unless_empty(json, "script", facts.script);
   write_unless_empty(json, "repro", facts.repro);
   write_unless_empty(json, "group", facts.group);
+  for (const WorkloadFacts& workload : facts.workload) {
+    Json& part = json["workload"] = {{"name", valid_utf8(workload.name)}, {"uses", workload.uses},
+                                     {"checked", workload.checked},       {"fell_back", workload.fell_back},
+                                     {"missing", Json::object()},         {"position", workload.position}};
+    for (const auto& [name, uses] : workload.missing) {
+      part["missing"][valid_utf8(name)] = uses;
+    }
+    write_unless_empty(part, "module", workload.module);
+    write_unless_empty(part, "source", workload.source);
+  }
 }
 
 void read_facts(const Json& json, OperatorFacts& facts) {
@@ -62,6 +72,17 @@ void read_facts(const Json& json, OperatorFacts& facts) {
   read_optional(json, "script", facts.script);
   read_optional(json, "repro", facts.repro);
   read_optional(json, "group", facts.group);
+  if (const auto part = json.find("workload"); part != json.end()) {
+    WorkloadFacts& workload = facts.workload.emplace_back();
+    read_optional(*part, "name", workload.name);
+    read_optional(*part, "uses", workload.uses);
+    read_optional(*part, "checked", workload.checked);
+    read_optional(*part, "fell_back", workload.fell_back);
+    read_optional(*part, "missing", workload.missing);
+    read_optional(*part, "position", workload.position);
+    read_optional(*part, "module", workload.module);
+    read_optional(*part, "source", workload.source);
+  }
 }
 
 }  // namespace

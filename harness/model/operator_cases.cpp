@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/model/errors.h"
+#include "harness/model/patterns.h"
 #include "harness/model/protocol.h"
 #include "harness/model/text.h"
 
@@ -43,7 +44,7 @@ class CaseMaker {
 
   std::vector<Case> make() {
     gather();
-    if (!overloads_.empty()) {
+    if (!overloads_.empty() || !sources_.workloads.empty()) {
       find_uses();
     }
     std::vector<Case> cases;
@@ -56,6 +57,11 @@ class CaseMaker {
                        .requirement = requirement(kCommonOperatorsMatch),
                        .parameters = {{"failure", valid_utf8(settings_.corpus.failure)}},
                        .depth = Depth::standard});
+    }
+    for (const auto& [recording, depth] : sources_.workloads) {
+      for (const auto& [name, calls] : recording.operators) {
+        add_workload_case(recording, name, calls, depth, cases);
+      }
     }
     return cases;
   }
@@ -129,31 +135,64 @@ class CaseMaker {
     uses_.push_back(known_case("copy.lazy_source/bit=conjugate,dtype=complex64,direction=within"));
   }
 
-  void add_cases(const std::string& name, const Overload& overload, std::vector<Case>& cases) const {
+  std::vector<const OperatorPolicy*> policies_of(const std::string& name) const {
     std::vector<const OperatorPolicy*> policies;
     for (const OperatorPolicy& policy : sources_.policies) {
       if (policy.matches(name)) {
         policies.push_back(&policy);
       }
     }
+    return policies;
+  }
+
+  /// Null when a policy excludes it.
+  Case* add_case(const std::string& name, const std::string& sweep, bool is_common,
+                 const std::vector<const OperatorPolicy*>& policies, std::vector<Case>& cases) const {
+    if (std::ranges::any_of(policies,
+                            [&](const OperatorPolicy* policy) { return policy->excludes(sweep); })) {
+      return nullptr;
+    }
+    Case& point = cases.emplace_back(make_case(name, sweep, is_common));
+    add_settings(name, sweep, point.parameters);
+    json keys = json::object();
+    for (const OperatorPolicy* policy : policies) {
+      policy->apply(sweep, keys);
+    }
+    if (!keys.empty()) {
+      point.parameters["policy"] = std::move(keys);
+    }
+    return &point;
+  }
+
+  void add_cases(const std::string& name, const Overload& overload, std::vector<Case>& cases) const {
+    const std::vector<const OperatorPolicy*> policies = policies_of(name);
     for (const std::string& sweep : sweeps()) {
       const auto material = overload.by_sweep.find(sweep);
-      if (material == overload.by_sweep.end() ||
-          std::ranges::any_of(policies,
-                              [&](const OperatorPolicy* policy) { return policy->excludes(sweep); })) {
-        continue;
-      }
-      Case& point = cases.emplace_back(make_case(name, sweep, overload.is_common));
-      add_calls(material->second, point);
-      add_settings(name, sweep, point.parameters);
-      json keys = json::object();
-      for (const OperatorPolicy* policy : policies) {
-        policy->apply(sweep, keys);
-      }
-      if (!keys.empty()) {
-        point.parameters["policy"] = std::move(keys);
+      if (Case* point = material == overload.by_sweep.end()
+                            ? nullptr
+                            : add_case(name, sweep, overload.is_common, policies, cases)) {
+        add_calls(material->second, *point);
       }
     }
+  }
+
+  /// Its calls may have any dtypes, and are governed as float32's are.
+  void add_workload_case(const Recording& recording, const std::string& name, const Recording::Calls& calls,
+                         Depth depth, std::vector<Case>& cases) const {
+    Case* point = add_case(name, "float32", false, policies_of(name), cases);
+    if (point == nullptr) {
+      return;
+    }
+    point->id =
+        "workload." + recording.name + std::string(family_of_case(point->id).substr(point->area.size()));
+    point->area = "workload";
+    point->requirement = requirement(calls.has_gradients ? kWorkloadGradientsMatch : kWorkloadCallsMatch);
+    point->depth = depth;
+    point->parameters.update(
+        {{"workload", recording.name},
+         {"uses", calls.uses},
+         {"recorded",
+          {{"file", recording.file.string()}, {"offset", calls.offset}, {"length", calls.length}}}});
   }
 
   Case make_case(const std::string& name, const std::string& sweep, bool is_common) const {

@@ -65,6 +65,7 @@ inline int stack_signal() { return SIGRTMIN + 7; }
 ///   missing policy                the operator's keys from every "policies" entry that matches it; may be
 ///   missing bound                 {"relative": X, "absolute": X, "reason": …}, the vendor's; may be missing
 ///   no_fallback           may be missing
+///   workload, uses        of a recorded program: its name, and how often it made these calls
 /// and, from the supervisor and only at times:
 ///   shrink                false when a failure should be reported as it is found
 ///   avoid                 numbers of the calls to leave out

@@ -3,6 +3,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -48,6 +49,22 @@ struct Evidence {
 /// How an operator's calls were carried out, from best to worst. `none` until a call has run.
 enum class Route { none, native, composite, fallback };
 
+/// What the result of a recorded program's case adds. Uses count the program's calls, repeats included.
+struct WorkloadFacts {
+  std::string name;  ///< Empty for any other case.
+  int64_t uses = 0;
+  int64_t checked = 0;                     ///< The uses whose call ran on the device and was judged.
+  int64_t fell_back = 0;                   ///< Of those.
+  std::map<std::string, int64_t> missing;  ///< What the backend lacks, with the uses that need it.
+
+  // Of a wrong call.
+  int64_t position = 0;  ///< Its place in the order in which the program's calls would go wrong.
+  std::string module;    ///< As "encoder.0.attention (MultiheadAttention)". May be empty.
+  std::string source;    ///< As "train.py:42". May be empty.
+
+  bool operator==(const WorkloadFacts&) const = default;
+};
+
 /// What the result of an operator case adds. Operators are named as "aten::add.Tensor" or "aten::abs".
 struct OperatorFacts {
   std::string name;  ///< Empty for any other case.
@@ -62,6 +79,9 @@ struct OperatorFacts {
   std::string script;                ///< Python that repeats the call, after the run's `script_opening`.
   std::string repro;                 ///< The whole script's path, relative to the output folder.
   std::string group;                 ///< The likely cause in words, the same for all failures that share it.
+
+  /// Out of line, since few results have it and a run may hold very many. At most one.
+  std::vector<WorkloadFacts> workload;
 
   bool operator==(const OperatorFacts&) const = default;
 };

@@ -6,6 +6,7 @@
 #include "harness/model/json_fields.h"
 #include "harness/model/json_input.h"
 #include "harness/model/run.h"
+#include "harness/model/workloads.h"
 
 namespace conform {
 namespace {
@@ -92,6 +93,25 @@ BaselineReview read_review(const Json& json) {
   return review;
 }
 
+Json workloads_json(const Run& run) {
+  Json list = Json::array();
+  for (const WorkloadSummary& summary : summarize_workloads(run)) {
+    Json missing = Json::array();
+    for (const auto& [name, uses] : summary.missing) {
+      missing.push_back({{"operator", name}, {"uses", uses}});
+    }
+    list.push_back(
+        {{"name", summary.name},
+         {"verdict", summary.verdict()},
+         {"uses", summary.uses},
+         {"checked", summary.checked},
+         {"fell_back", summary.fell_back},
+         {"missing", missing},
+         {"first_wrong", summary.first_wrong == nullptr ? Json() : Json(summary.first_wrong->id)}});
+  }
+  return list;
+}
+
 Json shard_json(const Run& run) {
   const std::optional<Shard>& shard = run.selection.shard;
   return shard ? Json{{"number", shard->number}, {"count", shard->count}, {"positions", run.positions}}
@@ -149,6 +169,7 @@ std::vector<std::pair<std::string, Json>> header_of(const Run& run) {
                        {"gating_warnings", verdict.gating_warnings}}},
       {"capabilities", run.capabilities},
       {"unreached", run.unreached ? Json(*run.unreached) : Json()},
+      {"workloads", workloads_json(run)},
       {"script_opening", run.script_opening},
   };
 }

@@ -135,6 +135,10 @@ Result blank_result(const PlannedCase& planned) {
   result.requirement = planned.definition->requirement;
   result.prerequisite = planned.prerequisite;
   result.op.name = operator_of(*planned.definition);
+  if (const nlohmann::json& parameters = planned.definition->parameters;
+      !result.op.name.empty() && parameters.contains("workload")) {
+    result.op.workload.push_back({.name = parameters["workload"], .uses = parameters["uses"]});
+  }
   return result;
 }
 

@@ -64,24 +64,8 @@ std::optional<SweepIndex> index_in(const json& header, const std::string& sweep,
 
 }  // namespace
 
-void write_sweep(const fs::path& folder, const std::string& sweep,
-                 const std::map<std::string, std::string>& calls, const std::vector<std::string>& sources) {
-  json header = {{"format", kSweepFormat},
-                 {"recorder", kRecorderVersion},
-                 {"sweep", sweep},
-                 {"stamps", json::object()},
-                 {"index", json::object()}};
-  for (const std::string& source : sources) {
-    header["stamps"][source] = stamp_of(source);
-  }
-  std::string body;
-  for (const auto& [name, list] : calls) {
-    header["index"][name] = {body.size(), list.size()};
-    body += list;
-  }
-  const std::string content = header.dump() + '\n' + body;
-
-  const fs::path path = path_of(folder, sweep);
+void write_indexed_file(const fs::path& path, const std::string& header, const std::string& body) {
+  const std::string content = header + '\n' + body;
   const fs::path partial = path.string() + ".partial";
   std::ofstream file(partial, std::ios::binary);
   file << fingerprint(content) << '\n' << content;
@@ -97,18 +81,42 @@ void write_sweep(const fs::path& folder, const std::string& sweep,
   }
 }
 
-std::optional<SweepIndex> read_sweep(const fs::path& folder, const std::string& sweep) {
-  const fs::path path = path_of(folder, sweep);
-  const std::string text = read_whole(path);
-  const std::string_view bytes = text;
+std::optional<std::pair<std::string_view, size_t>> split_indexed_file(std::string_view bytes) {
   const size_t header = bytes.find('\n') + 1;
   const size_t body = bytes.find('\n', header) + 1;
   if (body == 0 || bytes.substr(0, header - 1) != fingerprint(bytes.substr(header))) {
     return std::nullopt;
   }
+  return std::pair(bytes.substr(header, body - header), body);
+}
+
+void write_sweep(const fs::path& folder, const std::string& sweep,
+                 const std::map<std::string, std::string>& calls, const std::vector<std::string>& sources) {
+  json header = {{"format", kSweepFormat},
+                 {"recorder", kRecorderVersion},
+                 {"sweep", sweep},
+                 {"stamps", json::object()},
+                 {"index", json::object()}};
+  for (const std::string& source : sources) {
+    header["stamps"][source] = stamp_of(source);
+  }
+  std::string body;
+  for (const auto& [name, list] : calls) {
+    header["index"][name] = {body.size(), list.size()};
+    body += list;
+  }
+  write_indexed_file(path_of(folder, sweep), header.dump(), body);
+}
+
+std::optional<SweepIndex> read_sweep(const fs::path& folder, const std::string& sweep) {
+  const fs::path path = path_of(folder, sweep);
+  const std::string bytes = read_whole(path);
+  const auto parts = split_indexed_file(bytes);
+  if (!parts) {
+    return std::nullopt;
+  }
   try {
-    std::optional<SweepIndex> index =
-        index_in(json::parse(bytes.substr(header, body - header)), sweep, body, bytes.size());
+    std::optional<SweepIndex> index = index_in(json::parse(parts->first), sweep, parts->second, bytes.size());
     if (index) {
       index->file = path;
     }

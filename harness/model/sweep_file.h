@@ -15,8 +15,14 @@ namespace conform {
 /// Raise it with any change to which calls are recorded or how they are encoded.
 inline constexpr int kRecorderVersion = 1;
 
+/// Any file of this shape. It is renamed into place when whole. Throws HarnessError.
+void write_indexed_file(const std::filesystem::path& path, const std::string& header,
+                        const std::string& body);
+/// Its header, and where its body starts. Nothing when the checksum is wrong.
+std::optional<std::pair<std::string_view, size_t>> split_indexed_file(std::string_view bytes);
+
 /// `calls` has each operator's MessagePack list. The file stays valid while the `sources` keep their sizes
-/// and times. It is renamed into place when whole. Throws HarnessError.
+/// and times. Throws HarnessError.
 void write_sweep(const std::filesystem::path& folder, const std::string& sweep,
                  const std::map<std::string, std::string>& calls, const std::vector<std::string>& sources);
 

@@ -122,6 +122,11 @@ Execution Examiner::on_device(const Trial& trial) {
                        [&](const std::function<void()>& action) { watch_.watch(trial.call.op, action); });
 }
 
+std::optional<Raised> Examiner::try_on_device(const Trial& trial) {
+  publish_step(protocol::kDeviceCallStep + std::to_string(number_));
+  return probe_.attempt([&] { executor_.run(trial, trial.call.op, device_of(trial), has_storage_); });
+}
+
 std::optional<std::string> Examiner::dtype_not_held(const Trial& trial,
                                                     const std::optional<Execution>& cpu) const {
   std::vector<at::ScalarType> wanted;

@@ -28,6 +28,9 @@ class Examiner {
   /// The CPU's results of a call; nothing when it raises.
   std::optional<Execution> on_cpu(const Trial& trial);
 
+  /// Runs a trial on the device alone, and judges nothing. Returns what it raised.
+  std::optional<Raised> try_on_device(const Trial& trial);
+
   const std::optional<c10::OperatorHandle>& twin() const { return twin_; }
   const RouteWatch& watch() const { return watch_; }
   /// The worst so far, of the operator's own forward calls.

@@ -8,7 +8,6 @@
 #include "harness/operators/call_format.h"
 
 namespace conform {
-namespace {
 
 using nlohmann::json;
 
@@ -25,18 +24,21 @@ json read_recorded(const json& recorded) {
   return calls;
 }
 
-}  // namespace
+Call decode_given(Probe& probe, const c10::OperatorHandle& op, const Policy& policy, const json& record,
+                  at::ScalarType dtype) {
+  Call call = decode_call(op, record, dtype, probe.generator());
+  for (size_t index = 0; index < call.arguments.size(); ++index) {
+    call.on_host[index] = call.on_host[index] || policy.host.contains(call.parameter(index).name());
+  }
+  return call;
+}
 
 std::vector<GivenCall> read_calls(Probe& probe, const c10::OperatorHandle& op, const Policy& policy,
                                   at::ScalarType dtype) {
   std::vector<GivenCall> calls;
   const auto add = [&](const json& record, const std::string& place, const std::string& source) {
     try {
-      Call& call =
-          calls.emplace_back(GivenCall{decode_call(op, record, dtype, probe.generator()), place}).call;
-      for (size_t index = 0; index < call.arguments.size(); ++index) {
-        call.on_host[index] = call.on_host[index] || policy.host.contains(call.parameter(index).name());
-      }
+      calls.push_back({decode_given(probe, op, policy, record, dtype), place});
     } catch (const InputError& error) {
       throw HarnessError(source + ": " + error.what());
     }

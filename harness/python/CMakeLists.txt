@@ -33,3 +33,14 @@ file(CONFIGURE OUTPUT ${metadata}/METADATA
   CONTENT "Metadata-Version: 2.1\nName: openreg-conform\nVersion: ${PROJECT_VERSION}\n")
 file(CONFIGURE OUTPUT ${metadata}/entry_points.txt
   CONTENT "[pytest11]\nopenreg_conform = openreg_conform.pytest_plugin\n")
+
+# The bundled workloads are recorded with the PyTorch of this build.
+set(script ${PROJECT_SOURCE_DIR}/cases/workload/bundled.py)
+add_custom_command(OUTPUT ${OPENREG_SHARE_DIR}/workloads/decoder_training.workload
+  COMMAND ${CMAKE_COMMAND} -E env --modify PYTHONPATH=path_list_prepend:${OPENREG_PYTHON_DIR}
+          TORCH_DEVICE_BACKEND_AUTOLOAD=0 ${Python_EXECUTABLE} -B ${script} ${OPENREG_SHARE_DIR}/workloads
+  DEPENDS conform_python conform_operators ${script} openreg_conform/origin.py
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  COMMENT "Recording the bundled workloads"
+  VERBATIM)
+add_custom_target(conform_workloads ALL DEPENDS ${OPENREG_SHARE_DIR}/workloads/decoder_training.workload)

@@ -29,7 +29,7 @@ class PythonHost : public Host {
 
 void bind_probe(pybind11::module_& module);
 
-/// Adds SweepRecorder.
+/// Adds SweepRecorder, and the functions that record a program.
 void bind_recorder(pybind11::module_& module);
 
 }  // namespace conform

@@ -1,6 +1,8 @@
 #include <pybind11/stl.h>
 
+#include "harness/model/recording.h"
 #include "harness/model/sweep_file.h"
+#include "harness/operators/program_recorder.h"
 #include "harness/operators/recorder.h"
 #include "harness/python/python_host.h"
 
@@ -50,6 +52,16 @@ class SweepRecorder {
   DistinctCalls calls_;
 };
 
+std::optional<CallOrigin> find_origin() {
+  const py::gil_scoped_acquire lock;
+  const py::object origin = py::module_::import("openreg_conform.origin").attr("find_origin")();
+  if (origin.is_none()) {
+    return std::nullopt;
+  }
+  auto [module, source] = origin.cast<std::pair<std::string, std::string>>();
+  return CallOrigin{std::move(module), std::move(source)};
+}
+
 }  // namespace
 
 void bind_recorder(py::module_& module) {
@@ -59,6 +71,15 @@ void bind_recorder(py::module_& module) {
       .def("keep", &SweepRecorder::keep)
       .def("operator_count", &SweepRecorder::operator_count)
       .def("write", &SweepRecorder::write);
+  module.def("start_recording", [](const std::string& folder, bool keep_values) {
+    start_recording(folder, keep_values, find_origin);
+  });
+  module.def("stop_recording", stop_recording);
+  module.def("is_workload_name", is_workload_name);
+  module.def("finish_recording",
+             [](const std::string& folder, const std::string& out, const std::string& name) {
+               return finish_recording(folder, out, name).uses();
+             });
 }
 
 }  // namespace conform

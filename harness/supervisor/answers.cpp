@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <limits>
 
 #include "harness/model/names.h"
@@ -45,6 +46,18 @@ std::vector<std::string> operator_names(std::vector<std::string> names) {
   return names;
 }
 
+/// The workload's name and its uses are known from the recording.
+void take_workload(const WorkloadFacts& claimed, WorkloadFacts& facts) {
+  facts.checked = std::clamp<int64_t>(claimed.checked, 0, facts.uses);
+  facts.fell_back = std::clamp<int64_t>(claimed.fell_back, 0, facts.checked);
+  for (const auto& [name, uses] : claimed.missing) {
+    facts.missing[one_line(name)] = std::clamp<int64_t>(uses, 0, facts.uses);
+  }
+  facts.position = claimed.position;
+  facts.module = one_line(claimed.module);
+  facts.source = one_line(claimed.source);
+}
+
 /// The operator's name, the group and the script's path are the supervisor's to give.
 void take_facts(const Result& claimed, Result& result) {
   const OperatorFacts& facts = claimed.op;
@@ -53,6 +66,9 @@ void take_facts(const Result& claimed, Result& result) {
   result.op.route = facts.route;
   result.op.bare_seconds = facts.bare_seconds;
   result.op.reached = operator_names(facts.reached);
+  if (!facts.workload.empty() && !result.op.workload.empty()) {
+    take_workload(facts.workload.front(), result.op.workload.front());
+  }
   if (claimed.outcome == Outcome::fail) {
     result.op.through = operator_names(facts.through);
     result.op.variant = one_line(facts.variant);

@@ -82,6 +82,7 @@ void describe_loss(CaseRunner& runner, const PlannedCase& planned, Briefing brie
     result.evidence.step = std::move(described.evidence.step);
     result.op.variant = std::move(described.op.variant);
     result.op.script = std::move(described.op.script);
+    result.op.workload = std::move(described.op.workload);
   }
 }
 

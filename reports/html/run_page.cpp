@@ -98,6 +98,7 @@ std::string render_html(const Run& run) {
                          {"case_count", run.results.size()},
                          {"operator_count", count_operators(run)},
                          {"unreached", unreached_html(run)},
+                         {"workloads", workloads_html(run)},
                          {"capabilities", capabilities_html(run)},
                          {"not_run", not_run_html(tally)},
                          {"requirements", requirements_html(tally)},

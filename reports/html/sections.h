@@ -12,6 +12,7 @@ extern const std::string_view kPageScript;
 Html verdict_html(const Run& run, const Tally& tally);
 Html overview_html(const Run& run, const Tally& tally);
 Html failures_html(const Run& run, const Tally& tally);
+Html workloads_html(const Run& run);
 Html load_failure_html(const LoadFailure& failure);
 /// Every result, as JSON for the script.
 Html case_data(const Run& run);

@@ -140,6 +140,16 @@ def test_it_works_by_keyboard(report):
     expect(entry(page, ATAN2.replace("32", "16")).locator("dl")).to_be_visible()
 
 
+def test_each_workload_has_a_section(cli, visit):
+    flags = ("--no-python", "--env", "OPENREG_FAULT=reduced_few_operators")
+    run = cli.check(FAULTS_LIBRARY, *flags, only=["workload.cnn_*"])
+    cards = visit(run.folder / "report.html", "#view=workloads").locator(".card:visible")
+    expect(cards.locator("h3")).to_have_text(["cnn_inference", "cnn_training"])
+    expect(cards.first).to_contain_text("cannot run")
+    missing = [entry["operator"] for entry in run.report["workloads"][0]["missing"]]
+    expect(cards.first.locator("code")).to_have_text(missing)
+
+
 def test_capabilities_and_what_did_not_run(report):
     page = report("#view=capabilities")
     expect(page.locator("tr:visible", has_text="multi_device")).to_contain_text("present")

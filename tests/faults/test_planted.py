@@ -24,9 +24,10 @@ def test_the_named_cases_catch_the_fault(cli, name):
 @pytest.mark.long
 @pytest.mark.parametrize("name", FAULTS)
 def test_unrelated_areas_stay_green(cli, name):
+    """The operator cases are left out: they rest on every area."""
     entry = FAULTS[name]
     related = {id.partition(".")[0] for id in entry["caught_by"]} | {*entry.get("also_fails", [])}
-    run = run_fault(cli, name, "--depth", "quick")
+    run = run_fault(cli, name, "--depth", "quick", "--skip", "ops")
     assert {id for id in run.faults if id.partition(".")[0] not in related} == set()
 
 

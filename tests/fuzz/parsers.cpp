@@ -9,6 +9,7 @@
 #include "harness/model/errors.h"
 #include "harness/model/fingerprint.h"
 #include "harness/model/merge.h"
+#include "harness/model/recording.h"
 #include "harness/model/sweep_file.h"
 #include "harness/model/text.h"
 #include "harness/model/verdict.h"
@@ -68,6 +69,13 @@ void corpus(const std::string& bytes) {
   }
 }
 
+void recording(const std::string& bytes) {
+  const std::string text = fingerprint(bytes) + "\n" + bytes;
+  for (const auto& [name, calls] : read_recording(saved("it.workload", text)).operators) {
+    require(calls.offset <= text.size() && calls.length <= text.size() - calls.offset);
+  }
+}
+
 void baseline(const std::string& bytes) {
   const std::string text = serialize_baseline(BaselineFile(JsonFile("baseline", bytes)).baseline);
   try {
@@ -91,12 +99,11 @@ void report(const std::string& bytes) {
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   using namespace conform;
-  static const auto parse = std::map<std::string, void (*)(const std::string&)>{
-      {"answer", answer},
-      {"journal", journal},
-      {"corpus", corpus},
-      {"baseline", baseline},
-      {"report", report}}.at(std::getenv("FUZZED"));
+  static const auto parse =
+      std::map<std::string, void (*)(const std::string&)>{{"answer", answer},     {"journal", journal},
+                                                          {"corpus", corpus},     {"recording", recording},
+                                                          {"baseline", baseline}, {"report", report}}
+          .at(std::getenv("FUZZED"));
   try {
     parse({data, size});
   } catch (const InputError&) {

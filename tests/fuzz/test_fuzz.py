@@ -60,12 +60,15 @@ def seeds(cli):
         "answer": [json.dumps(answer).encode() for answer in answers],
         "journal": [(run.folder / "journal.jsonl").read_bytes()],
         "corpus": [json.dumps(header).encode() + b"\nbody"],
+        "recording": [
+            b'{"format":1,"index":{"a::b":{"offset":0,"length":1,"uses":2,"gradients":true}}}\nbody'
+        ],
         "baseline": [baseline.encode(), baseline.encode("utf-16")],
         "report": [json.dumps(report).encode()],
     }
 
 
-@pytest.mark.parametrize("parser", ["answer", "journal", "corpus", "baseline", "report"])
+@pytest.mark.parametrize("parser", ["answer", "journal", "corpus", "recording", "baseline", "report"])
 def test_no_input_breaks_the_parser(cli, fuzzer, parser):
     (cli.folder / "seeds").mkdir()
     for number, seed in enumerate(seeds(cli)[parser]):

@@ -1,6 +1,7 @@
-"""Runs openreg-conform and reads its reports. Importing this does not import PyTorch."""
+"""Runs openreg-conform, reads its reports and records workloads. Importing this does not import PyTorch."""
 
 from openreg_conform.program import HarnessError, UsageError, list_cases, run
+from openreg_conform.recorder import record
 from openreg_conform.report import Report, Result, read_report
 
-__all__ = ["HarnessError", "Report", "Result", "UsageError", "list_cases", "read_report", "run"]
+__all__ = ["HarnessError", "Report", "Result", "UsageError", "list_cases", "read_report", "record", "run"]

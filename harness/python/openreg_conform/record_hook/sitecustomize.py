@@ -1,0 +1,74 @@
+"""`openreg-conform record` puts this folder on PYTHONPATH. The recorder starts once PyTorch is imported."""
+
+import atexit
+import importlib
+import importlib.machinery
+import importlib.util
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+# Not resolved: in a build tree this folder is a link.
+HERE = Path(__file__).absolute().parent
+
+
+def start_recorder() -> None:
+    # The program's children are not recorded, and of several programs only the first to import PyTorch is.
+    folder = os.environ.pop("OPENREG_CONFORM_RECORD", None)
+    if not folder:
+        return
+    try:
+        (Path(folder) / "claimed").touch(exist_ok=False)
+    except OSError:
+        return
+    sys.path.insert(0, str(HERE.parents[1]))
+    try:
+        from openreg_conform import recorder
+
+        recorder.start(folder, keep_values="OPENREG_CONFORM_KEEP_VALUES" in os.environ)
+        atexit.register(recorder.stop)
+    except Exception as error:
+        print(f"openreg-conform: {error}", file=sys.stderr)
+    finally:
+        sys.path.remove(str(HERE.parents[1]))
+
+
+class AfterTorch:
+    """PyTorch is not imported any sooner, since programs set its variables first."""
+
+    is_searching = False
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> importlib.machinery.ModuleSpec | None:
+        if name != "torch" or self.is_searching:
+            return None
+        self.is_searching = True
+        try:
+            spec = importlib.util.find_spec(name)
+        finally:
+            self.is_searching = False
+        loader: Any = spec and spec.loader
+        if loader:
+            execute = loader.exec_module
+
+            def execute_and_record(module: ModuleType) -> None:
+                execute(module)
+                start_recorder()
+
+            loader.exec_module = execute_and_record
+        return spec
+
+
+def run_the_usual_one() -> None:
+    sys.path[:] = [entry for entry in sys.path if Path(entry).absolute() != HERE]
+    spec = importlib.machinery.PathFinder.find_spec("sitecustomize")
+    if spec and spec.loader:
+        spec.loader.exec_module(importlib.util.module_from_spec(spec))
+
+
+sys.meta_path.insert(0, AfterTorch())
+run_the_usual_one()
