@@ -188,7 +188,7 @@ class ConfigReader {
     if (variable.is_integer()) {
       return std::to_string(variable.integer());
     }
-    const std::string text = variable.raw() == "" ? "" : variable.text();
+    const std::string& text = variable.text_or_empty();
     if (variable.key() != "PYTHONPATH" && variable.key() != "LD_LIBRARY_PATH") {
       return text;
     }

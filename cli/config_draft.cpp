@@ -40,7 +40,9 @@ class Draft {
   }
 
   void add(const char* key, const Json& value) {
-    if (!value.empty() && value != "" && value != false) {
+    const bool is_blank =
+        value.is_string() ? value.get<std::string>().empty() : value.empty() || value == false;
+    if (!is_blank) {
       text += "  " + dump(key) + ": " + dump(value) + ",\n";
     }
   }

@@ -36,7 +36,7 @@ std::string short_name_of(const std::string& id) {
 /// An empty one is allowed, as a place to fill in.
 std::string free_text(const JsonValue& entry, const char* key) {
   const std::optional<JsonValue> value = entry.find(key);
-  return !value || value->raw() == "" ? "" : value->text();
+  return value ? value->text_or_empty() : "";
 }
 
 void read_entries(const JsonValue& root, bool flaky, BaselineFile& file) {

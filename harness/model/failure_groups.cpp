@@ -123,8 +123,7 @@ std::string FailureGroups::cause_of(const Result& failure) const {
 
 std::string FailureGroups::group_of(const Result& failure) const {
   const std::string cause = cause_of(failure);
-  const std::string symptom =
-      cause == family_of(failure.op.name) ? symptom_of(failure) : failed_.at(cause).symptom;
+  std::string symptom = cause == family_of(failure.op.name) ? symptom_of(failure) : failed_.at(cause).symptom;
   const auto alike = operators_by_symptom_.find(symptom);
   if (alike != operators_by_symptom_.end() && alike->second.size() >= kMany) {
     return symptom;

@@ -249,13 +249,16 @@ void JsonValue::expect(bool holds, std::string_view kind) const {
   }
 }
 
-const std::string& JsonValue::text() const {
+const std::string& JsonValue::text_or_empty() const {
   expect(is_string(), "a string");
-  const auto& text = node_->value.get_ref<const std::string&>();
-  if (text.empty()) {
+  return node_->value.get_ref<const std::string&>();
+}
+
+const std::string& JsonValue::text() const {
+  if (text_or_empty().empty()) {
     fail("must not be empty");
   }
-  return text;
+  return text_or_empty();
 }
 
 int64_t JsonValue::integer() const {

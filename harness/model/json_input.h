@@ -37,6 +37,8 @@ class JsonValue {
 
   /// A string that is not empty.
   const std::string& text() const;
+  /// Any string.
+  const std::string& text_or_empty() const;
   int64_t integer() const;
   double number() const;
   bool boolean() const;

@@ -56,9 +56,12 @@ size_t end_of_token(std::string_view json, size_t start) {
   if (json.substr(start, 2) == "/*") {
     return std::min(json.find("*/", start + 2), json.size()) + 1;
   }
-  size_t end = start;
-  while (json[start] == '"' && ++end < json.size() && json[end] != '"') {
-    end += json[end] == '\\' ? 1 : 0;
+  if (json[start] != '"') {
+    return start;
+  }
+  size_t end = start + 1;
+  while (end < json.size() && json[end] != '"') {
+    end += json[end] == '\\' ? 2 : 1;
   }
   return end;
 }

@@ -194,6 +194,7 @@ void Lanes::start(size_t index, const Briefing& briefing) {
 
 std::pair<Lanes::Lane*, json> Lanes::receive() {
   std::vector<int> descriptors;
+  descriptors.reserve(lanes_.size());
   for (const std::unique_ptr<Lane>& lane : lanes_) {
     descriptors.push_back(lane->is_busy ? lane->line.descriptor() : -1);
   }

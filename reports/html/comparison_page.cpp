@@ -70,7 +70,7 @@ std::string render_comparison_html(const RunComparison& comparison) {
                {"tone", code == kExitPassed   ? "pass"
                         : code == kExitFailed ? "fail"
                                               : "incomplete"},
-               {"style", Html::trusted(kPageStyle)},
+               {"head", page_head(comparison_line(comparison))},
                {"runs", run_html("Old", comparison.before) + run_html("New", comparison.after)},
                {"rows", rows},
                {"script", Html::trusted(kPageScript) + Html::trusted(kComparisonScript)}});

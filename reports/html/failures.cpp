@@ -52,7 +52,7 @@ Html picture_html(const std::string& picture) {
 Html copyable(const Html& text, const char* kind) { return tag("pre", {{"data-copy", kind}}, text); }
 
 Html script_html(const Result& result) {
-  const Html file = tag("a", {{"href", "./" + result.op.repro}}, result.op.repro);
+  Html file = tag("a", {{"href", "./" + result.op.repro}}, result.op.repro);
   if (result.op.script.empty() || result.op.script.size() > kMostScript) {
     return file;
   }

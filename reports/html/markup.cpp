@@ -5,6 +5,9 @@
 
 namespace conform {
 
+extern const std::string_view kPageHead;
+extern const std::string_view kPageStyle;
+
 Html::Html(std::string_view text) : markup_(markup_text(text)) {}
 
 Html Html::trusted(std::string_view markup) {
@@ -88,6 +91,10 @@ Html table_of(const Table& table, size_t case_column) {
 Html card(const std::string& title, const Html& content, const std::string& kind) {
   return content.empty() ? Html()
                          : tag("section", {{"class", "card " + kind}}, tag("h3", title) + content) + "\n";
+}
+
+Html page_head(const std::string& title) {
+  return Html::trusted(fill(kPageHead, {{"title", title}, {"style", Html::trusted(kPageStyle)}}));
 }
 
 std::string fill(std::string_view page, const std::map<std::string_view, Html>& parts) {

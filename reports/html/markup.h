@@ -53,6 +53,9 @@ Html table_of(const Table& table, size_t case_column = SIZE_MAX);
 /// Nothing when there is no content.
 Html card(const std::string& title, const Html& content, const std::string& kind = "");
 
+/// All that comes before a page's body.
+Html page_head(const std::string& title);
+
 /// The template with each `{{name}}` replaced. What is put in is not searched again.
 std::string fill(std::string_view page, const std::map<std::string_view, Html>& parts);
 

@@ -5,7 +5,6 @@
 /// The parts of report.html. All but the data read well with no script and no style.
 namespace conform {
 
-extern const std::string_view kPageStyle;
 extern const std::string_view kPageScript;
 
 /// The gate, the backend and the profiles.

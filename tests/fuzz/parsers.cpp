@@ -86,7 +86,7 @@ void baseline(const std::string& bytes) {
 }
 
 void report(const std::string& bytes) {
-  const Run run = read_run(saved("report.json", bytes));
+  Run run = read_run(saved("report.json", bytes));
   for (const auto render : {render_junit, render_markdown, render_html}) {
     require(render(run) == valid_utf8(render(run)));
   }

@@ -112,7 +112,8 @@ import torch
 weights, tokens = torch.load("secret.pt")
 torch.nn.functional.embedding(tokens[1:].clone(), weights).sum()
 """
-    save = "import torch; torch.save((torch.full((9000, 2), 1234.567), torch.tensor([0, 3, 4242, 8999])), 'secret.pt')"
+    tensors = "torch.full((9000, 2), 1234.567), torch.tensor([0, 3, 4242, 8999])"
+    save = f"import torch; torch.save(({tensors}), 'secret.pt')"
     cli.finish(cli.start("-c", save, program=sys.executable))
     secrets = [struct.pack("<f", 1234.567), struct.pack("<q", 4242), struct.pack(">d", 1234.567)[:4]]
     record(cli, program)

@@ -35,7 +35,7 @@ def _place(frame: FrameType) -> str:
 
 
 def find_origin() -> tuple[bytes, bytes] | None:
-    """The module and the source line. None for work that stays on the CPU when the model moves to a device."""
+    """The module and the source line. None for work that stays on the CPU when the model leaves it."""
     modules: list[torch.nn.Module] = []
     users = library = None
     frame = sys._getframe().f_back
