@@ -26,8 +26,18 @@ namespace fs = std::filesystem;
 }  // namespace
 
 OutputFolder::OutputFolder(fs::path path) : path_(std::move(path)) {
-  if (std::error_code ignored; fs::is_directory(path_, ignored)) {
+  std::error_code ignored;
+  if (fs::is_directory(path_, ignored)) {
     take();
+    return;
+  }
+  // At once, since recording the samples may come before `create`.
+  fs::path existing = fs::absolute(path_, ignored);
+  while (existing.has_relative_path() && !fs::exists(existing, ignored)) {
+    existing = existing.parent_path();
+  }
+  if (access((existing / ".").c_str(), W_OK | X_OK) != 0) {
+    refuse(path_, std::strerror(errno));
   }
 }
 
@@ -90,9 +100,13 @@ void clear_reports_of(const std::vector<std::string>& words) {
       folder = words[index].substr(words[index].find('=') + 1);
     }
   }
+  std::error_code ignored;
+  if (!fs::is_directory(folder, ignored)) {
+    return;
+  }
   try {
     const OutputFolder output(folder);
-    if (std::error_code ignored; has("--rerun-failed") && !folder.empty()) {
+    if (has("--rerun-failed")) {
       fs::rename(output.path() / kReportFile, output.previous_report(), ignored);
     }
     output.clear_reports();

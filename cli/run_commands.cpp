@@ -14,6 +14,7 @@
 #include "harness/model/baseline_review.h"
 #include "harness/model/errors.h"
 #include "harness/model/fingerprint.h"
+#include "harness/model/json_fields.h"
 #include "harness/model/text.h"
 #include "harness/model/verdict.h"
 #include "harness/supervisor/event_loop.h"
@@ -79,7 +80,7 @@ void conduct(const Arguments& arguments, const Catalog& catalog, const Plan& pla
       arguments.events.empty() ? std::nullopt : std::optional(EventFile(arguments.events));
   Progress progress(plan.size(), /*quiet=*/arguments.verb == Verb::doctor, events ? &*events : nullptr);
   supervise(catalog, plan, options, run, progress, earlier);
-  run.seconds += seconds_since(start);
+  run.seconds = json_fields::rounded_seconds(run.seconds + seconds_since(start));
   run.verdict = judge(run);
   if (std::ranges::any_of(run.results, [](const Result& result) { return !result.op.script.empty(); })) {
     run.script_opening = script_opening(arguments, options.worker, run.backend);

@@ -5,6 +5,7 @@
 
 #include "harness/model/baseline_review.h"
 #include "harness/model/corpus.h"
+#include "harness/model/json_fields.h"
 #include "harness/model/text.h"
 #include "harness/model/verdict.h"
 
@@ -131,6 +132,8 @@ void ResultBook::place(size_t index, Result result) {
   if (result.rerun.empty() || slot.id != kCleanExitCase) {
     result.rerun = std::move(slot.rerun);
   }
+  // As report.json has it, so that reports rendered from that are the same.
+  result.seconds = json_fields::rounded_seconds(result.seconds);
   slot = std::move(result);
 }
 
