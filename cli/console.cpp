@@ -1,36 +1,20 @@
 #include "cli/console.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <csignal>
 #include <string>
 
 #include "cli/installation.h"
 #include "harness/model/text.h"
+#include "harness/supervisor/posix.h"
 
 namespace conform {
 namespace {
 
 int printed_to = STDOUT_FILENO;
-
-void write_all(int descriptor, std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t count = write(descriptor, text.data(), text.size());
-    if (count >= 0) {
-      text.remove_prefix(static_cast<size_t>(count));
-    } else if (errno == EAGAIN) {
-      // Some CI runners hand out a pipe that does not block.
-      pollfd writable{descriptor, POLLOUT, 0};
-      poll(&writable, 1, -1);
-    } else if (errno != EINTR) {
-      return;
-    }
-  }
-}
 
 }  // namespace
 

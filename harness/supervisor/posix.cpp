@@ -1,6 +1,7 @@
 #include "harness/supervisor/posix.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <array>
@@ -87,7 +88,11 @@ std::string fingerprint_of_files(const std::vector<std::string>& paths) {
 bool write_all(int descriptor, std::string_view text) {
   while (!text.empty()) {
     const ssize_t count = ::write(descriptor, text.data(), text.size());
-    if (count < 0 && errno != EINTR) {
+    if (count < 0 && errno == EAGAIN) {
+      // Some CI runners hand out a pipe that does not block.
+      pollfd writable{descriptor, POLLOUT, 0};
+      poll(&writable, 1, -1);
+    } else if (count < 0 && errno != EINTR) {
       return false;
     }
     text.remove_prefix(static_cast<size_t>(std::max<ssize_t>(count, 0)));
