@@ -77,6 +77,8 @@ void add_backend_flags(CLI::App& verb, Arguments& arguments) {
   flags.list("--backend", "B", "A .so file, a Python module, auto or reference", arguments.backends);
   flags.value("--name", "NAME", "The device name for a library that sets none (privateuseone)",
               [&](const std::string& text) { arguments.name = parse_device_name(text); });
+  flags.value("--compiler", "NAME", "Also run the compile cases with this torch.compile backend",
+              [&](const std::string& text) { arguments.compiler = parse_compiler(text); });
   flags.value("--devices", "I,J", "The device indices that the run may use",
               [&](const std::string& text) { arguments.devices = parse_devices(text); });
 }

@@ -60,6 +60,7 @@ struct Arguments {
   std::vector<std::string> import_first;
   std::string init;
   std::string name;
+  std::string compiler;
   std::vector<int> devices;
   std::optional<double> timeout;
   bool no_fork = false;

@@ -87,11 +87,12 @@ class ConfigReader {
         folder_(absolute_path(arguments.config_path).parent_path()) {}
 
   void read() {
-    root_.require_format(kConfigFormat,
-                         {"backend",      "import_first", "init",     "name",        "devices", "python",
-                          "no_python",    "no_fork",      "launcher", "environment", "timeout", "cases",
-                          "capabilities", "no_fallback",  "bounds",   "depth",       "with",    "seed",
-                          "skip",         "timeouts",     "jobs",     "baseline",    "require", "strict"});
+    root_.require_format(
+        kConfigFormat,
+        {"backend",  "import_first", "init",        "name",    "devices", "python",       "no_python",
+         "no_fork",  "launcher",     "environment", "timeout", "cases",   "capabilities", "no_fallback",
+         "bounds",   "depth",        "with",        "seed",    "skip",    "timeouts",     "jobs",
+         "baseline", "require",      "strict",      "compiler"});
     read_backend();
     read_workers();
     read_capabilities();
@@ -144,6 +145,8 @@ class ConfigReader {
     take("init", "", arguments_.init, function_name);
     take("name", "--name", arguments_.name,
          [](const JsonValue& value) { return located(value, value.text(), parse_device_name); });
+    take("compiler", "--compiler", arguments_.compiler,
+         [](const JsonValue& value) { return located(value, value.text(), parse_compiler); });
     take("devices", "--devices", arguments_.devices, [](const JsonValue& value) {
       Words indices;
       for (const JsonValue& index : value.items()) {

@@ -49,7 +49,8 @@ std::string plan_fingerprint(const Arguments& arguments, const Plan& whole) {
                                  join({selection.with.begin(), selection.with.end()}, ","),
                                  join({selection.absent.begin(), selection.absent.end()}, ","),
                                  is_native(arguments) ? "native" : "python",
-                                 arguments.init};
+                                 arguments.init,
+                                 arguments.compiler};
   for (const auto& [key, value] : arguments.environment) {
     if (key != "PYTHONPATH" && key != "LD_LIBRARY_PATH") {
       parts.push_back(join({key, value}, "="));

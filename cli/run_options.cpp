@@ -117,6 +117,7 @@ std::vector<std::string> rerun_command(const Arguments& arguments, const WorkerO
     add("--backend", names_library(backend) ? absolute_path(backend).string() : backend);
   }
   add("--name", arguments.name);
+  add("--compiler", arguments.compiler);
   std::vector<std::string> devices(arguments.devices.size());
   std::ranges::transform(arguments.devices, devices.begin(), [](int index) { return std::to_string(index); });
   add("--devices", join(devices, ","));
@@ -186,6 +187,9 @@ SupervisorOptions supervisor_options(const Arguments& arguments) {
   if (native && (!arguments.import_first.empty() || arguments.init.find(':') != std::string::npos)) {
     throw InputError("the config's import_first or init needs Python, and this run has none");
   }
+  if (native && arguments.given.contains("--compiler")) {
+    throw InputError("--compiler needs Python, and this run has none");
+  }
   worker.import_first = arguments.import_first;
   worker.init = arguments.init;
   worker.host = host_command(arguments, native);
@@ -193,6 +197,7 @@ SupervisorOptions supervisor_options(const Arguments& arguments) {
   worker.fork = !arguments.no_fork;
   worker.environment = arguments.environment;
   worker.name = arguments.name;
+  worker.compiler = arguments.compiler;
   worker.devices = arguments.devices;
   worker.seed = arguments.seed;
   worker.deadlines = Deadlines::for_timeout(arguments.timeout.value_or(Deadlines::kDefaultTimeout));

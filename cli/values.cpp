@@ -106,6 +106,13 @@ std::set<std::string> parse_opt_ins(const std::string& text) {
   return kinds;
 }
 
+std::string parse_compiler(const std::string& text) {
+  if (text.empty() || text != one_line(printable(text)) || text.find(' ') != std::string::npos) {
+    throw InputError(in_quotes(text) + " cannot name a compiler; give what torch.compile takes as backend=");
+  }
+  return text;
+}
+
 std::string parse_device_name(const std::string& text) {
   const auto allowed = [](unsigned char character) { return std::isalpha(character) || character == '_'; };
   if (!std::ranges::all_of(text, allowed)) {

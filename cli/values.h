@@ -24,6 +24,7 @@ Shard parse_shard(const std::string& text);
 double parse_seconds(const std::string& text);
 std::vector<int> parse_devices(const std::string& text);
 std::set<std::string> parse_opt_ins(const std::string& text);
+std::string parse_compiler(const std::string& text);
 std::string parse_device_name(const std::string& text);
 std::pair<std::string, std::string> parse_assignment(const std::string& text);
 

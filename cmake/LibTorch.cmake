@@ -37,6 +37,24 @@ if(NOT OPENREG_TORCH_VERSION)
   message(FATAL_ERROR "${OPENREG_TORCH_INCLUDE_DIR} lacks PyTorch's headers.")
 endif()
 
+# A PyTorch may be built without these parts, and still ship their headers.
+execute_process(COMMAND ${CMAKE_NM} --dynamic --defined-only ${torch_cpu}
+                COMMAND grep -o -e _ZN4c10d7BackendC2Eii -e PrivateUse1ProfilerRegistry8instance
+                OUTPUT_VARIABLE optional_symbols)
+string(REGEX MATCH c10d OPENREG_TORCH_HAS_DISTRIBUTED "${optional_symbols}")
+if(optional_symbols MATCHES ProfilerRegistry AND EXISTS ${OPENREG_TORCH_INCLUDE_DIR}/fmt)
+  find_path(OPENREG_KINETO_DIR IActivityProfiler.h NO_CACHE NO_DEFAULT_PATH
+            PATHS ${OPENREG_TORCH_INCLUDE_DIR}/kineto ${torch_package}/include/kineto)
+endif()
+
+# Compiles a source file with Kineto's headers and USE_KINETO, where a backend can have a plugin.
+function(openreg_use_kineto source)
+  if(OPENREG_KINETO_DIR)
+    set_source_files_properties(${source} PROPERTIES
+      COMPILE_DEFINITIONS USE_KINETO COMPILE_OPTIONS "-isystem;${OPENREG_KINETO_DIR}")
+  endif()
+endfunction()
+
 add_library(openreg_torch INTERFACE)
 add_library(openreg::torch ALIAS openreg_torch)
 target_include_directories(openreg_torch SYSTEM INTERFACE

@@ -17,6 +17,7 @@ add_library(conform_model STATIC
   operator_cases.cpp
   operator_entry.cpp
   operator_policy.cpp
+  operator_repeats.cpp
   operator_scope.cpp
   patterns.cpp
   plan.cpp

@@ -102,6 +102,9 @@ void read_worker(const JsonValue& source, Case& shared) {
       judges_exit->fail("the exit of a shared worker belongs to no one case; set 'worker'");
     }
   }
+  if (shared.worker == WorkerKind::ranks && shared.opt_in != "multiprocess") {
+    source.at("worker").fail("ranks put two processes on the hardware; add \"with\": \"multiprocess\"");
+  }
   const std::optional<JsonValue> alone = source.find("alone");
   shared.alone = alone ? alone->boolean() : !shared.opt_in.empty();
   if (const auto scale = source.find("timeout_scale")) {
@@ -192,7 +195,7 @@ Declaration read_declaration(const JsonValue& source, const std::filesystem::pat
                              KnownProbes& probes) {
   source.allow_keys({"id", "requirement", "probe", "python", "parameters", "matrix", "exclude", "needs",
                      "uses", "provides", "worker", "judges_exit", "about", "torch", "depth", "with",
-                     "timeout_scale", "alone"});
+                     "timeout_scale", "alone", "for_operators"});
   Case shared;
   shared.id = read_id(source.at("id"));
   shared.area = shared.id.substr(0, shared.id.find('.'));
@@ -200,6 +203,12 @@ Declaration read_declaration(const JsonValue& source, const std::filesystem::pat
   shared.probe = read_probe(source, shared, folder, probes);
   read_conditions(source, shared);
   read_worker(source, shared);
+  if (const auto operators = source.find("for_operators")) {
+    shared.for_operators = operators->word("kind of operator", {"aten", "vendor"});
+    if (source.find("matrix") || source.find("provides")) {
+      operators->fail("excludes 'matrix' and 'provides'");
+    }
+  }
 
   Matrix matrix = read_matrix(source);
   Declaration declaration{source, shared.id, std::move(matrix.keys), {}};

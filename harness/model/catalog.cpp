@@ -7,6 +7,7 @@
 #include "harness/model/errors.h"
 #include "harness/model/needs.h"
 #include "harness/model/operator_cases.h"
+#include "harness/model/operator_repeats.h"
 #include "harness/model/text.h"
 
 namespace conform {
@@ -171,16 +172,23 @@ class CatalogBuilder {
                                       catalog_.cases[cycle.front()].id);
   }
 
-  // No case can need one of these, so they join when all else is resolved.
+  // No declared case can need one of these, so they join when all else is resolved.
   void add_operator_cases(const OperatorSettings& settings) {
     std::vector<Case> added = make_operator_cases(operators_, settings, catalog_);
+    std::vector<Case>& cases = catalog_.cases;
+    std::vector<Case> repeats;
+    for (const Case& declared : cases) {
+      if (!declared.for_operators.empty()) {
+        std::ranges::move(repeats_of(declared, added), std::back_inserter(repeats));
+      }
+    }
+    std::ranges::move(repeats, std::back_inserter(added));
     for (const Case& point : added) {
       if (const auto taken = catalog_.case_index.find(point.id); taken != catalog_.case_index.end()) {
         case_sources_[taken->second].at("id").fail("duplicate id " + in_quotes(point.id) +
                                                    ", also an operator case");
       }
     }
-    std::vector<Case>& cases = catalog_.cases;
     const auto later =
         std::ranges::find_if(cases, [](const Case& point) { return area_before("ops", point.area); });
     const auto first = static_cast<size_t>(later - cases.begin());

@@ -25,6 +25,7 @@ enum class WorkerKind {
   fresh,          ///< Its own, with the device initialised.
   uninitialized,  ///< Its own, with the backend loaded and nothing else done.
   unloaded,       ///< Its own, with no backend. The probe may load it.
+  ranks,          ///< Two uninitialized ones at once, each of which runs the probe.
 };
 
 struct Requirement {
@@ -73,6 +74,9 @@ struct Case {
   double timeout_scale = 1;     ///< Multiplies the deadline.
   bool alone = false;           ///< No other case may use the device meanwhile, whatever --jobs says.
   std::string skipped_because;  ///< The reason for which the config skips it. May be empty.
+
+  std::string for_operators;  ///< `aten` or `vendor`: it is repeated for each such operator that has a case.
+  std::string follows;        ///< Of such a repeat: the operator's own case, whose calls it is given.
 };
 
 /// The result of this case is how the workers exited. It is part of every plan unless skipped by name.
@@ -88,7 +92,7 @@ struct TextHash : std::hash<std::string_view> {
 /// Every known requirement and case, checked: names resolve, ids are unique and needs have no cycle.
 struct Catalog {
   std::map<std::string, Requirement, std::less<>> requirements;
-  std::vector<Case> cases;  ///< By area, then file name, then as written.
+  std::vector<Case> cases;  ///< By area, then file name, then as written; repeats follow the `ops` area.
   std::unordered_map<std::string, size_t, TextHash, std::equal_to<>> case_index;
   std::map<std::string, std::string, std::less<>> providers;  ///< Capability to case id.
   std::vector<std::string> unloaded_sweeps;                   ///< Those of corpus.h whose cases are left out.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/model/matrix.h"
+#include "harness/model/operator_repeats.h"
 #include "harness/model/plan.h"
 
 namespace conform {
@@ -59,6 +60,14 @@ class GlobStates {
   std::vector<bool> live_;
 };
 
+bool may_select_repeat(std::string_view pattern) {
+  GlobStates states(pattern);
+  states.read(std::string(kFakeResultsCase) + std::string(kOperatorSuffix) + "aten.");
+  states.read_any_name();
+  return states.matched() || selects(pattern, kFakeResultsCase) ||
+         pattern.find(std::string(kOperatorSuffix) + "aten.") != std::string_view::npos;
+}
+
 bool selects_whole_sweep(std::string_view pattern, std::string_view sweep) {
   // Only stars match both of these names.
   return selects(pattern, operator_case_id("aten::#.#", sweep)) &&
@@ -89,7 +98,7 @@ bool may_select(std::string_view pattern, std::string_view sweep) {
   GlobStates states(pattern);
   states.read("ops.aten.");
   states.read_any_name();
-  if (pattern == "ops" || states.matched()) {
+  if (pattern == "ops" || states.matched() || (sweep == "float32" && may_select_repeat(pattern))) {
     return true;
   }
   states.read(suffix_of(sweep));

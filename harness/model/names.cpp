@@ -15,7 +15,7 @@ using Words = std::vector<std::string>;
 Words spellings(Level) { return {"must", "should"}; }
 Words spellings(Profile) { return {"core", "inference", "training", "full"}; }
 Words spellings(Depth) { return {"quick", "standard", "deep"}; }
-Words spellings(WorkerKind) { return {"shared", "fresh", "uninitialized", "unloaded"}; }
+Words spellings(WorkerKind) { return {"shared", "fresh", "uninitialized", "unloaded", "ranks"}; }
 Words spellings(Route) { return {"none", "native", "composite", "fallback"}; }
 Words spellings(Change) { return {"new_failure", "worse", "fixed", "lost", "fell_back"}; }
 Words spellings(Shift) { return {"regression", "fix", "route", "added", "removed", "other", "same"}; }
@@ -27,8 +27,8 @@ Words spellings(Outcome) {
 }
 
 Words spellings(SkipKind) {
-  return {"none",     "torch_version", "inconclusive",   "opt_in",    "no_python",
-          "supplied", "environment",   "not_applicable", "configured"};
+  return {"none",     "torch_version", "inconclusive",   "opt_in",     "no_python",
+          "supplied", "environment",   "not_applicable", "configured", "unchecked"};
 }
 
 std::string lower_case(std::string_view text) {

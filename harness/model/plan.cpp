@@ -110,6 +110,13 @@ std::vector<bool> select_cases(const Catalog& catalog, const Selection& selectio
       selected[index] = false;
     }
   }
+  // An operator that is left out must not come back as the need of a repeat.
+  for (size_t index = 0; !selection.skip.empty() && index < catalog.cases.size(); ++index) {
+    if (const std::string& own = catalog.cases[index].follows;
+        !own.empty() && skipped[catalog.case_index.at(own)]) {
+      selected[index] = false;
+    }
+  }
   // It is in the catalog only when the selection wants recorded calls, and no pattern may hide their absence.
   if (stand_in != nullptr) {
     selected[catalog.case_index.at(stand_in->id)] = true;
@@ -178,7 +185,9 @@ bool belongs_to(const Shard& shard, const Case& point) {
     return true;
   }
   // An operator that hangs is not tried in its other dtypes, so they stay together.
-  const std::string_view key = operator_of(point).empty() ? point.id : family_of_case(point.id);
+  const std::string_view key = !point.follows.empty()       ? family_of_case(point.follows)
+                               : operator_of(point).empty() ? std::string_view(point.id)
+                                                            : family_of_case(point.id);
   return stable_hash(key) % shard.count == shard.number - 1;
 }
 
@@ -222,7 +231,7 @@ std::string fingerprint_of(const Plan& plan) {
     const Case& point = *planned.definition;
     nlohmann::json parameters = point.parameters;
     // These hold paths, which differ between machines.
-    if (!operator_of(point).empty()) {
+    if (!operator_of(point).empty() || !point.follows.empty()) {
       parameters["recorded"] = parameters.contains("recorded");
       for (nlohmann::json& call : parameters["calls"]) {
         call.erase("place");

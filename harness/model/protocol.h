@@ -27,7 +27,7 @@
 ///
 /// MODE `worker` serves
 ///   {"type":"configure", "libraries":[path], "modules":[name], "entry_points":bool, "init":…, "name":…,
-///    "devices":[index], "seed":N}  ->  no answer; always first. All but "seed" may be empty.
+///    "compiler":…, "devices":[index], "seed":N}  ->  no answer; always first. All but "seed" may be empty.
 ///   {"type":"load", "initialize":bool, "files":bool}  ->  {"type":"loaded", "backend":BackendInfo,
 ///   "files":[path]}
 ///       or {"type":"failed", "cause":…, "next_step":…, "stack":…, "library":path, "bad_input":bool}

@@ -29,6 +29,7 @@ enum class SkipKind {
   environment,     ///< Needs an environment check that failed.
   not_applicable,  ///< The probe found nothing to check on this backend.
   configured,      ///< The config skips it, with a reason.
+  unchecked,       ///< The capability is there, and no case checks what it does.
 };
 
 /// What a report shows of a failure. Every field may be empty, and holds untrusted text.

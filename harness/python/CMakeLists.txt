@@ -3,7 +3,8 @@ if(NOT OPENREG_PYTHON)
 endif()
 
 Python_add_library(conform_python MODULE WITH_SOABI
-  module.cpp probe_binding.cpp python_host.cpp recorder_binding.cpp)
+  calls_binding.cpp module.cpp probe_binding.cpp profiler_binding.cpp python_host.cpp recorder_binding.cpp)
+openreg_use_kineto(profiler_binding.cpp)
 set_target_properties(conform_python PROPERTIES
   OUTPUT_NAME _native
   LIBRARY_OUTPUT_DIRECTORY ${OPENREG_PYTHON_DIR}/openreg_conform

@@ -21,6 +21,8 @@ const c10::impl::DeviceGuardImplInterface& guard() {
 PYBIND11_MODULE(_native, module) {
   using Unlocked = py::call_guard<py::gil_scoped_release>;
   conform::bind_probe(module);
+  conform::bind_calls(module);
+  conform::bind_profiler(module);
   conform::bind_recorder(module);
 
   module.attr("STACK_SIGNAL") = conform::protocol::stack_signal();

@@ -74,7 +74,7 @@ void bind_context(py::class_<Probe>& probe) {
                                const BackendSource& source = self.backend().source();
                                return py::dict("libraries"_a = source.libraries, "modules"_a = source.modules,
                                                "entry_points"_a = source.entry_points, "init"_a = source.init,
-                                               "name"_a = source.name);
+                                               "name"_a = source.name, "compiler"_a = source.compiler);
                              })
       .def(
           "load_backend", [](const Probe& self) { self.backend().load(); }, Unlocked())

@@ -29,6 +29,11 @@ class PythonHost : public Host {
 
 void bind_probe(pybind11::module_& module);
 
+void bind_profiler(pybind11::module_& module);
+
+/// Adds SampleCall and sample_calls.
+void bind_calls(pybind11::module_& module);
+
 /// Adds SweepRecorder, and the functions that record a program.
 void bind_recorder(pybind11::module_& module);
 

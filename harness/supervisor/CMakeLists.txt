@@ -15,6 +15,7 @@ add_library(conform_supervisor STATIC
   options.cpp
   posix.cpp
   processes.cpp
+  ranks.cpp
   result_book.cpp
   stack.cpp
   supervisor.cpp

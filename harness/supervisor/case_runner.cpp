@@ -4,6 +4,7 @@
 
 #include "harness/model/failure_groups.h"
 #include "harness/model/text.h"
+#include "harness/supervisor/ranks.h"
 
 namespace conform {
 namespace {
@@ -18,20 +19,6 @@ std::vector<std::string> last_cases(const Worker& worker, const Case* except = n
     ids.push_back(history[index]->id);
   }
   return ids;
-}
-
-void blame(Result& result, const HostLost& lost, const std::string& when = "") {
-  result.outcome = lost.outcome;
-  result.skip = SkipKind::none;
-  result.message = "the worker " + lost.what + when;
-  result.evidence = lost.evidence;
-}
-
-HostLost at_exit(HostLost lost) {
-  if (lost.evidence.step.empty()) {
-    lost.evidence.step = "exit of the process";
-  }
-  return lost;
 }
 
 /// The result, and the loss of the worker if that is what the result is.
@@ -118,8 +105,27 @@ Attempt CaseRunner::run(const PlannedCase& planned, const Briefing& briefing) {
   }
 }
 
+Result CaseRunner::run_as_ranks(const PlannedCase& planned, const Briefing& briefing) {
+  Ranks ranks{start(WorkerKind::ranks)};
+  try {
+    ranks.back() = factory_.start(WorkerKind::ranks);
+  } catch (const StartFailed& failed) {
+    // The backend loads alone, so this is the case's failure, and the run goes on.
+    Result result = blank_result(planned);
+    result.outcome = Outcome::fail;
+    result.evidence = failed.failure.evidence;
+    result.evidence.found = "rank 1 did not load beside rank 0: " + printable(failed.failure.cause);
+    result.message = one_line(result.evidence.found);
+    return result;
+  }
+  return run_on_ranks(loop_, ranks, planned, briefing);
+}
+
 Result CaseRunner::run_alone(const PlannedCase& planned, const Briefing& briefing) {
   retire_shared_worker();
+  if (planned.definition->worker == WorkerKind::ranks) {
+    return run_as_ranks(planned, briefing);
+  }
   for (bool last_try = false;; last_try = true) {
     std::unique_ptr<Worker> worker = start(planned.definition->worker);
     auto [result, loss] = run_in(*worker, planned, briefing);

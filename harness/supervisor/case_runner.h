@@ -34,7 +34,7 @@ struct ExitRecord {
   void add(const ExitRecord& other);
 };
 
-/// Gives each case the worker that it asks for, with never more than one alive.
+/// Gives each case the worker that it asks for, with never more than one alive, but for the ranks of a case.
 /// The calls throw StartFailed when no worker can be had, and Interrupted.
 class CaseRunner {
  public:
@@ -42,7 +42,7 @@ class CaseRunner {
 
   /// `loaded_once` says that the backend is known to load.
   CaseRunner(EventLoop& loop, const WorkerOptions& options, Notice notice, bool loaded_once = false)
-      : factory_(loop, options), notice_(std::move(notice)), loaded_once_(loaded_once) {}
+      : loop_(loop), factory_(loop, options), notice_(std::move(notice)), loaded_once_(loaded_once) {}
 
   const WorkerFactory& factory() const { return factory_; }
 
@@ -67,9 +67,11 @@ class CaseRunner {
 
  private:
   std::unique_ptr<Worker> start(WorkerKind kind);
+  Result run_as_ranks(const PlannedCase& planned, const Briefing& briefing);
   void retire(std::unique_ptr<Worker> worker, bool orderly);
   void note_bad_exit(const Worker& worker, const HostLost& lost);
 
+  EventLoop& loop_;
   WorkerFactory factory_;
   Notice notice_;
   bool loaded_once_;

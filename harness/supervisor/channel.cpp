@@ -130,6 +130,10 @@ std::optional<std::string> Channel::take_line() {
   return line;
 }
 
+bool Channel::has_line() const {
+  return received_.find('\n') != std::string::npos || received_.size() >= kLongestAnswer;
+}
+
 void Channel::forget_traces() {
   output_tail_.clear();
   stack_start_ = lseek(stack_.get(), 0, SEEK_END);

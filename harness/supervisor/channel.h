@@ -31,6 +31,7 @@ class Channel {
   bool request_unread() const;
   /// The next line from the host. One that is too long comes cut, and so fails to parse.
   std::optional<std::string> take_line();
+  bool has_line() const;
 
   /// Forgets the step, stack and output so far, so that they are not laid to what comes next.
   void forget_traces();

@@ -26,6 +26,20 @@ std::string seconds_text(double seconds) {
 
 }  // namespace
 
+void blame(Result& result, const HostLost& lost, const std::string& when) {
+  result.outcome = lost.outcome;
+  result.skip = SkipKind::none;
+  result.message = "the worker " + lost.what + when;
+  result.evidence = lost.evidence;
+}
+
+HostLost at_exit(HostLost lost) {
+  if (lost.evidence.step.empty()) {
+    lost.evidence.step = "exit of the process";
+  }
+  return lost;
+}
+
 Host::~Host() {
   try {
     end();

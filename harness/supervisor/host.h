@@ -20,6 +20,11 @@ struct HostLost {
   bool request_unread = false;  ///< It never saw the last request, which is therefore not the cause.
 };
 
+/// Makes the loss the result. `when` ends the message.
+void blame(Result& result, const HostLost& lost, const std::string& when = "");
+/// The loss, laid to the exit of the process unless it has a step.
+HostLost at_exit(HostLost lost);
+
 /// One host process, warm parent or worker, and all that it starts. None of that outlives this object.
 /// The calls that wait throw HostLost or Interrupted.
 class Host {
@@ -41,6 +46,10 @@ class Host {
   void send(const nlohmann::json& request);
   /// The next answer, whose type must be `type` or, where `may_fail`, "failed".
   nlohmann::json receive(const std::string& type, double seconds, bool may_fail = false);
+  /// Whether `receive` would not have to wait.
+  bool is_ready() { return channel_.has_line() || exited(); }
+  /// Ends a host that has not done what was `awaited`, such as "answer", in that time.
+  [[noreturn]] void lose_to_deadline(const std::string& awaited, double seconds);
   /// Waits for exit code 0.
   void await_clean_exit(double seconds);
   /// Ends a host whose answer made no sense.
@@ -52,7 +61,6 @@ class Host {
   void request_stacks();
   void end();
   [[noreturn]] void lose_to_exit();
-  [[noreturn]] void lose_to_deadline(const std::string& awaited, double seconds);
   [[noreturn]] void lose(HostLost lost);
 
   EventLoop& loop_;

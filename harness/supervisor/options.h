@@ -39,6 +39,7 @@ struct WorkerOptions {
       import_first;  ///< Modules to import before PyTorch. With any, no worker is forked.
   std::string init;  ///< `module:function`, or a C function of the libraries, to call once they are loaded.
   std::string name;
+  std::string compiler;
   std::vector<int> devices;
   uint64_t seed = 0;
 

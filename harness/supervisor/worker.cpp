@@ -29,6 +29,8 @@ StartFailed loss_during(const std::string& phase, const HostLost& lost, std::str
                       .evidence = lost.evidence}};
 }
 
+bool is_initialized(WorkerKind kind) { return kind == WorkerKind::shared || kind == WorkerKind::fresh; }
+
 std::string as_text(const json& answer) {
   return answer.dump(-1, ' ', false, json::error_handler_t::replace);
 }
@@ -55,13 +57,19 @@ Launch launch_for(const WorkerOptions& options) {
   return launch;
 }
 
+double Worker::seconds_allowed(const Case& definition) const {
+  const double seconds = deadlines_.each_case * definition.timeout_scale;
+  // Any other case does the rest of the loading itself.
+  return is_initialized(definition.worker) ? seconds : std::max(seconds, deadlines_.load);
+}
+
 Result Worker::run(const PlannedCase& planned, const Briefing& briefing) {
+  begin(planned, briefing);
+  return finish(planned);
+}
+
+void Worker::begin(const PlannedCase& planned, const Briefing& briefing) {
   const Case& definition = *planned.definition;
-  double seconds = deadlines_.each_case * definition.timeout_scale;
-  if (definition.worker == WorkerKind::unloaded || definition.worker == WorkerKind::uninitialized) {
-    // Such a case does the rest of the loading itself.
-    seconds = std::max(seconds, deadlines_.load);
-  }
   json parameters = definition.parameters;
   parameters.update(briefing.more_parameters);
   host_->channel().forget_traces();
@@ -72,7 +80,10 @@ Result Worker::run(const PlannedCase& planned, const Briefing& briefing) {
                {"parameters", std::move(parameters)},
                {"provides", !definition.provides.empty()},
                {"capabilities", briefing.capabilities}});
-  const json answer = host_->receive("result", seconds);
+}
+
+Result Worker::finish(const PlannedCase& planned) {
+  const json answer = host_->receive("result", seconds_allowed(*planned.definition));
   std::optional<Result> result = result_in(answer, planned);
   if (!result) {
     host_->reject(as_text(answer));
@@ -80,7 +91,7 @@ Result Worker::run(const PlannedCase& planned, const Briefing& briefing) {
   if (is_fault(result->outcome) || result->outcome == Outcome::error) {
     result->evidence.output = printable(host_->channel().output());
   }
-  history_.push_back(&definition);
+  history_.push_back(planned.definition);
   return std::move(*result);
 }
 
@@ -100,9 +111,17 @@ bool Worker::healthy() {
 }
 
 std::optional<HostLost> Worker::quit(bool orderly) {
+  ask_to_quit(orderly);
+  return await_exit();
+}
+
+void Worker::ask_to_quit(bool orderly) {
+  host_->channel().forget_traces();
+  host_->send({{"type", "quit"}, {"orderly", orderly}});
+}
+
+std::optional<HostLost> Worker::await_exit() {
   try {
-    host_->channel().forget_traces();
-    host_->send({{"type", "quit"}, {"orderly", orderly}});
     host_->receive("bye", deadlines_.shutdown);
     host_->await_clean_exit(deadlines_.shutdown);
     return std::nullopt;
@@ -130,11 +149,12 @@ std::unique_ptr<Worker> WorkerFactory::start(WorkerKind kind) {
               {"entry_points", options_.entry_points},
               {"init", options_.init},
               {"name", options_.name},
+              {"compiler", options_.compiler},
               {"devices", options_.devices},
               {"seed", options_.seed}});
   if (kind != WorkerKind::unloaded) {
     try {
-      load(*host, kind != WorkerKind::uninitialized);
+      load(*host, is_initialized(kind));
     } catch (const HostLost& lost) {
       throw loss_during("loading the backend", lost,
                         "Look at the backend's static initialisers, import and device initialisation. Try "

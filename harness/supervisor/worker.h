@@ -37,13 +37,21 @@ class Worker {
 
   /// Throws HostLost.
   Result run(const PlannedCase& planned, const Briefing& briefing);
+  /// The halves of `run`, for workers that run a case together.
+  void begin(const PlannedCase& planned, const Briefing& briefing);
+  Result finish(const PlannedCase& planned);
+  double seconds_allowed(const Case& definition) const;
   /// The overloads that need a backend kernel. Throws HostLost.
   std::vector<std::string> kernels();
   /// Whether the device still does a small round trip. A worker that does not is of no further use.
   bool healthy();
   /// Asks the worker to exit, and returns what was wrong with how it did.
   std::optional<HostLost> quit(bool orderly);
+  /// The halves of `quit`.
+  void ask_to_quit(bool orderly);
+  std::optional<HostLost> await_exit();
 
+  Host& host() { return *host_; }
   /// The cases that it has finished, in order.
   const std::vector<const Case*>& history() const { return history_; }
 

@@ -17,6 +17,7 @@ struct BackendSource {
   bool entry_points = false;
   std::string init;  ///< `module:function` or a C function, to call after those. May be empty.
   std::string name;
+  std::string compiler;          ///< The vendor's torch.compile backend. May be empty.
   std::vector<int64_t> devices;  ///< Empty means all.
 
   bool is_bare() const { return modules.empty() && !entry_points; }

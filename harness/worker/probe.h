@@ -122,7 +122,8 @@ class Probe {
   /// Ends a capability's check: the backend lacks it.
   [[noreturn]] void absent(const std::string& reason);
   /// Ends the probe as skipped: `inconclusive` when a race's control did not show the race,
-  /// `torch_version` when this PyTorch lacks the feature, `not_applicable` when there is nothing to check.
+  /// `torch_version` when this PyTorch lacks the feature, `not_applicable` when there is nothing to check,
+  /// `unchecked` for a capability that is there and that no case looks into.
   [[noreturn]] void skip(SkipKind kind, const std::string& reason);
 
   /// For the operator engine, which makes its own checks: what its result adds, however it ends.

@@ -27,6 +27,7 @@ BackendSource read_source(const json& configuration) {
           .entry_points = configuration.value("entry_points", false),
           .init = configuration.value("init", ""),
           .name = configuration.value("name", ""),
+          .compiler = configuration.value("compiler", ""),
           .devices = configuration.value("devices", std::vector<int64_t>())};
 }
 

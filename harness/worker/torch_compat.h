@@ -8,7 +8,19 @@
 #define CONFORM_TORCH_AT_LEAST(major, minor) \
   (TORCH_VERSION_MAJOR * 100 + TORCH_VERSION_MINOR >= (major) * 100 + (minor))
 
+#if CONFORM_TORCH_AT_LEAST(2, 13)
+#include <ATen/core/GraphImplInterface.h>
+#endif
+
 namespace conform {
+
+inline bool has_graph_capture() {
+#if CONFORM_TORCH_AT_LEAST(2, 13)
+  return at::has_graph_impl(c10::kPrivateUse1);
+#else
+  return false;
+#endif
+}
 
 /// Null where PyTorch cannot ask for one.
 inline void* native_handle([[maybe_unused]] const c10::Stream& stream) {

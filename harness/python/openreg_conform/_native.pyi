@@ -33,7 +33,7 @@ class Probe:
     module: Any
     """torch.<name>."""
     source: dict[str, Any]
-    """How the backend was named: libraries, modules, entry_points and name."""
+    """How the backend was named: libraries, modules, entry_points, init, name and compiler."""
     seed: int
     scratch: Path
 
@@ -68,8 +68,17 @@ class Probe:
         """The kind and the text of harness/worker/child.h."""
     def absent(self, reason: str) -> NoReturn: ...
     def skip(
-        self, kind: Literal["inconclusive", "torch_version", "not_applicable"], reason: str
+        self, kind: Literal["inconclusive", "torch_version", "not_applicable", "unchecked"], reason: str
     ) -> NoReturn: ...
+
+class SampleCall:
+    """See harness/operators/staging.h."""
+
+    layout: str
+    def arguments_on(self, device: torch.device) -> list[Any]:
+        """One for each argument of the schema, keyword-only ones included."""
+
+def sample_calls(probe: Probe, most: int) -> list[SampleCall]: ...
 
 class SweepRecorder:
     """Gathers the distinct calls of one sweep: a dtype's name, or "invalid"."""
@@ -97,3 +106,7 @@ def current_device() -> int: ...
 def set_device(index: int) -> None: ...
 def initialize_hooks() -> None: ...
 def default_generator(index: int) -> torch.Generator: ...
+
+# What the backend has registered with the profiler.
+def has_profiler_stubs() -> bool: ...
+def has_profiler_plugin() -> bool: ...

@@ -1,6 +1,7 @@
 """What the probes of traced and compiled code share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -17,13 +18,38 @@ def forget_fake_results() -> None:
     FakeTensorMode.cache_clear()
 
 
+def compiler_name(probe: Probe) -> str:
+    name = probe.text("compiler")
+    return str(probe.source["compiler"]) if name == "vendor" else name
+
+
+@contextmanager
+def compiling_for_real(probe: Probe) -> Iterator[None]:
+    """With no cached code and no silent return to eager. A compiler may refuse a graph."""
+    from torch._dynamo.exc import BackendCompilerFailed
+    from torch._functorch import config as aot_config
+    from torch._inductor import config as inductor_config
+
+    try:
+        with (
+            torch._dynamo.config.patch(suppress_errors=False),
+            aot_config.patch(enable_autograd_cache=False),
+            inductor_config.patch(fx_graph_cache=False, compile_threads=1),
+        ):
+            yield
+    except BackendCompilerFailed as error:
+        if isinstance(error.inner_exception, NotImplementedError):
+            probe.skip("not_applicable", f"the compiler refuses the graph: {error.inner_exception}")
+        raise
+
+
 def compile_anew(probe: Probe, function: Function, *, fullgraph: bool = True, **options: Any) -> Function:
     """With the case's `compiler`, and with nothing that Dynamo learned from earlier cases."""
     torch.compiler.reset()
-    compiled: Function = torch.compile(
-        function, backend=probe.text("compiler"), fullgraph=fullgraph, **options
-    )
-    return compiled
+    compiled: Function = torch.compile(function, backend=compiler_name(probe), fullgraph=fullgraph, **options)
+    if probe.text("compiler") in ("eager", "aot_eager"):
+        return compiled
+    return lambda *arguments: compiling_for_real(probe)(compiled)(*arguments)
 
 
 def expect_results(probe: Probe, found: object, expected: object, what: str = "the result") -> None:
