@@ -8,3 +8,10 @@ target_link_libraries(openreg_integration PUBLIC openreg_runtime)
 add_library(openreg_reference SHARED register.cpp)
 openreg_use_torch(openreg_reference)
 target_link_libraries(openreg_reference PRIVATE openreg_integration)
+
+openreg_use_kineto(profiler_plugin.cpp)
+if(OPENREG_TORCH_HAS_DISTRIBUTED)
+  # It only passes calls on, and c10d's headers are slow to optimise.
+  set_source_files_properties(collectives/backend.cpp PROPERTIES
+    COMPILE_DEFINITIONS OPENREG_TORCH_HAS_DISTRIBUTED COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+endif()

@@ -17,6 +17,8 @@
 namespace openreg::reference {
 namespace {
 
+constexpr runtime::TaskKind kCopy = runtime::TaskKind::copy;
+
 bool same_representation(const at::Tensor& a, const at::Tensor& b) {
   return a.dtype() == b.dtype() && a.sizes() == b.sizes() && a.strides() == b.strides() &&
          a.is_conj() == b.is_conj() && a.is_neg() == b.is_neg();
@@ -24,12 +26,6 @@ bool same_representation(const at::Tensor& a, const at::Tensor& b) {
 
 void* address_in_task(const at::Tensor& tensor, const void* data) {
   return tensor.is_cpu() ? const_cast<void*>(data) : runtime::task_address(data);
-}
-
-void make_wait(runtime::Stream waiting, runtime::Stream awaited) {
-  runtime::Event event;
-  event.record(awaited);
-  event.block(waiting);
 }
 
 }  // namespace
@@ -66,11 +62,14 @@ void queue_copy(const at::Tensor& source, const at::Tensor& destination, runtime
     check_storage_covers(destination);
     void* to = address_in_task(destination, writable_data(destination));
     const void* from = address_in_task(source, source.const_data_ptr());
-    runtime::launch(stream, [to, from, bytes = source.nbytes()] { std::memmove(to, from, bytes); });
+    runtime::launch(stream, [to, from, bytes = source.nbytes()] { std::memmove(to, from, bytes); }, 0, kCopy);
   } else {
-    launch(stream, [to = writable_alias(destination), from = readable_alias(source)]() mutable {
-      at::native::copy_(to, from);
-    });
+    launch(
+        stream,
+        [to = writable_alias(destination), from = readable_alias(source)]() mutable {
+          at::native::copy_(to, from);
+        },
+        0, kCopy);
   }
 }
 
@@ -99,7 +98,7 @@ void copy_with_host(const at::Tensor& source, const at::Tensor& destination, boo
         [to = writable_alias(destination), from = snapshot(source)]() mutable {
           at::native::copy_(to, from);
         },
-        source.nbytes());
+        source.nbytes(), kCopy);
   } else {
     queue_copy(source, destination, stream);
     runtime::synchronize(stream);

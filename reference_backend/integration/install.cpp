@@ -15,11 +15,14 @@
 #include <ATen/ops/view_native.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <torch/csrc/jit/serialization/pickler_helper.h>
+#include <torch/csrc/profiler/stubs/base.h>
 #include <torch/library.h>
 
+#include "reference_backend/integration/collectives/backend.h"
 #include "reference_backend/integration/device_storage.h"
 #include "reference_backend/integration/metadata.h"
 #include "reference_backend/integration/parts.h"
+#include "reference_backend/integration/profiler_plugin.h"
 #include "reference_backend/integration/quantized.h"
 #include "reference_backend/integration/stubs.h"
 
@@ -165,6 +168,9 @@ void define_own_operators(const Parts& parts) {
   library.def("storage_serial(Tensor self) -> int?", &storage_serial);
   library.def("set_label(Tensor(a!) self, str label) -> ()", &set_label);
   library.def("label(Tensor self) -> str", &label_of);
+  if (parts.staging != nullptr) {
+    library.def(kAttachCollectives, boxed(attach_collectives));
+  }
 
   library.def("scaled_square(Tensor self, float scale) -> Tensor");
   const auto add = [](c10::DispatchKey key, CustomOperator::Kernel kernel) {
@@ -202,6 +208,12 @@ void install(Parts parts) {
   }
   if (chosen.save_metadata != nullptr && chosen.load_metadata != nullptr) {
     torch::jit::TensorBackendMetaRegistry(c10::kPrivateUse1, chosen.save_metadata, chosen.load_metadata);
+  }
+  if (chosen.profiler_stubs != nullptr) {
+    torch::profiler::impl::registerPrivateUse1Methods(chosen.profiler_stubs);
+  }
+  if (chosen.stop_tracing != nullptr) {
+    register_profiler_plugin();
   }
   register_kernels(chosen);
   register_stubs(chosen.stubs);

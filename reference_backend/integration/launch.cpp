@@ -81,6 +81,12 @@ bool is_ordinary(at::ScalarType dtype) {
   return std::ranges::find(ordinary, dtype) != ordinary.end();
 }
 
+void make_wait(runtime::Stream waiting, runtime::Stream awaited) {
+  runtime::Event event;
+  event.record(awaited);
+  event.block(waiting);
+}
+
 DeviceSide::DeviceSide()
     : keys_(c10::default_included_set,
             c10::default_excluded_set | c10::autograd_dispatch_keyset_with_ADInplaceOrView),

@@ -46,14 +46,18 @@ class DeviceSide {
 };
 
 template <typename Task>
-void launch(runtime::Stream stream, Task task, std::size_t held_bytes = 0) {
+void launch(runtime::Stream stream, Task task, std::size_t held_bytes = 0,
+            runtime::TaskKind kind = runtime::TaskKind::kernel) {
   runtime::launch(
       stream,
       [task = std::move(task)]() mutable {
         const DeviceSide device_side;
         task();
       },
-      held_bytes);
+      held_bytes, kind);
 }
+
+/// Makes what `waiting` is given from now on start after what `awaited` has been given so far.
+void make_wait(runtime::Stream waiting, runtime::Stream awaited);
 
 }  // namespace openreg::reference

@@ -15,6 +15,7 @@
 #include "reference_backend/integration/allocator.h"
 #include "reference_backend/integration/arithmetic.h"
 #include "reference_backend/integration/autocast.h"
+#include "reference_backend/integration/collectives/staging.h"
 #include "reference_backend/integration/copy.h"
 #include "reference_backend/integration/custom_operator.h"
 #include "reference_backend/integration/device_storage.h"
@@ -26,10 +27,12 @@
 #include "reference_backend/integration/host_allocator.h"
 #include "reference_backend/integration/metadata.h"
 #include "reference_backend/integration/network/kernels.h"
+#include "reference_backend/integration/profiler_stubs.h"
 #include "reference_backend/integration/quantized.h"
 #include "reference_backend/integration/random.h"
 #include "reference_backend/integration/storage.h"
 #include "reference_backend/integration/stubs.h"
+#include "reference_backend/runtime/trace.h"
 
 namespace openreg::reference {
 namespace {
@@ -86,6 +89,8 @@ Parts reference_parts() {
   static auto* const hooks = new Hooks;
   static auto* const allocator = new Allocator;
   static auto* const host_allocator = new HostAllocator;
+  static auto* const profiler_stubs = new ProfilerStubs;
+  static auto* const staging = new Staging;
   Parts parts = {
       .name = "openreg",
       .guard = guard,
@@ -108,8 +113,16 @@ Parts reference_parts() {
       .load_metadata = load_metadata,
       .autocast_fallthrough = true,
       .autocast_policies = autocast_policies(),
+      .profiler_stubs = profiler_stubs,
+      .stop_tracing = runtime::stop_tracing,
+      .staging = staging,
   };
   add_network_kernels(parts);
+  // Their CPU kernels give a channels-last input a channels-last result, as their fakes predict. Falling back
+  // only in the out= form would fill a contiguous one.
+  for (const char* name : {"replication_pad2d", "replication_pad3d", "reflection_pad3d"}) {
+    parts.boxed_kernels[name] = fall_back_to_cpu;
+  }
   return parts;
 }
 

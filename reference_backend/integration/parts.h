@@ -28,9 +28,18 @@ struct DeviceGuardImplInterface;
 }
 }  // namespace c10
 
+namespace torch::profiler::impl {
+struct ProfilerStubs;
+}
+
+namespace openreg::runtime {
+struct Activity;
+}
+
 namespace openreg::reference {
 
 class Generator;
+class Staging;
 
 using BoxedKernel = std::function<void(const c10::OperatorHandle&, torch::jit::Stack*)>;
 
@@ -170,6 +179,14 @@ struct Parts {
 
   /// By operator name, as for boxed_kernels.
   std::map<std::string, BoxedKernel> autocast_policies;
+
+  torch::profiler::impl::ProfilerStubs* profiler_stubs = nullptr;
+
+  /// Gives the Kineto plugin a trace's activities. If null, there is no plugin.
+  std::vector<runtime::Activity> (*stop_tracing)() = nullptr;
+
+  /// If null, there are no collectives.
+  const Staging* staging = nullptr;
 };
 
 Parts reference_parts();

@@ -1,2 +1,2 @@
-add_library(openreg_runtime STATIC arena.cpp device.cpp memory.cpp scheduler.cpp stream.cpp)
+add_library(openreg_runtime STATIC arena.cpp device.cpp memory.cpp scheduler.cpp stream.cpp trace.cpp)
 target_link_libraries(openreg_runtime PUBLIC Threads::Threads)

@@ -64,9 +64,12 @@ void* copy_address(const void* pointer, std::size_t bytes) {
 }
 
 void launch_copy(void* destination, const void* source, std::size_t bytes, Stream stream) {
-  launch(stream, [to = copy_address(destination, bytes), from = copy_address(source, bytes), bytes] {
-    std::memmove(to, from, bytes);
-  });
+  launch(
+      stream,
+      [to = copy_address(destination, bytes), from = copy_address(source, bytes), bytes] {
+        std::memmove(to, from, bytes);
+      },
+      0, TaskKind::copy);
 }
 
 void launch_staged_copy(void* destination, const void* source, std::size_t bytes, Stream stream) {
@@ -75,7 +78,7 @@ void launch_staged_copy(void* destination, const void* source, std::size_t bytes
   launch(
       stream,
       [to, staged = std::vector(from, from + bytes)] { std::memcpy(to, staged.data(), staged.size()); },
-      bytes);
+      bytes, TaskKind::copy);
 }
 
 }  // namespace

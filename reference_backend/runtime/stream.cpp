@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "reference_backend/runtime/scheduler.h"
+#include "reference_backend/runtime/trace.h"
 
 namespace openreg::runtime {
 namespace {
@@ -20,10 +21,11 @@ Stream next_stream(int device) { return Scheduler().next_stream(device); }
 
 void* native_handle(Stream stream) { return &Scheduler().queue(stream); }
 
-void launch(Stream stream, std::function<void()> task, std::size_t held_bytes) {
+void launch(Stream stream, std::function<void()> task, std::size_t held_bytes, TaskKind kind) {
   Scheduler scheduler;
+  Queue& queue = scheduler.queue(stream);
   const Point done =
-      scheduler.submit(scheduler.queue(stream), {.task = std::move(task), .held_bytes = held_bytes});
+      scheduler.submit(queue, {.task = traced(stream, kind, std::move(task)), .held_bytes = held_bytes});
   if (launch_blocking) {
     wait_for(scheduler, done);
   }

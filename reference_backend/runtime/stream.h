@@ -35,9 +35,13 @@ Stream next_stream(int device);
 /// An address that identifies the stream, and must not be freed.
 void* native_handle(Stream stream);
 
+/// What a trace calls a task.
+enum class TaskKind { kernel, copy };
+
 /// Queues `task`, which must not launch or wait. `held_bytes` is the host memory that it keeps alive.
 /// If it throws, later work still runs, and the first synchronize() that covers it throws once.
-void launch(Stream stream, std::function<void()> task, std::size_t held_bytes = 0);
+void launch(Stream stream, std::function<void()> task, std::size_t held_bytes = 0,
+            TaskKind kind = TaskKind::kernel);
 
 /// Makes every launch wait for its task, so that an error surfaces at the call that caused it.
 void set_launch_blocking(bool blocking) noexcept;

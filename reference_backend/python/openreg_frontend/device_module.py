@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import torch
 
-from . import memory
+from . import compilers, memory
 from .devices import DeviceLike, device_index
 from .driver import DEVICE_NAME, Driver
 from .generators import Generators
@@ -86,6 +86,8 @@ def device_attributes(driver: Driver) -> dict[str, object]:
             return driver.is_initialized()
         if name == "default_generators":
             return generators.defaults()
+        if name in compilers.INDUCTOR_CLASSES:
+            return compilers.inductor_class(name)
         raise AttributeError(f"module 'torch.{DEVICE_NAME}' has no attribute '{name}'")
 
     return {
