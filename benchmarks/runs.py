@@ -29,7 +29,7 @@ def run(bench: Bench) -> None:
     apart = sum(
         result["seconds"]
         for result in default.results
-        if result["id"] not in in_quick and "operator" not in result
+        if "inductor" in result["id"] or (result["area"] == "process" and result["id"] not in in_quick)
     )
     bench.show_against_import("the default run, without the next", default.seconds - apart, at_most=40)
     bench.show_against_import("its Inductor and cold-interpreter cases", apart)

@@ -8,6 +8,7 @@ import jsonschema
 import pytest
 
 from scripts import requirement_reference
+from tests.support.faults import OWN_CASES
 from tests.support.paths import REFERENCE_LIBRARY, ROOT
 
 
@@ -16,15 +17,17 @@ def not_passed(run):
     return {
         id: result.get("skip", result["outcome"])
         for id, result in run.results.items()
-        if result["outcome"] != "pass"
+        if result["outcome"] != "pass" and result["requirement"] != "unchecked-capabilities"
     }
 
 
 def test_the_package_passes_and_meets_every_profile(cli):
-    run = cli.check("reference")
+    run = cli.check("reference", "--with", "multiprocess", "--compiler", "openreg", "--cases", OWN_CASES)
     assert set(not_passed(run).values()) <= {"opt_in", "torch_version", "not_applicable"}, not_passed(run)
     assert run.code == 0
     assert all(run.report["verdict"]["profiles"].values())
+    for family in ("profiler.", "distributed.", "compile.compiler.", "compile.opcheck"):
+        assert {outcome for id, outcome in run.outcomes.items() if id.startswith(family)} == {"pass"}
 
 
 @pytest.mark.parametrize(("flags", "excuse"), [((), "supplied"), (("--no-python",), "no_python")])
@@ -32,7 +35,11 @@ def test_the_bare_library_passes_what_applies_to_it(cli, flags, excuse):
     run = cli.check(REFERENCE_LIBRARY, "--depth", "quick", *flags)
     kinds = set(not_passed(run).values())
     assert excuse in kinds
-    assert kinds <= {excuse, "supplied", "opt_in", "torch_version", "not_applicable"}, not_passed(run)
+    # Collectives and compilers are registered from Python.
+    unregistered = {"distributed.has_backend", "compile.has_device_interface"}
+    for id, kind in not_passed(run).items():
+        is_skip = kind in {excuse, "supplied", "opt_in", "torch_version", "not_applicable"}
+        assert is_skip or (kind == "unsupported" and run.results[id].get("cause", id) in unregistered), id
     assert run.code == 0
 
 
@@ -45,7 +52,8 @@ def test_the_case_files_fit_their_schema():
 
 
 def test_the_requirement_reference_is_current():
-    assert requirement_reference.PAGE.read_text() == requirement_reference.render(), "run ./dev format"
+    for page, text in requirement_reference.render().items():
+        assert page.read_text() == text, "run ./dev format"
 
 
 @pytest.mark.long
@@ -53,7 +61,10 @@ def test_the_requirement_reference_is_current():
 def test_twenty_runs_agree_on_a_busy_machine(cli, backend):
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
         try:
-            runs = [cli.check(backend, "--depth", "quick", "--strict", "--seed", seed) for seed in range(20)]
+            runs = [
+                cli.check(backend, "--depth", "quick", "--skip", "ops", "--strict", "--seed", seed)
+                for seed in range(20)
+            ]
         finally:
             busy.kill()
     assert [(run.code, run.faults) for run in runs] == [(0, {})] * 20

@@ -1,7 +1,7 @@
 """Graphs captured by make_fx and torch.export, and run as they are."""
 
 import torch
-from openreg_conform.compiling import expect_results
+from openreg_conform.compiling import compile_anew, expect_results
 from openreg_conform.probes import Probe
 from torch import Tensor
 from torch.fx.experimental.proxy_tensor import make_fx
@@ -42,5 +42,6 @@ def exported(probe: Probe) -> None:
         with probe.step("run_decompositions"):
             program = program.run_decompositions()
     rows = probe.host_small([6, 5])
+    run = compile_anew(probe, program.module()) if "compiler" in probe.parameters else program.module()
     with probe.step("running the program on a larger batch"):
-        expect_results(probe, program.module()(probe.upload(rows)), Layer(weight, shift)(rows))
+        expect_results(probe, run(probe.upload(rows)), Layer(weight, shift)(rows))

@@ -85,3 +85,17 @@ def crosses_to_host(probe: Probe) -> None:
         host = probe.host_small([3, 5])
         with probe.step(f"calling compiled code that copies to the host and back, with {factor}"):
             expect_results(probe, compiled(probe.upload(host), factor), there_and_back(host, factor))
+
+
+def scalars_and_reductions(probe: Probe) -> None:
+    def mixed(values: Tensor, row: Tensor, scale: int) -> tuple[Tensor, Tensor]:
+        shifted = (values - row).T * scale
+        return shifted, shifted.sum(1)
+
+    compiled = compile_anew(probe, mixed)
+    for scale in (2, 3):
+        host, row = probe.host_small([7, 33]), probe.host_small([33])
+        with probe.step(f"calling a compiled broadcast, transpose and sum, with the number {scale}"):
+            expect_results(
+                probe, compiled(probe.upload(host), probe.upload(row), scale), mixed(host, row, scale)
+            )

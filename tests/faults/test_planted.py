@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support.faults import FAULTS, FOLDER, read_table, run_fault
+from tests.support.faults import FAULTS, FOLDER, OWN_CASES, read_table, run_fault
 from tests.support.paths import FAULTS_LIBRARY, ROOT
 
 
@@ -33,7 +33,7 @@ def test_unrelated_areas_stay_green(cli, name):
 
 def test_every_must_is_failed_by_a_fault(cli):
     # With no backend to load, the report still lists the whole plan.
-    report = cli.check("openreg_faults", "--env", "OPENREG_FAULT=no_such_fault").report
+    report = cli.check("openreg_faults", "--env", "OPENREG_FAULT=no_such_fault", "--cases", OWN_CASES).report
     requirement_of = {result["id"]: result["requirement"] for result in report["results"]}
     musts = {
         entry["slug"]
@@ -46,7 +46,9 @@ def test_every_must_is_failed_by_a_fault(cli):
 
 def test_the_named_cases_are_in_the_default_plan(cli):
     # A run, since `list` leaves out the operator samples until one has recorded them.
-    planned = cli.check("openreg_faults", "--env", "OPENREG_FAULT=no_such_fault").results.keys()
+    planned = cli.check(
+        "openreg_faults", "--env", "OPENREG_FAULT=no_such_fault", "--cases", OWN_CASES
+    ).results.keys()
     assert {id for entry in FAULTS.values() for id in entry["caught_by"]} - planned == set()
 
 

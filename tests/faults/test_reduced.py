@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.faults import read_table
+from tests.support.faults import UNCHECKED, read_table
 from tests.support.paths import FAULTS_LIBRARY, ROOT
 
 REDUCED = read_table("reduced")
@@ -57,7 +57,9 @@ def expect_no_false_alarm(run, absent):
     assert run.code == 0, run.output
 
     checks = run.report["capabilities"]
-    assert {name for name, id in checks.items() if run.outcomes.get(id) == "unsupported"} == set(absent)
+    asked = {name for name, id in checks.items() if run.outcomes.get(id, "skipped") != "skipped"}
+    found_absent = {name for name in asked if run.outcomes[checks[name]] == "unsupported"}
+    assert found_absent - UNCHECKED == asked.intersection(absent)
     for id, result in run.results.items():
         if capabilities_needed(id).intersection(absent) and result.get("skip") not in SKIPPED_UNASKED:
             assert result["outcome"] == "unsupported", id
@@ -71,7 +73,18 @@ def test_a_quick_run_raises_no_false_alarm(cli, name):
 @pytest.mark.long
 @pytest.mark.parametrize("name", REDUCED)
 def test_a_default_run_raises_no_false_alarm(cli, name):
-    expect_no_false_alarm(run_reduced(cli, name), REDUCED[name]["absent"])
+    run = run_reduced(cli, name, "--with", "multiprocess")
+    expect_no_false_alarm(run, REDUCED[name]["absent"])
+    assert "skipped" not in {
+        run.outcomes[run.report["capabilities"][each]] for each in REDUCED[name]["absent"]
+    }
+
+
+def test_missing_collectives_are_unsupported(cli):
+    run = run_reduced(cli, "openreg_python_only", "--with", "multiprocess", "--only", "distributed")
+    expect_no_false_alarm(run, REDUCED["openreg_python_only"]["absent"])
+    assert run.outcomes["distributed.values/collective=all_reduce"] == "pass"
+    assert run.outcomes["distributed.values/collective=all_gather"] == "unsupported"
 
 
 @pytest.mark.parametrize("host", [(), ("--no-python",)], ids=["python", "native"])

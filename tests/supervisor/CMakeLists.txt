@@ -29,3 +29,6 @@ add_wrong_library(exit abort_at_exit.cpp)
 
 add_wrong_library(kernel crashing_kernel.cpp)
 openreg_use_torch(wrong_kernel UNOPTIMIZED)
+
+add_wrong_library(unchecked unchecked_features.cpp)
+openreg_use_torch(wrong_unchecked UNOPTIMIZED)

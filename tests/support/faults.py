@@ -5,6 +5,10 @@ import json
 from tests.support.paths import FAULTS_LIBRARY, ROOT
 
 FOLDER = ROOT / "reference_backend/faults"
+OWN_CASES = ROOT / "reference_backend/cases"
+
+# The reference has none of these, and no case would check them.
+UNCHECKED = {"graph_capture", "sparse", "nested"}
 
 
 def read_table(kind):
@@ -23,4 +27,5 @@ def run_fault(cli, name, *flags, only=()):
     """Under the native host, which starts sooner, unless the fault or its cases need Python."""
     entry = FAULTS[name]
     backend = ["openreg_faults"] if entry.get("python") else [FAULTS_LIBRARY, "--no-python"]
-    return cli.check(*backend, "--env", f"OPENREG_FAULT={name}", *entry.get("flags", []), *flags, only=only)
+    flags = (*entry.get("flags", []), "--cases", OWN_CASES, *flags)
+    return cli.check(*backend, "--env", f"OPENREG_FAULT={name}", *flags, only=only)

@@ -38,7 +38,7 @@ def _load(given: str) -> Package:
         if name in EDITS:
             EDITS[name](package)
     if package.registers_module:
-        install(package.attributes, generate_methods=package.generates_methods)
+        install(package.attributes, generate_methods=package.generates_methods, compiles=package.compiles)
     for action in package.afterwards:
         action()
     return package

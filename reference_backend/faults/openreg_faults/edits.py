@@ -14,6 +14,8 @@ class Package:
     """Those of torch.openreg."""
     registers_module: bool = True
     generates_methods: bool = True
+    compiles: bool = True
+    """Whether Dynamo is given a device interface and a backend."""
     afterwards: list[Callable[[], object]] = field(default_factory=list)
     """Run once the module is registered, for instance to patch PyTorch."""
 

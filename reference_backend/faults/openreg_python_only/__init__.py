@@ -5,6 +5,7 @@ It has one device and no allocator, streams, generators or pinned memory, and it
 
 from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
+from .collectives import register_collectives
 from .device_module import DeviceModule
 from .kernels import register_kernels
 from .memory import DEVICE_NAME
@@ -13,3 +14,4 @@ _setup_privateuseone_for_python_backend(DEVICE_NAME, DeviceModule(f"torch.{DEVIC
 
 # A kernel stays registered only while its library lives.
 _libraries = register_kernels()
+register_collectives()

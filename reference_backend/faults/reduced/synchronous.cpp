@@ -2,6 +2,7 @@
 // streams and events answers with PyTorch's default errors.
 
 #include "reference_backend/faults/fault.h"
+#include "reference_backend/integration/collectives/staging.h"
 #include "reference_backend/integration/guard.h"
 
 namespace openreg::faults {
@@ -26,12 +27,25 @@ class MinimalGuard : public c10::impl::DeviceGuardImplInterface {
   Guard full_;
 };
 
+/// Its futures need no events.
+class FinishedAtOnce : public Staging {
+ public:
+  c10::intrusive_ptr<c10::ivalue::Future> future_of(const std::vector<at::Tensor>& outputs,
+                                                    runtime::Stream /*side*/) const override {
+    auto future = c10::make_intrusive<c10::ivalue::Future>(c10::ListType::ofTensors());
+    future->markCompleted(outputs);
+    return future;
+  }
+};
+
 }  // namespace
 
 OPENREG_FAULT(reduced_synchronous) {
   runtime::set_launch_blocking(true);
   parts.guard = new MinimalGuard;
   parts.kernels.record_stream = nullptr;
+  parts.staging = new FinishedAtOnce;
+  parts.stop_tracing = nullptr;
 }
 
 }  // namespace openreg::faults
