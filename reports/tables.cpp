@@ -31,6 +31,9 @@ std::string capability_state(const Result& result) {
   if (result.outcome == Outcome::unsupported) {
     return "absent";
   }
+  if (result.skip == SkipKind::unchecked) {
+    return "detected, not checked";
+  }
   return is_fault(result.outcome) ? "broken" : "unknown";
 }
 

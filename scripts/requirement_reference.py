@@ -1,11 +1,10 @@
-"""Writes docs/requirements.md from the catalog. `./dev format` runs it."""
+"""Writes docs/requirements.md and docs/capabilities.md from the catalog. `./dev format` runs it."""
 
 import json
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGE = ROOT / "docs/requirements.md"
 PROFILES = ("core", "inference", "training", "full")
 
 OPENING = """# Requirements
@@ -13,6 +12,12 @@ OPENING = """# Requirements
 Generated from `cases/` by `./dev format`. `openreg-conform explain SLUG` adds why a requirement matters, the
 usual fix and its cases. A [profile](verdicts.md#profiles) is met when its `must` requirements hold, and those
 of the profiles before it.
+"""
+
+CAPABILITIES = """# Capabilities
+
+Generated from `cases/` by `./dev format`. Each is settled by its check before the cases that need it, unless the
+[config](config.md#declared-capabilities) declares it absent. The last column is the first profile that needs it.
 """
 
 Record = dict[str, Any]
@@ -35,7 +40,7 @@ def capability_rows(cases: list[Record], requirements: dict[str, Record]) -> lis
     return sorted(rows, key=lambda row: ((*PROFILES, "none").index(row[2]), row[0]))
 
 
-def render() -> str:
+def render() -> dict[Path, str]:
     files = [json.loads(file.read_text()) for file in sorted((ROOT / "cases").rglob("*.json"))]
     requirements = {entry["slug"]: entry for file in files for entry in file.get("requirements", [])}
     cases = [case for file in files for case in file.get("cases", [])]
@@ -47,11 +52,15 @@ def render() -> str:
         by_area.setdefault(area_of.get(slug, "ops"), []).append(row)
 
     capabilities = table(["Capability", "Check", "Needed from"], capability_rows(cases, requirements))
-    sections = [OPENING, "## Capabilities\n", capabilities]
+    sections = [OPENING]
     for area, rows in sorted(by_area.items()):
         sections += [f"## {area}\n", table(["Requirement", "Level", "Profile", "What holds"], rows)]
-    return "\n".join(sections)
+    return {
+        ROOT / "docs/requirements.md": "\n".join(sections),
+        ROOT / "docs/capabilities.md": f"{CAPABILITIES}\n{capabilities}",
+    }
 
 
 if __name__ == "__main__":
-    PAGE.write_text(render())
+    for page, text in render().items():
+        page.write_text(text)
