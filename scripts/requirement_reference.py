@@ -16,8 +16,9 @@ of the profiles before it.
 
 CAPABILITIES = """# Capabilities
 
-Generated from `cases/` by `./dev format`. Each is settled by its check before the cases that need it, unless the
-[config](config.md#declared-capabilities) declares it absent. The last column is the first profile that needs it.
+Generated from `cases/` by `./dev format`. Each is settled by its check before the cases that need it,
+unless the [config](config.md#declared-capabilities) declares it absent. The last column is the first profile
+that needs it.
 """
 
 Record = dict[str, Any]

@@ -92,7 +92,8 @@ def test_missing_collectives_are_unsupported(cli):
 def test_an_unnamed_library_takes_the_name_that_it_is_given(cli, host, naming, name):
     flags = ("--env", "OPENREG_FAULT=reduced_unnamed", "--depth", "quick", *naming, *host)
     run = cli.check(FAULTS_LIBRARY, *flags)
-    expect_no_false_alarm(run, absent=[])
+    # Both are registered from Python.
+    expect_no_false_alarm(run, absent=[] if host else ["collectives", "device_interface"])
     assert run.report["backend"]["name"] == name
 
 
