@@ -52,10 +52,15 @@ void OperatorLedger::note(Result& result) {
 }
 
 bool OperatorLedger::allows_rerun(const Result& failure) {
-  if (reruns_ == kMostReruns || ++reruns_by_group_[failure.op.group] > kMostRerunsOfGroup) {
+  // A heap that one call corrupted kills a later one, and only a second run tells the victim from the culprit.
+  if (failure.outcome == Outcome::crash) {
+    return true;
+  }
+  size_t& reruns = reruns_[failure.outcome];
+  if (reruns == kMostReruns || ++reruns_by_group_[failure.op.group] > kMostRerunsOfGroup) {
     return false;
   }
-  ++reruns_;
+  ++reruns;
   return true;
 }
 

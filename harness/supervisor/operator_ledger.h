@@ -32,7 +32,7 @@ class OperatorLedger {
   int questions_left_ = 2;
   std::map<std::string, std::string> hung_in_;  ///< By operator: its case that timed out.
   size_t failures_ = 0;
-  size_t reruns_ = 0;
+  std::map<Outcome, size_t> reruns_;
   std::map<std::string, size_t> reruns_by_group_;
   FailureGroups groups_;
   ReproNames repro_names_;

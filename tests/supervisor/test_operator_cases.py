@@ -126,6 +126,14 @@ def test_the_cost_of_a_badly_broken_backend_is_capped(cli):
     assert sum(map(len, sent)) == 105 + 60
 
 
+def test_every_crash_runs_again_alone_however_many_cases_failed(cli):
+    calls = {f"a{number:02}": {"act": "fails"} for number in range(61)}
+    calls |= {f"b{number}": {"act": "crashes"} for number in range(9)}
+    run = run_operators(cli, calls)
+    crashed = [id for id, outcome in run.faults.items() if outcome == "crash"]
+    assert [parameters_sent(cli, id)[-1].get("shrink") for id in crashed] == [False] * 9
+
+
 def test_scripts_are_replaced_by_a_run_and_written_again_by_report(cli):
     run = run_operators(cli, {"a": facts(outcome="fail", script="pass\n")})
     script = run.folder / run.results[case("a")]["repro"]
