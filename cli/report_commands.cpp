@@ -6,6 +6,7 @@
 #include "cli/console.h"
 #include "cli/installation.h"
 #include "cli/output_folder.h"
+#include "cli/run_options.h"
 #include "harness/model/baseline_update.h"
 #include "harness/model/errors.h"
 #include "harness/model/merge.h"
@@ -76,10 +77,7 @@ int publish(const Run& run, const fs::path& folder) {
 int report_command(const Arguments& arguments) {
   Run run = read_run(arguments.subjects.front());
   // The file may come from anywhere, so it does not choose where scripts are written.
-  ReproNames names;
-  for (Result& result : run.results) {
-    names.assign(result);
-  }
+  ReproNames::assign_all(run.results);
   OutputFolder folder(arguments.out.empty() ? folder_of(arguments.subjects.front())
                                             : fs::path(arguments.out));
   folder.create();
@@ -127,9 +125,7 @@ int merge_command(const Arguments& arguments) {
   if (arguments.policy.require) {
     run.policy.require = arguments.policy.require;
   }
-  std::vector<std::string> command{own_command(arguments.program)};
-  command.insert(command.end(), arguments.words.begin(), arguments.words.end());
-  run.command = shell_command(command);
+  run.command = command_line(arguments);
   run.verdict = judge(run);
   folder.create();
   write_journal(folder.journal(), run);

@@ -101,10 +101,13 @@ std::string set_path(const WorkerOptions& worker, const std::string& python_path
   std::ranges::transform(packages, packages.begin(), package_of);
   Words first = python_path.empty() ? Words() : split(python_path, ':');
   // The reference backend is there, and a module may build on it.
-  if (!packages.empty()) {
+  if (!packages.empty() && !is_wheel()) {
     first.insert(first.begin(), python_folder());
   }
   std::string lines = first.empty() ? "" : "sys.path[:0] = " + python_list(first) + "\n";
+  if (!packages.empty() && is_wheel()) {
+    lines += "sys.path.append(" + python_string(python_folder().string()) + ")\n";
+  }
   if (std::ranges::any_of(packages, is_in_current_folder)) {
     lines += "sys.path.append(" + python_string(fs::current_path().string()) + ")\n";
   }

@@ -10,7 +10,7 @@ namespace {
 
 // GitHub drops a step summary of over 1 MiB, and a check or comment of over 65,535 characters.
 constexpr size_t kMostBytes = 60'000;
-constexpr size_t kMostFailures = 20;
+constexpr size_t kMostSummarizedFailures = 20;
 
 std::string table_row(const Table::Row& row) {
   std::string line = "|";
@@ -52,7 +52,7 @@ void append_failures(const Run& run, const Tally& tally, std::string& out) {
   for (const Result* result : tally.failures) {
     const std::string block = failure_label(*result) + " " + failure_title(run, *result) + "\n" +
                               plain_fields(failure_fields(run, *result));
-    if (shown == kMostFailures || !append_if_it_fits(out, "\n" + markdown_block(block))) {
+    if (shown == kMostSummarizedFailures || !append_if_it_fits(out, "\n" + markdown_block(block))) {
       out += "\nAnd " + std::to_string(tally.failures.size() - shown) +
              " more, in report.html and report.json.\n";
       return;

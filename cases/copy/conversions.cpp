@@ -12,7 +12,7 @@
 namespace conform {
 namespace {
 
-const std::vector<int64_t> kSizes = {4, 6};
+const std::vector<int64_t> kConvertedSizes = {4, 6};
 
 /// The bits of a whole number that the dtype has room for.
 int range_bits(at::ScalarType dtype) {
@@ -26,7 +26,7 @@ int range_bits(at::ScalarType dtype) {
 /// way of that. They are as large and as fine as that allows, so a narrower detour shows.
 at::Tensor castable(Probe& probe, at::ScalarType from, at::ScalarType to) {
   if (from == at::kBool) {
-    return probe.host_values(kSizes, from);
+    return probe.host_values(kConvertedSizes, from);
   }
   if (to == at::kBool) {
     // 256 and a half are true, but their low byte is zero.
@@ -38,7 +38,7 @@ at::Tensor castable(Probe& probe, at::ScalarType from, at::ScalarType to) {
   const bool by_float32 = to == at::kHalf || to == at::kBFloat16;
   const int bits = std::min({range_bits(from), range_bits(to), by_float32 ? 23 : 52});
   const double lowest = from == at::kByte || to == at::kByte ? 0 : -1;
-  at::Tensor values = at::empty(kSizes, at::kDouble).uniform_(lowest, 1, probe.generator());
+  at::Tensor values = at::empty(kConvertedSizes, at::kDouble).uniform_(lowest, 1, probe.generator());
   values[0].mul_(9);
   values.slice(0, 1).mul_(std::ldexp(1, bits));
   values = by_float32 ? values.to(at::kFloat).to(at::kDouble) : values;
@@ -46,7 +46,7 @@ at::Tensor castable(Probe& probe, at::ScalarType from, at::ScalarType to) {
 }
 
 void expect_cast(Probe& probe, at::ScalarType from, at::ScalarType to) {
-  const Layout layout = layout_named(probe.text("view", "contiguous"), kSizes);
+  const Layout layout = layout_named(probe.text("view", "contiguous"), kConvertedSizes);
   const at::Tensor values = probe.host_values(layout.parent_sizes, from);
   layout.view(values).copy_(castable(probe, from, to));
   const at::Tensor expected = probe.host_values(layout.parent_sizes, to);
@@ -83,9 +83,9 @@ CONFORM_PROBE(copy_casts_views) {
 
 // A device may refuse a dtype that it does not hold, even on the host's side. It may not pretend.
 CONFORM_PROBE(copy_host_dtype) {
-  const at::Tensor values = probe.host_small(kSizes);
+  const at::Tensor values = probe.host_small(kConvertedSizes);
   const at::Tensor on_device = probe.upload(values);
-  const at::Tensor host = at::empty(kSizes, probe.dtype("host_dtype")).fill_(99);
+  const at::Tensor host = at::empty(kConvertedSizes, probe.dtype("host_dtype")).fill_(99);
   probe.step("downloading into it");
   if (!probe.attempt([&] { host.copy_(on_device); })) {
     probe.expect_same(host, values.to(host.scalar_type()), "the host tensor");
@@ -98,7 +98,7 @@ CONFORM_PROBE(copy_host_dtype) {
 CONFORM_PROBE(copy_broadcasts) {
   for (const std::vector<int64_t>& sizes : std::vector<std::vector<int64_t>>{{6}, {4, 1}, {1, 1}, {}}) {
     const at::Tensor values = probe.host_small(sizes, probe.dtype());
-    const at::Tensor expected = probe.host_values(kSizes);
+    const at::Tensor expected = probe.host_values(kConvertedSizes);
     const at::Tensor destination = as_destination(probe, expected);
     // The front of a larger tensor, so that a backend that reads too much reads memory that is there.
     const at::Tensor roomy = probe.host_small({48}, probe.dtype());
@@ -135,18 +135,18 @@ CONFORM_PROBE(copy_overlapping) {
 }
 
 CONFORM_PROBE(copy_lazy_source) {
-  const at::Tensor values = probe.host_values(kSizes, probe.dtype());
+  const at::Tensor values = probe.host_values(kConvertedSizes, probe.dtype());
   const at::Tensor source = as_source(probe, values);
-  const at::Tensor destination = as_destination(probe, probe.host_values(kSizes, probe.dtype()));
+  const at::Tensor destination = as_destination(probe, probe.host_values(kConvertedSizes, probe.dtype()));
   probe.step("copy_ from the lazy view", [&] { destination.copy_(lazy(probe, source)); });
   probe.expect_same(destination, lazy(probe, values), "the destination");
   probe.expect_same(source, values, "the source's memory");
 }
 
 CONFORM_PROBE(copy_lazy_destination) {
-  const at::Tensor values = probe.host_values(kSizes, probe.dtype());
+  const at::Tensor values = probe.host_values(kConvertedSizes, probe.dtype());
   const at::Tensor source = as_source(probe, values);
-  const at::Tensor destination = as_destination(probe, probe.host_values(kSizes, probe.dtype()));
+  const at::Tensor destination = as_destination(probe, probe.host_values(kConvertedSizes, probe.dtype()));
   probe.step("copy_ into the lazy view", [&] { lazy(probe, destination).copy_(source); });
   probe.expect_same(destination, lazy(probe, values), "the destination's memory");
   probe.step("copy_ between two lazy views", [&] { lazy(probe, destination).copy_(lazy(probe, source)); });
@@ -154,7 +154,7 @@ CONFORM_PROBE(copy_lazy_destination) {
 }
 
 CONFORM_PROBE(lazy_bit_resolves) {
-  const at::Tensor host = probe.host_small(kSizes).to(probe.dtype());
+  const at::Tensor host = probe.host_small(kConvertedSizes).to(probe.dtype());
   if (host.is_complex()) {
     host.mul_(c10::complex<double>(1, 2));
   }

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from openreg_conform.extension import ops
+from openreg_conform.old_checkpoints import NumpyTensor
 from openreg_conform.probes import Probe
 
 from .errors import expect_error
@@ -100,22 +101,8 @@ def metadata(probe: Probe) -> None:
 
 def numpy_checkpoint_on_cpu(probe: Probe) -> None:
     host = probe.host_values([6])
-    try:
-        array = host.numpy()
-    except RuntimeError:
-        probe.skip("not_applicable", "this PyTorch has no NumPy")
-
-    class OldTensor:
-        def __reduce__(self) -> tuple[Any, ...]:
-            return torch._utils._rebuild_device_tensor_from_numpy, (
-                array,
-                host.dtype,
-                str(probe.device),
-                False,
-            )
-
-    allowed: list[Any] = [array.__reduce__()[0], type(array), array.dtype.__reduce__()[0], type(array.dtype)]
-    with torch.serialization.safe_globals(allowed), probe.step("loading with map_location='cpu'"):
-        loaded = reloaded(OldTensor(), "cpu")
+    old = NumpyTensor(probe, host)
+    with old.allowed(), probe.step("loading with map_location='cpu'"):
+        loaded = reloaded(old, "cpu")
     probe.expect_on(loaded, torch.device("cpu"), "the loaded tensor")
     probe.expect_same(loaded, host, "the loaded tensor")

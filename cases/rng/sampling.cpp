@@ -136,7 +136,8 @@ CONFORM_PROBE(draw_fills_the_view) {
   constexpr double kUntouched = -1000;
   seed_if_possible(probe);
   const Layout layout = layout_named(probe.text("layout"), {24, 20});
-  const RandomOperator& op = random_operator(probe.text("op"));
+  const std::string name = probe.text("op");
+  const RandomOperator& op = random_operator(name);
   const Tensor before = at::empty(layout.parent_sizes).fill_(kUntouched);
   const Tensor parent = probe.upload(before);
   probe.step("drawing into a view: " + layout.describe(),

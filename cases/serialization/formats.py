@@ -1,7 +1,6 @@
 """Routes other than torch.save's usual one, and tensors other than plain ones."""
 
 import copy
-import importlib.util
 import io
 import pickle
 import threading
@@ -12,6 +11,7 @@ from typing import Any
 from unittest import mock
 
 import torch
+from openreg_conform.old_checkpoints import NumpyTensor
 from openreg_conform.probes import Layout, Probe
 
 from .checkpoints import save_and_load
@@ -109,23 +109,10 @@ def through_the_host(probe: Probe) -> None:
 
 
 def from_numpy(probe: Probe) -> None:
-    if importlib.util.find_spec("numpy") is None:
-        probe.skip("not_applicable", "NumPy is not installed")
     host = probe.host_values([3, 7])
-    array = host.numpy()
-
-    class OldTensor:
-        def __reduce__(self) -> tuple[Any, ...]:
-            return torch._utils._rebuild_device_tensor_from_numpy, (
-                array,
-                host.dtype,
-                str(probe.device),
-                False,
-            )
-
-    allowed: list[Any] = [array.__reduce__()[0], type(array), type(array.dtype), array.dtype.__reduce__()[0]]
-    with torch.serialization.safe_globals(allowed):
-        loaded = save_and_load(probe, OldTensor())
+    old = NumpyTensor(probe, host)
+    with old.allowed():
+        loaded = save_and_load(probe, old)
     probe.expect_on(loaded, probe.device, "the loaded tensor")
     probe.expect_same(loaded, host, "the loaded tensor")
 

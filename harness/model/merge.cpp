@@ -128,10 +128,7 @@ class Merger {
       run.signal = 0;
     }
     FailureGroups::assign(run.results);
-    ReproNames names;
-    for (Result& result : run.results) {
-      names.assign(result);
-    }
+    ReproNames::assign_all(run.results);
     return std::move(run);
   }
 

@@ -42,4 +42,11 @@ void ReproNames::assign(Result& result) {
   result.op.repro = std::string(kReproFolder) + "/" + name + ".py";
 }
 
+void ReproNames::assign_all(std::vector<Result>& results) {
+  ReproNames names;
+  for (Result& result : results) {
+    names.assign(result);
+  }
+}
+
 }  // namespace conform

@@ -2,6 +2,7 @@
 
 #include <set>
 #include <string>
+#include <vector>
 
 #include "harness/model/result.h"
 
@@ -14,6 +15,8 @@ class ReproNames {
  public:
   /// Sets `op.repro` from the id, or clears it when there is no script.
   void assign(Result& result);
+  /// Names those of a whole run afresh.
+  static void assign_all(std::vector<Result>& results);
 
  private:
   std::set<std::string> taken_;

@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 using nlohmann::json;
 
 constexpr int kSweepFormat = 1;
-constexpr size_t kMostBytes = size_t{1} << 30U;
+constexpr size_t kMostSweepBytes = size_t{1} << 30U;
 
 fs::path path_of(const fs::path& folder, const std::string& sweep) { return folder / (sweep + ".calls"); }
 
@@ -33,7 +33,7 @@ json stamp_of(const std::string& path) {
 std::string read_whole(const fs::path& path) {
   std::error_code error;
   const uintmax_t size = fs::file_size(path, error);
-  std::string bytes(error || size > kMostBytes ? 0 : size, '\0');
+  std::string bytes(error || size > kMostSweepBytes ? 0 : size, '\0');
   if (!bytes.empty()) {
     std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes));
   }

@@ -15,8 +15,6 @@ using Compare = Policy::Compare;
 
 constexpr int kJitteredRuns = 3;
 
-bool is_inexact(at::ScalarType dtype) { return at::isFloatingType(dtype) || at::isComplexType(dtype); }
-
 at::ScalarType widest(at::ScalarType dtype) {
   return at::isComplexType(dtype) ? at::kComplexDouble : at::isFloatingType(dtype) ? at::kDouble : dtype;
 }

@@ -222,8 +222,10 @@ bool is_ambiguous(const std::string& ambiguous, const Call& call) {
   if (ambiguous == "lone_elements") {
     const c10::IValue shape = call.named("normalized_shape");
     const c10::IValue groups = call.named("group").isInt() ? call.named("group") : call.named("num_groups");
-    return shape.isIntList() ? c10::multiply_integers(shape.toIntVector()) == 1
-                             : self.numel() == self.size(0) * groups.toInt();
+    // A pair normalises to -1 and 1 whatever its values, so the spread cannot show what a rounded mean costs.
+    const int64_t most = at::isReducedFloatingType(self.scalar_type()) ? 2 : 1;
+    return shape.isIntList() ? c10::multiply_integers(shape.toIntVector()) <= most
+                             : self.numel() <= most * self.size(0) * groups.toInt();
   }
   if (ambiguous == "along_dim") {
     return repeats_along(call.named("index").toTensor(), dim_of(call));

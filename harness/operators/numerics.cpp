@@ -31,8 +31,6 @@ Precision precision_of(at::ScalarType dtype) {
   }
 }
 
-bool is_inexact(const at::Tensor& tensor) { return tensor.is_floating_point() || tensor.is_complex(); }
-
 bool is_finite(double value) { return std::isfinite(value); }
 bool is_finite(std::complex<double> value) {
   return std::isfinite(value.real()) && std::isfinite(value.imag());

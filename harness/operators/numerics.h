@@ -11,6 +11,9 @@
 /// on the host, and of one shape.
 namespace conform {
 
+inline bool is_inexact(at::ScalarType dtype) { return at::isFloatingType(dtype) || at::isComplexType(dtype); }
+inline bool is_inexact(const at::Tensor& tensor) { return is_inexact(tensor.scalar_type()); }
+
 struct Bound {
   double relative = 0;
   double absolute = 0;

@@ -11,7 +11,7 @@ namespace {
 using nlohmann::json;
 
 // PyTorch's callbacks are plain functions.
-std::atomic<CallObserver*> current = nullptr;
+std::atomic<CallObserver*> active_observer = nullptr;
 thread_local bool inside_call = false;
 
 struct Outermost : at::ObserverContext {
@@ -41,7 +41,7 @@ bool is_replayable(const at::Tensor& tensor) {
 
 CallObserver::CallObserver(KeepValues keep_values, Sink sink)
     : keep_values_(std::move(keep_values)), sink_(std::move(sink)) {
-  if (CallObserver* none = nullptr; !current.compare_exchange_strong(none, this)) {
+  if (CallObserver* none = nullptr; !active_observer.compare_exchange_strong(none, this)) {
     throw HarnessError("calls are being observed already");
   }
   callback_ = at::addGlobalCallback(
@@ -50,11 +50,11 @@ CallObserver::CallObserver(KeepValues keep_values, Sink sink)
 
 CallObserver::~CallObserver() {
   at::removeCallback(callback_);
-  current = nullptr;
+  active_observer = nullptr;
 }
 
 std::unique_ptr<at::ObserverContext> CallObserver::on_enter(const at::RecordFunction& function) {
-  const CallObserver* observer = current;
+  const CallObserver* observer = active_observer;
   if (inside_call || observer == nullptr || !std::string_view(function.name()).starts_with("aten::")) {
     return nullptr;
   }
@@ -73,7 +73,7 @@ void CallObserver::on_leave(const at::RecordFunction& /*function*/, at::Observer
   }
   inside_call = false;
   auto& outermost = static_cast<Outermost&>(*context);
-  if (CallObserver* observer = current; observer != nullptr && outermost.call) {
+  if (CallObserver* observer = active_observer; observer != nullptr && outermost.call) {
     outermost.call->raised = std::uncaught_exceptions() > outermost.exceptions;
     const std::lock_guard lock(observer->sink_mutex_);
     observer->sink_(std::move(*outermost.call));

@@ -11,12 +11,10 @@
 namespace conform {
 namespace {
 
-using Json = nlohmann::json;
-
 /// With no angle brackets, nothing in it can end its script element.
-std::string dump(const Json& json) {
+std::string dump(const nlohmann::json& json) {
   std::string out;
-  for (const char byte : json.dump(-1, ' ', false, Json::error_handler_t::replace)) {
+  for (const char byte : json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)) {
     out += byte == '<' ? std::string_view("\\u003c") : byte == '>' ? "\\u003e" : std::string_view(&byte, 1);
   }
   return out;
@@ -33,7 +31,7 @@ class Texts {
     return place->second;
   }
 
-  Json list = Json::array();
+  nlohmann::json list = nlohmann::json::array();
 
  private:
   std::unordered_map<std::string, size_t> numbers_;
@@ -70,21 +68,21 @@ Html case_data(const Run& run) {
               texts.number(result.op.route == Route::none ? "" : name_of(result.op.route)),
               texts.number(result.op.group), texts.number(rerun), result.checks, result.op.calls});
   }
-  Json signs = Json::object();
+  nlohmann::json signs = nlohmann::json::object();
   for (const std::string& name : names<Outcome>()) {
     signs[name] = sign_of(name);
   }
   for (const char* name : {"waived", "expected"}) {
     signs[name] = sign_of(name);
   }
-  Json rules = Json::object();
+  nlohmann::json rules = nlohmann::json::object();
   for (const auto& [slug, requirement] : run.requirements) {
     rules[printable(slug)] = printable(requirement.statement);
   }
-  const Json rest = {{"texts", std::move(texts.list)},
-                     {"signs", signs},
-                     {"rules", rules},
-                     {"opening", printable(run.script_opening)}};
+  const nlohmann::json rest = {{"texts", std::move(texts.list)},
+                               {"signs", signs},
+                               {"rules", rules},
+                               {"opening", printable(run.script_opening)}};
   return Html::trusted("[" + dump(rest) + ",[\n" + cases + "]]");
 }
 
