@@ -14,6 +14,11 @@ from torch.utils import _pytree
 from . import custom_operators  # noqa: F401  Defines the control of opcheck.
 
 CPU = torch.device("cpu")
+COMPOSITE = (
+    "CompositeImplicitAutograd",
+    "CompositeExplicitAutograd",
+    "CompositeExplicitAutogradNonFunctional",
+)
 CANNOT_BE_TRACED = (
     fake_tensor.DataDependentOutputException,
     fake_tensor.DynamicOutputShapeException,
@@ -64,6 +69,23 @@ def real_and_fake(operator: Any, values: list[Any]) -> tuple[Description, Descri
         return None
 
 
+def has_kernel(operator: Any, *keys: str) -> bool:
+    return any(torch._C._dispatch_has_kernel_for_dispatch_key(operator.name(), key) for key in keys)
+
+
+def is_laid_out_by_pytorch(operator: Any) -> bool:
+    """Whether PyTorch builds it from other operators. Those that the backend has answer for themselves."""
+    packet = operator.overloadpacket
+    overloads = [getattr(packet, name) for name in packet.overloads()]
+    return has_kernel(operator, *COMPOSITE) and not any(
+        torch._C._dispatch_has_kernel(each.name()) and has_kernel(each, "PrivateUse1") for each in overloads
+    )
+
+
+def without_strides(description: Description) -> list[object]:
+    return [result and result[:2] for result in description]
+
+
 def match_their_fakes(probe: Probe) -> None:
     operator, compared = operator_of(probe), False
     unspecified = probe.parameters.get("policy", {}).get("unspecified", [])
@@ -73,6 +95,8 @@ def match_their_fakes(probe: Probe) -> None:
             continue
         real, fake = on_device
         if real != fake:
+            if without_strides(real) == without_strides(fake) and is_laid_out_by_pytorch(operator):
+                continue
             # PyTorch's fake may be wrong for the CPU too, or take every other device for CUDA.
             on_cpu = real_and_fake(operator, call.arguments_on(CPU))
             if not on_cpu or on_cpu[0] != on_cpu[1] or on_cpu[0] == real:
@@ -87,10 +111,6 @@ def match_their_fakes(probe: Probe) -> None:
         probe.expect_equal(len(real), len(fake), "the number of results")
     if not compared:
         probe.skip("not_applicable", "PyTorch predicts the results of none of the calls")
-
-
-def has_kernel(operator: Any, *keys: str) -> bool:
-    return any(torch._C._dispatch_has_kernel_for_dispatch_key(operator.name(), key) for key in keys)
 
 
 def has_fake(operator: Any) -> bool:

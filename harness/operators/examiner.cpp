@@ -205,10 +205,10 @@ Judgement Examiner::judge_exception(const Raised& raised) const {
   if (const std::optional<std::string> name = OperatorWatch::missing_operator(raised)) {
     return {.kind = Kind::unsupported, .reason = "the backend does not implement " + *name};
   }
-  // The first is how AT_DISPATCH turns down a dtype.
+  // The first is how AT_DISPATCH turns down a dtype, and the second how a custom_op turns down a gradient.
   const auto says = [&](const std::string& words) { return raised.message.find(words) != std::string::npos; };
-  if (says("\" not implemented for '") || watch_.wanted_other_dtype() ||
-      std::ranges::any_of(policy_.excuses, says)) {
+  if (says("\" not implemented for '") || says("no autograd formula was registered") ||
+      watch_.wanted_other_dtype() || std::ranges::any_of(policy_.excuses, says)) {
     return {.kind = Kind::unsupported, .reason = one_line(raised.message)};
   }
   return wrong(
@@ -293,8 +293,11 @@ bool Examiner::cpu_contradicts_itself(const Trial& trial, const Execution& cpu,
   if (!second) {
     return false;
   }
-  Comparison comparison(plain, *second, terms, rerun_);
-  return comparison.check_results(cpu) || comparison.check_gradients(cpu);
+  // Both ways, since each bound grows with the error of the result that it is built on.
+  Comparison from_plain(plain, *second, terms, rerun_);
+  Comparison from_awkward(trial, cpu, terms, rerun_);
+  return from_plain.check_results(cpu) || from_plain.check_gradients(cpu) ||
+         from_awkward.check_results(*second) || from_awkward.check_gradients(*second);
 }
 
 }  // namespace conform

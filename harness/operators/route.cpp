@@ -8,7 +8,7 @@
 namespace conform {
 namespace {
 
-RouteWatch* current = nullptr;
+RouteWatch* active_watch = nullptr;
 // Backward runs on the device's thread and the caller's at once.
 std::mutex watch_mutex;
 
@@ -72,13 +72,15 @@ RouteWatch::RouteWatch(const std::set<at::ScalarType>& held_dtypes)
       callback_(at::addThreadLocalCallback(
           at::RecordFunctionCallback(
               [](const at::RecordFunction& call) -> std::unique_ptr<at::ObserverContext> {
-                current->enter(call);
+                active_watch->enter(call);
                 return nullptr;
               },
-              [](const at::RecordFunction& call, at::ObserverContext* /*context*/) { current->leave(call); })
+              [](const at::RecordFunction& call, at::ObserverContext* /*context*/) {
+                active_watch->leave(call);
+              })
               .needsInputs(true)
               .scopes({at::RecordScope::FUNCTION}))) {
-  current = this;
+  active_watch = this;
 }
 
 RouteWatch::~RouteWatch() { at::removeCallback(callback_); }

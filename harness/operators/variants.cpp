@@ -2,14 +2,14 @@
 
 #include "harness/operators/variants.h"
 
+#include "harness/operators/numerics.h"
+
 namespace conform {
 namespace {
 
 using Effort = Workbench::Effort;
 
 constexpr size_t kMostSlotsAlone = 4;
-
-bool is_inexact(const at::Tensor& tensor) { return tensor.is_floating_point() || tensor.is_complex(); }
 
 Variant arrangement_variant(const Call& call, std::optional<size_t> slot, Arrangement arrangement) {
   const std::vector<Slot> slots = call.slots();
@@ -42,6 +42,14 @@ void offer_arrangement(Workbench& bench, Arrangement arrangement, size_t further
 bool has_ties(const Call& call) {
   const at::Tensor values = std::get<0>(call.arguments.front().toTensor().flatten().sort());
   return values.numel() > 1 && values.diff().eq(0).any().item<bool>();
+}
+
+/// A vendor's operator need not be differentiable, even when its twin is.
+bool is_for_inference(const c10::OperatorHandle& op) {
+  using Key = c10::DispatchKey;
+  return op.operator_name().getNamespace() != "aten" && !op.hasKernelForDispatchKey(Key::Autograd) &&
+         !op.hasKernelForDispatchKey(Key::AutogradPrivateUse1) &&
+         !op.hasKernelForDispatchKey(Key::CompositeImplicitAutograd);
 }
 
 Dress with_gradients(Trial::Upstream upstream, bool first_only, const Policy& policy) {
@@ -140,7 +148,8 @@ void offer_lazy_bits(Workbench& bench) {
 
 void offer_gradients(Workbench& bench) {
   using Upstream = Trial::Upstream;
-  if (!bench.probe.has("autograd") || !(at::isFloatingType(bench.dtype) || at::isComplexType(bench.dtype))) {
+  if (!bench.probe.has("autograd") || !is_inexact(bench.dtype) ||
+      (!bench.calls.empty() && is_for_inference(bench.calls.front()->op))) {
     return;
   }
   const auto offer = [&](const Call& call, Upstream upstream, const std::string& difference) {

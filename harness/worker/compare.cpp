@@ -74,7 +74,9 @@ std::string find_hint(const at::Tensor& found, const at::Tensor& expected, const
   }
   if (found.element_size() == 8 && wrong.sum().item<int64_t>() > 1 &&
       found.equal(expected.to(at::kFloat).to(expected.scalar_type()))) {
-    return "the values have passed through float32";
+    const bool double_would_do = found.equal(expected.to(at::kDouble).to(expected.scalar_type()));
+    return double_would_do ? "the values have passed through float64 or float32"
+                           : "the values have passed through float32";
   }
   return "";
 }

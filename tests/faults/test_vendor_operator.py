@@ -53,3 +53,32 @@ def test_the_built_in_catalog_knows_no_vendor(cli):
     listed = cli("list").stdout
     assert "ops.aten." in listed
     assert "ops.openreg." not in listed
+
+
+WITH_TWINS = """
+import torch, openreg_reference
+
+library = torch.library.Library("vendor", "DEF")
+for name in ("without_gradient", "wrong_gradient"):
+    library.define(f"{name}(Tensor self) -> Tensor")
+    library.impl(name, lambda x: x.detach().neg(), "PrivateUse1")
+torch.library.register_autograd("vendor::wrong_gradient", lambda context, upstream: upstream, lib=library)
+"""
+
+
+def test_a_gradient_is_judged_only_where_the_operator_has_one(cli):
+    (cli.folder / "with_twins.py").write_text(WITH_TWINS)
+    entries = [
+        {
+            "operator": f"vendor::{name}",
+            "twin": "aten::neg",
+            "dtypes": ["float32"],
+            "calls": [{"self": [3, 4]}],
+        }
+        for name in ("without_gradient", "wrong_gradient")
+    ]
+    (cli.folder / "vendor").mkdir()
+    (cli.folder / "vendor/operators.json").write_text(json.dumps({"format": 1, "operators": entries}))
+    run = cli.check("with_twins", "--cases", "vendor", "--depth", "quick", only=["ops.vendor.*"])
+    assert run.outcomes["ops.vendor.without_gradient.default/dtype=float32"] == "pass"
+    assert list(run.faults) == ["ops.vendor.wrong_gradient.default/dtype=float32"]
