@@ -36,17 +36,29 @@ create_venv_environment() {
   "$prefix/bin/python" -m pip install --quiet --requirement "$specification"
 }
 
+# The lines of an environment's file, with the PyTorch of $torch_version if that is set. conda-forge has the
+# older ones as generic builds for Python 3.12.
+for_torch_version() {
+  local edits=(-e '/^ *#/d')
+  if [[ -n $torch_version ]]; then
+    edits+=(-e 's/^  - python=.*/  - python=3.12/' -e "s/^  - pytorch=.*/  - pytorch=$torch_version.*=cpu_generic*/"
+      -e "s/^torch==.*/torch==$torch_version.*/")
+  fi
+  sed "${edits[@]}"
+}
+
 # Sets $prefix and $compiler, and puts the environment's tools on PATH.
 activate_environment() {
-  local tool specification kind
+  local tool specification contents kind
   tool=$(environment_tool)
   if [[ $tool == venv ]]; then
     kind=venv specification=$root/requirements-dev.txt
   else
     kind=conda specification=$root/environment.yml
   fi
+  contents=$(for_torch_version <"$specification")
   # Named by its contents, so that checkouts with different ones do not replace each other's.
-  prefix=$dev_home/$kind-$(grep -v '^ *#' "$specification" | cksum | cut -d' ' -f1)
+  prefix=$dev_home/$kind-$(cksum <<<"$contents" | cut -d' ' -f1)
 
   mkdir -p "$dev_home"
   (
@@ -55,6 +67,8 @@ activate_environment() {
     if [[ ! -e $prefix/.complete ]]; then
       note "creating $prefix from ${specification##*/}"
       rm -rf "$prefix"
+      specification=$prefix.${specification##*.}
+      echo "$contents" >"$specification"
       "create_${kind}_environment"
       touch "$prefix/.complete"
     fi

@@ -80,13 +80,13 @@ Tensor int_repr(const Tensor& quantized) {
       .copy_(integers_of(quantized));
 }
 
-Tensor copy_from(const Tensor& source, const Tensor& destination, bool non_blocking) {
+Tensor copy_quantized(const Tensor& source, const Tensor& destination, bool non_blocking) {
   TORCH_CHECK(destination.is_quantized(),
               "Copying from quantized Tensor to non-quantized Tensor is not allowed, please use dequantize");
   if (!source.is_quantized()) {
     const Tensor quantized = at::quantize_per_tensor(source, destination.q_scale(),
                                                      destination.q_zero_point(), destination.scalar_type());
-    return copy_from(quantized, destination, non_blocking);
+    return copy_quantized(quantized, destination, non_blocking);
   }
   TORCH_CHECK_NOT_IMPLEMENTED(source.qscheme() == at::kPerTensorAffine,
                               "openreg: only per-tensor affine quantization is supported");
@@ -109,7 +109,7 @@ QuantizedKernels quantized_kernels() {
       .qscheme = at::native::qscheme_quant,
       .int_repr = int_repr,
       .dequantize = dequantize,
-      .copy_from = copy_from,
+      .copy_from = copy_quantized,
       .generic_kernels = true,
   };
 }

@@ -10,7 +10,9 @@ DEVICE_NAME = "openreg"
 
 def library_beside(package_file: str, name: str) -> Path:
     """Finds a library from a package's `__file__`, which may be a link that must not be followed."""
-    return Path(package_file).absolute().parents[2] / name
+    packages = Path(package_file).absolute().parents[1]
+    in_wheel = packages / "_openreg_conform/lib/openreg-conform"
+    return (in_wheel if in_wheel.is_dir() else packages.parent) / name
 
 
 class Driver:

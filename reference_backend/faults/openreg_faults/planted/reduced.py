@@ -59,15 +59,11 @@ def reduced_few_operators(package: Package) -> None:
 @fault
 def reduced_computes_otherwise(package: Package) -> None:
     """Its fakes tell the truth about the results that its library lays out in rows."""
-    in_rows = {"flip", "rot90", "roll", "_adaptive_avg_pool2d", "reflection_pad2d", "cholesky_inverse"}
+    in_rows = {"flip", "roll", "_adaptive_avg_pool2d", "reflection_pad2d", "cholesky_inverse"}
     in_rows |= {"_linalg_svd", "linalg_qr", "linalg_eig", "linalg_solve_triangular"}
 
     def as_rows(result: torch.Tensor) -> torch.Tensor:
         return result if result.is_cpu else result.new_empty(result.shape)
-
-    def rotated(result: Any, turns: int = 1, dims: Any = (0, 1)) -> torch.Tensor:
-        """PyTorch's own kernel flips, and after an odd number of turns transposes."""
-        return as_rows(result.transpose(*dims)).transpose(*dims) if turns % 2 else as_rows(result)
 
     def dispatch(mode: FakeTensorMode, operator: Any, *call: Any) -> Any:
         results = original(mode, operator, *call)
@@ -75,8 +71,6 @@ def reduced_computes_otherwise(package: Package) -> None:
         if name not in in_rows or operator._schema.is_mutable:
             return results
         with mode:
-            if name == "rot90":
-                return rotated(results, *call[1][1:])
             return _pytree.tree_map_only(torch.Tensor, as_rows, results)
 
     original = FakeTensorMode.dispatch
