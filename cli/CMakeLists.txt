@@ -10,6 +10,7 @@ add_executable(openreg-conform
   event_file.cpp
   installation.cpp
   main.cpp
+  native_host.cpp
   output_folder.cpp
   progress.cpp
   record_command.cpp
@@ -20,14 +21,26 @@ add_executable(openreg-conform
   values.cpp)
 set_target_properties(openreg-conform PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${OPENREG_BIN_DIR})
 target_link_libraries(openreg-conform PRIVATE conform_supervisor conform_reports CLI11::CLI11)
+openreg_own_headers(openreg-conform)
+openreg_install(openreg-conform)
 openreg_embed(openreg-conform kReproHelpers ${PROJECT_SOURCE_DIR}/harness/operators/repro_helpers.py)
+
+# Then it starts in any environment, whichever C++ library the compiler brought.
+include(CheckLinkerFlag)
+check_linker_flag(CXX -static-libstdc++ OPENREG_HAS_STATIC_LIBSTDCXX)
+if(OPENREG_HAS_STATIC_LIBSTDCXX)
+  target_link_options(openreg-conform PRIVATE -static-libstdc++)
+endif()
 
 # CLI11 is slow to optimise, and runs once.
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
+# A wheel leaves the machine that built it, and its launcher names the interpreter.
 set(build_python "")
-if(OPENREG_PYTHON)
+if(OPENREG_PYTHON AND NOT SKBUILD)
   set(build_python ${Python_EXECUTABLE})
 endif()
-set_source_files_properties(installation.cpp PROPERTIES COMPILE_DEFINITIONS
-  "OPENREG_VERSION=\"${PROJECT_VERSION}\";OPENREG_BUILD_PYTHON=\"${build_python}\"")
+set_property(SOURCE installation.cpp PROPERTY COMPILE_DEFINITIONS
+  OPENREG_VERSION="${PROJECT_VERSION}" OPENREG_TORCH_VERSION="${OPENREG_TORCH_VERSION}"
+  OPENREG_BUILD_PYTHON="${build_python}" OPENREG_HAS_PYTHON=$<BOOL:${OPENREG_PYTHON}>
+  OPENREG_IS_WHEEL=$<BOOL:${SKBUILD}>)

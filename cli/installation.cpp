@@ -26,14 +26,22 @@ std::string tool_version() { return OPENREG_VERSION; }
 
 fs::path library_folder() { return prefix() / "lib" / "openreg-conform"; }
 
-fs::path python_folder() { return library_folder() / "python"; }
+bool is_wheel() { return OPENREG_IS_WHEEL; }
+
+fs::path python_folder() { return is_wheel() ? prefix().parent_path() : library_folder() / "python"; }
 
 fs::path share_folder() { return prefix() / "share" / "openreg-conform"; }
 
-bool built_with_python() { return !std::string_view(OPENREG_BUILD_PYTHON).empty(); }
+bool built_with_python() { return OPENREG_HAS_PYTHON; }
+
+std::string built_for_torch() { return OPENREG_TORCH_VERSION; }
+
+fs::path environment_libtorch() { return is_wheel() ? environment_variable("OPENREG_CONFORM_LIBTORCH") : ""; }
 
 fs::path default_python() {
-  for (const fs::path& candidate : {own_file().parent_path() / "python3", fs::path(OPENREG_BUILD_PYTHON)}) {
+  const fs::path launcher = is_wheel() ? environment_variable("OPENREG_CONFORM_PYTHON") : "";
+  for (const fs::path& candidate :
+       {launcher, own_file().parent_path() / "python3", fs::path(OPENREG_BUILD_PYTHON)}) {
     if (is_program(candidate)) {
       return candidate;
     }

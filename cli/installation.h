@@ -4,7 +4,7 @@
 #include <string>
 
 /// Where this program's parts and the programs that it starts are. Its parts are found from its own file, in
-/// the layout of cmake/Layout.cmake.
+/// the layout of cmake/Layout.cmake and cmake/Install.cmake.
 namespace conform {
 
 std::string tool_version();
@@ -13,8 +13,15 @@ std::filesystem::path library_folder();
 std::filesystem::path python_folder();
 std::filesystem::path share_folder();
 
+/// Whether pip installed this. `python_folder` is then the site-packages of a whole environment.
+bool is_wheel();
 bool built_with_python();
-/// A python3 beside this program, else the one that the build used, else the one on PATH; or empty.
+std::string built_for_torch();
+
+/// The folder of the libtorch in the environment that pip installed this into; or empty.
+std::filesystem::path environment_libtorch();
+/// That environment's interpreter, else a python3 beside this program, else the one that the build used, else
+/// the one on PATH; or empty.
 std::filesystem::path default_python();
 
 /// How a shell in any folder can start this program, which was started as `invoked_as`.

@@ -60,10 +60,8 @@ std::string plan_fingerprint(const Arguments& arguments, const Plan& whole) {
 }
 
 Run blank_run(const Arguments& arguments, const Catalog& catalog) {
-  std::vector<std::string> command{own_command(arguments.program)};
-  command.insert(command.end(), arguments.words.begin(), arguments.words.end());
   return {.tool_version = tool_version(),
-          .command = shell_command(command),
+          .command = command_line(arguments),
           .started = utc_now(),
           .seed = arguments.seed,
           .selection = arguments.selection,

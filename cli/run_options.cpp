@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "cli/installation.h"
+#include "cli/native_host.h"
 #include "cli/values.h"
 #include "harness/model/errors.h"
 #include "harness/model/text.h"
@@ -154,7 +155,7 @@ std::map<std::string, std::string> portable_environment(const Arguments& argumen
     std::vector<std::string> folders;
     for (const std::string& entry : split(given ? variables[key] : environment_variable(key.c_str()), ':')) {
       std::error_code ignored;
-      if (!entry.empty() && !fs::equivalent(entry, python_folder(), ignored)) {
+      if (!entry.empty() && (is_wheel() || !fs::equivalent(entry, python_folder(), ignored))) {
         add_once(folders, entry.starts_with('$') ? entry : absolute_path(entry).string());
       }
     }
@@ -169,6 +170,12 @@ bool is_in_current_folder(const std::string& module) {
   const std::string package = module.substr(0, module.find('.'));
   std::error_code ignored;
   return fs::is_directory(package, ignored) || fs::exists(package + ".py", ignored);
+}
+
+std::string command_line(const Arguments& arguments) {
+  std::vector<std::string> command{own_command(arguments.program)};
+  command.insert(command.end(), arguments.words.begin(), arguments.words.end());
+  return shell_command(command);
 }
 
 bool is_native(const Arguments& arguments) { return arguments.no_python || !built_with_python(); }
@@ -196,6 +203,9 @@ SupervisorOptions supervisor_options(const Arguments& arguments) {
   worker.launcher = launcher_command(arguments.launcher);
   worker.fork = !arguments.no_fork;
   worker.environment = arguments.environment;
+  if (native) {
+    choose_libtorch(worker);
+  }
   worker.name = arguments.name;
   worker.compiler = arguments.compiler;
   worker.devices = arguments.devices;

@@ -3,7 +3,7 @@
 #   bin/openreg-conform
 #   lib/openreg-conform/           the native host, the worker library, the reference backend
 #   lib/openreg-conform/python/    Python packages
-#   share/openreg-conform/         cases and schemas
+#   share/openreg-conform/         cases, schemas and workloads
 
 set(OPENREG_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
 set(OPENREG_LIB_DIR ${PROJECT_BINARY_DIR}/lib/openreg-conform)
@@ -25,10 +25,12 @@ function(openreg_stage_python_package source)
   foreach(entry IN LISTS entries)
     file(CREATE_LINK ${source}/${entry} ${OPENREG_PYTHON_DIR}/${package}/${entry} SYMBOLIC)
   endforeach()
+  openreg_install_sources(${source} ${OPENREG_PYTHON_DIR}/${package})
 endfunction()
 
 # Links a folder of data into share/.
 function(openreg_stage_data source)
   cmake_path(GET source FILENAME name)
   file(CREATE_LINK ${source} ${OPENREG_SHARE_DIR}/${name} SYMBOLIC)
+  openreg_install_sources(${source} ${OPENREG_SHARE_DIR}/${name})
 endfunction()

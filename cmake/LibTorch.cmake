@@ -23,6 +23,11 @@ file(REAL_PATH ${torch_cpu} torch_cpu)
 cmake_path(GET torch_cpu PARENT_PATH OPENREG_TORCH_LIB_DIR)
 cmake_path(GET OPENREG_TORCH_LIB_DIR PARENT_PATH torch_root)
 set(OPENREG_TORCH_INCLUDE_DIR ${torch_root}/include)
+# The way from site-packages to those libraries, in any environment of this kind.
+set(OPENREG_TORCH_FROM_SITE ../..)
+if(torch_root MATCHES "/torch$")
+  set(OPENREG_TORCH_FROM_SITE torch/lib)
+endif()
 set(OPENREG_TORCH_PYTHON_LIBRARY ${torch_package}/lib/libtorch_python.so)
 
 file(GLOB version_headers ${OPENREG_TORCH_INCLUDE_DIR}/torch/headeronly/version.h
@@ -35,6 +40,19 @@ foreach(header IN LISTS version_headers)
 endforeach()
 if(NOT OPENREG_TORCH_VERSION)
   message(FATAL_ERROR "${OPENREG_TORCH_INCLUDE_DIR} lacks PyTorch's headers.")
+endif()
+if(OPENREG_TORCH_VERSION VERSION_LESS 2.10)
+  message(FATAL_ERROR "${torch_root} holds PyTorch ${OPENREG_TORCH_VERSION}, and 2.10 is the oldest that will do.")
+endif()
+
+# PyTorch's own copy comes first: the two sides of a binding must agree on pybind11's internals.
+if(OPENREG_PYTHON)
+  find_path(OPENREG_PYBIND11_DIR pybind11/pybind11.h NO_CACHE
+            HINTS ${OPENREG_TORCH_INCLUDE_DIR} ${torch_package}/include ${Python_SITELIB}/pybind11/include
+            NO_CMAKE_PATH NO_CMAKE_ENVIRONMENT_PATH)
+  if(NOT OPENREG_PYBIND11_DIR)
+    message(FATAL_ERROR "This PyTorch comes without pybind11. Install the version that it was built with.")
+  endif()
 endif()
 
 # A PyTorch may be built without these parts, and still ship their headers.

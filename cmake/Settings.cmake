@@ -1,5 +1,8 @@
 # Compiler settings that every target shares.
 
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -15,14 +18,25 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
   add_compile_options(-fclang-abi-compat=17 "SHELL:-Xclang -fno-pch-timestamp")
 endif()
 
-# Includes are spelt from the root, as in "harness/model/plan.h".
-include_directories(${PROJECT_SOURCE_DIR})
+# Most of a cold build goes on the same headers and templates, once for each file.
+if(OPENREG_UNITY)
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+  # GCC takes each included source for a header.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
+
+set(OPENREG_CCACHE_OF "" CACHE PATH "Another build folder of this checkout, whose ccache entries this one reads")
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  # The sloppiness lets ccache serve files that use a precompiled header. There is no base directory:
-  # a precompiled header names its checkout, so another must not be served it.
+  # A precompiled header names its build folder, so each folder has entries of its own.
+  set(entries CCACHE_NAMESPACE=${PROJECT_BINARY_DIR})
+  if(OPENREG_CCACHE_OF)
+    set(entries CCACHE_NAMESPACE=${OPENREG_CCACHE_OF} CCACHE_READONLY=1)
+  endif()
+  # The sloppiness lets ccache serve files that use a precompiled header.
   set(CMAKE_CXX_COMPILER_LAUNCHER
       env CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
-      CCACHE_DEPEND=1 ${CCACHE})
+      CCACHE_DEPEND=1 CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${entries} ${CCACHE})
 endif()

@@ -1,6 +1,8 @@
 add_subdirectory(runtime)
 add_subdirectory(integration)
-add_subdirectory(faults)
+if(OPENREG_FAULTS)
+  add_subdirectory(faults)
+endif()
 
 openreg_stage_python_package(python/openreg_frontend)
 openreg_stage_python_package(python/openreg_reference)

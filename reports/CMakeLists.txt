@@ -21,6 +21,7 @@ add_library(conform_reports STATIC
   terminal.cpp
   test_status.cpp)
 target_link_libraries(conform_reports PUBLIC conform_model)
+openreg_own_headers(conform_reports)
 openreg_embed(conform_reports kBadge html/badge.svg)
 openreg_embed(conform_reports kComparisonPage html/comparison.html)
 openreg_embed(conform_reports kComparisonScript html/comparison.js)

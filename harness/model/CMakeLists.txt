@@ -33,3 +33,4 @@ add_library(conform_model STATIC
   version.cpp
   workloads.cpp)
 target_link_libraries(conform_model PUBLIC nlohmann_json::nlohmann_json)
+openreg_own_headers(conform_model)

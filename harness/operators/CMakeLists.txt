@@ -5,3 +5,5 @@ set_target_properties(conform_operators PROPERTIES OUTPUT_NAME openreg_conform_o
 target_link_libraries(conform_operators PUBLIC conform_worker)
 # Optimised, unlike the probes: a run spends its time in these loops.
 openreg_use_torch(conform_operators)
+openreg_own_headers(conform_operators)
+openreg_install(conform_operators)

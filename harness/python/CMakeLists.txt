@@ -11,9 +11,11 @@ set_target_properties(conform_python PROPERTIES
   CXX_VISIBILITY_PRESET hidden)
 # Probes register themselves, so nothing here refers to their library.
 target_link_options(conform_python PRIVATE LINKER:--no-as-needed)
-target_link_libraries(conform_python PRIVATE
-  conform_cases pybind11::headers ${OPENREG_TORCH_PYTHON_LIBRARY})
+target_link_libraries(conform_python PRIVATE conform_cases ${OPENREG_TORCH_PYTHON_LIBRARY})
+target_include_directories(conform_python SYSTEM PRIVATE ${OPENREG_PYBIND11_DIR})
 openreg_use_torch(conform_python UNOPTIMIZED)
+openreg_own_headers(conform_python)
+openreg_install(conform_python)
 
 # Loaded by the cases that use it, as a user's own extension would be.
 add_library(conform_extension MODULE
@@ -22,11 +24,13 @@ set_target_properties(conform_extension PROPERTIES
   OUTPUT_NAME openreg_conform_extension
   LIBRARY_OUTPUT_DIRECTORY ${OPENREG_PYTHON_DIR}/openreg_conform)
 openreg_use_torch(conform_extension UNOPTIMIZED)
+openreg_install(conform_extension)
 
 openreg_stage_python_package(openreg_conform)
 file(CONFIGURE OUTPUT ${OPENREG_PYTHON_DIR}/openreg_conform/built_for.json CONTENT [[
 { "python": "@Python_VERSION_MAJOR@.@Python_VERSION_MINOR@", "torch": "@OPENREG_TORCH_VERSION@" }
 ]] @ONLY)
+openreg_install_file(${OPENREG_PYTHON_DIR}/openreg_conform/built_for.json)
 
 # What an installer would write, so that pytest finds the plugin in the build tree too.
 set(metadata ${OPENREG_PYTHON_DIR}/openreg_conform-${PROJECT_VERSION}.dist-info)
@@ -34,6 +38,9 @@ file(CONFIGURE OUTPUT ${metadata}/METADATA
   CONTENT "Metadata-Version: 2.1\nName: openreg-conform\nVersion: ${PROJECT_VERSION}\n")
 file(CONFIGURE OUTPUT ${metadata}/entry_points.txt
   CONTENT "[pytest11]\nopenreg_conform = openreg_conform.pytest_plugin\n")
+if(NOT SKBUILD)
+  install(DIRECTORY ${metadata} DESTINATION ${OPENREG_INSTALL_PYTHON})
+endif()
 
 # The bundled workloads are recorded with the PyTorch of this build.
 set(script ${PROJECT_SOURCE_DIR}/cases/workload/bundled.py)
@@ -45,3 +52,4 @@ add_custom_command(OUTPUT ${OPENREG_SHARE_DIR}/workloads/decoder_training.worklo
   COMMENT "Recording the bundled workloads"
   VERBATIM)
 add_custom_target(conform_workloads ALL DEPENDS ${OPENREG_SHARE_DIR}/workloads/decoder_training.workload)
+openreg_install_sources(${OPENREG_SHARE_DIR}/workloads ${OPENREG_SHARE_DIR}/workloads)

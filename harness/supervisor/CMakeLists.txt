@@ -21,3 +21,4 @@ add_library(conform_supervisor STATIC
   supervisor.cpp
   worker.cpp)
 target_link_libraries(conform_supervisor PUBLIC conform_model)
+openreg_own_headers(conform_supervisor)

@@ -37,25 +37,6 @@ std::string number_after(std::string_view text, std::string_view key, std::strin
   return "";
 }
 
-/// The version of the PyTorch package or libtorch that is installed at `root`.
-std::string installed_version(const fs::path& root) {
-  for (const char* header :
-       {"include/torch/headeronly/version.h", "include/torch/csrc/api/include/torch/version.h"}) {
-    const std::string text = read_start(root / header, kLongestFile);
-    const std::vector<std::string> parts = {number_after(text, "define TORCH_VERSION_MAJOR", " "),
-                                            number_after(text, "define TORCH_VERSION_MINOR", " "),
-                                            number_after(text, "define TORCH_VERSION_PATCH", " ")};
-    if (std::ranges::none_of(parts, &std::string::empty)) {
-      return join(parts, ".");
-    }
-  }
-  // Other packages have a version.py too, the backend's own among them.
-  if (root.filename() == "torch") {
-    return number_after(read_start(root / "version.py", kLongestFile), "__version__", " ='\"");
-  }
-  return root.filename() == "libtorch" ? leading_number(read_start(root / "build-version", 64), "") : "";
-}
-
 void add_search_path_clues(const ElfFile& file, std::vector<VersionClue>& clues) {
   for (const fs::path& folder : file.search_folders()) {
     const fs::path root = (folder / "..").lexically_normal().parent_path();
@@ -103,6 +84,24 @@ void add_text_clue(std::string_view bytes, std::vector<VersionClue>& clues) {
 }
 
 }  // namespace
+
+std::string installed_version(const fs::path& root) {
+  for (const char* header :
+       {"include/torch/headeronly/version.h", "include/torch/csrc/api/include/torch/version.h"}) {
+    const std::string text = read_start(root / header, kLongestFile);
+    const std::vector<std::string> parts = {number_after(text, "define TORCH_VERSION_MAJOR", " "),
+                                            number_after(text, "define TORCH_VERSION_MINOR", " "),
+                                            number_after(text, "define TORCH_VERSION_PATCH", " ")};
+    if (std::ranges::none_of(parts, &std::string::empty)) {
+      return join(parts, ".");
+    }
+  }
+  // Other packages have a version.py too, the backend's own among them.
+  if (root.filename() == "torch") {
+    return number_after(read_start(root / "version.py", kLongestFile), "__version__", " ='\"");
+  }
+  return root.filename() == "libtorch" ? leading_number(read_start(root / "build-version", 64), "") : "";
+}
 
 std::vector<VersionClue> torch_version_clues(const fs::path& library) {
   const ElfFile file(library);

@@ -6,6 +6,9 @@
 
 namespace conform {
 
+/// The version of the PyTorch package or libtorch that is installed at `root`; or empty.
+std::string installed_version(const std::filesystem::path& root);
+
 struct VersionClue {
   std::string version;
   std::string source;  ///< Where it was read, to complete "according to ...".

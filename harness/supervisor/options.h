@@ -3,8 +3,11 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "harness/model/run.h"
 
 namespace conform {
 
@@ -31,6 +34,7 @@ struct WorkerOptions {
   std::vector<std::string> launcher;  ///< Words to put before it. With any, no worker is forked.
   bool fork = true;
   std::map<std::string, std::string> environment;  ///< On top of this process's.
+  std::optional<LoadFailure> unfit;                ///< Why the host must not be started at all.
 
   std::vector<std::string> libraries;  ///< Absolute paths.
   std::vector<std::string> modules;

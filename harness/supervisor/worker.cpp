@@ -134,6 +134,9 @@ WorkerFactory::WorkerFactory(EventLoop& loop, const WorkerOptions& options)
     : loop_(loop), options_(options), launch_(launch_for(options)) {}
 
 std::unique_ptr<Worker> WorkerFactory::start(WorkerKind kind) {
+  if (options_.unfit) {
+    throw StartFailed{.kind = StartFailed::Kind::refused, .failure = *options_.unfit};
+  }
   std::unique_ptr<Host> host;
   try {
     const bool forks = options_.fork && options_.launcher.empty() && options_.import_first.empty();

@@ -15,3 +15,7 @@ set_target_properties(openreg-conform-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY
 # to its host, as it can under Python.
 target_link_options(openreg-conform-worker PRIVATE LINKER:--no-as-needed)
 target_link_libraries(openreg-conform-worker PRIVATE conform_cases ${OPENREG_TORCH_LIB_DIR}/libtorch.so)
+
+openreg_own_headers(conform_worker_process conform_worker)
+openreg_install(conform_worker)
+openreg_install(openreg-conform-worker)

@@ -32,3 +32,5 @@ openreg_use_torch(wrong_kernel UNOPTIMIZED)
 
 add_wrong_library(unchecked unchecked_features.cpp)
 openreg_use_torch(wrong_unchecked UNOPTIMIZED)
+# For torch_compat.h.
+target_include_directories(wrong_unchecked PRIVATE $<TARGET_PROPERTY:conform_worker_process,INCLUDE_DIRECTORIES>)

@@ -6,14 +6,17 @@ It may be handed any interpreter, so until the checks have passed it relies on n
 import atexit
 import gc
 import importlib
+import importlib.util
 import json
 import os
+import shlex
 import sys
 import weakref
 from pathlib import Path
 
 # Not resolved: in a build tree this file is a link, and the compiled module is beside the link.
 PACKAGE = Path(__file__).absolute().parent
+IS_WHEEL = PACKAGE.with_name("_openreg_conform").is_dir()
 
 
 class UnfitError(Exception):
@@ -43,17 +46,24 @@ def check_interpreter() -> None:
             raise UnfitError(f"{sys.executable} has no PyTorch", choose) from error
         raise UnfitError(f"importing torch in {sys.executable} raised {error!r}", choose) from error
 
-    rebuild = "Build openreg-conform in that environment, or name another interpreter with --python."
+    rebuild = (
+        f"Build it again from its source: {shlex.quote(sys.executable)} -m pip install --force-reinstall "
+        "--no-deps --no-cache-dir SOURCE\nOr name another interpreter with --python."
+    )
     running = {"python": "{}.{}".format(*sys.version_info), "torch": getattr(torch, "__version__", "unknown")}
     for key, product in (("python", "Python"), ("torch", "PyTorch")):
         if minor(running[key]) != minor(built_for[key]):
             cause = f"openreg-conform was built for {product} {built_for[key]}"
             raise UnfitError(f"{cause}, but {sys.executable} has {running[key]}", rebuild)
+    # The interpreter may have another copy of this package.
+    sys.path.insert(0, str(PACKAGE.parent))
     try:
         import openreg_conform._native  # noqa: F401
     except ImportError as error:
         cause = f"openreg-conform was built for another build of PyTorch {built_for['torch']}"
         raise UnfitError(f"{cause} than that of {sys.executable}: {error}", rebuild) from error
+    finally:
+        sys.path.remove(str(PACKAGE.parent))
 
 
 def prepare_path() -> None:
@@ -61,7 +71,11 @@ def prepare_path() -> None:
     if sys.path and Path(sys.path[0]).resolve() == Path(__file__).resolve().parent:
         del sys.path[0]
     if str(PACKAGE.parent) not in sys.path:
-        sys.path.insert(0, str(PACKAGE.parent))
+        if not IS_WHEEL:
+            sys.path.insert(0, str(PACKAGE.parent))
+        # This is the site-packages of another environment, whose PyTorch must not be the one that is checked.
+        elif importlib.util.find_spec("torch"):
+            sys.path.append(str(PACKAGE.parent))
     # Last, so that a checkout of PyTorch in the current folder does not hide the installed one.
     sys.path.append(str(Path.cwd()))
 
