@@ -1,6 +1,10 @@
 """The table of planted faults, and how to run one."""
 
 import json
+from importlib.metadata import version
+
+import pytest
+from packaging.version import Version
 
 from tests.support.paths import FAULTS_LIBRARY, ROOT
 
@@ -9,6 +13,10 @@ OWN_CASES = ROOT / "reference_backend/cases"
 
 # The reference has none of these, and no case would check them.
 UNCHECKED = {"graph_capture", "sparse", "nested"}
+
+
+def is_torch_before(release):
+    return Version(version("torch")).release < Version(release).release
 
 
 def read_table(kind):
@@ -26,6 +34,8 @@ FAULTS = read_table("faults")
 def run_fault(cli, name, *flags, only=()):
     """Under the native host, which starts sooner, unless the fault or its cases need Python."""
     entry = FAULTS[name]
+    if is_torch_before(entry.get("torch_since", "0")):
+        pytest.skip(f"what it breaks needs PyTorch {entry['torch_since']}")
     backend = ["openreg_faults"] if entry.get("python") else [FAULTS_LIBRARY, "--no-python"]
     flags = (*entry.get("flags", []), "--cases", OWN_CASES, *flags)
     return cli.check(*backend, "--env", f"OPENREG_FAULT={name}", *flags, only=only)
