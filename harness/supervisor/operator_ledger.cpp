@@ -52,7 +52,7 @@ void OperatorLedger::note(Result& result) {
 }
 
 bool OperatorLedger::allows_rerun(const Result& failure) {
-  // A heap that one call corrupted kills a later one, and only a second run tells the victim from the culprit.
+  // A heap that one call corrupted kills a later one: only a rerun tells the victim from the culprit.
   if (failure.outcome == Outcome::crash) {
     return true;
   }

@@ -1,5 +1,6 @@
 """Every example of the README and the manual is run, in a vendor's folder whose backend is the reference."""
 
+import json
 import os
 import re
 import shutil
@@ -173,8 +174,14 @@ def test_the_case_file_and_the_python_probe(vendor):
     (vendor.folder / "own").mkdir()
     text = examples("json", on="cases.md")[0].text.replace("copy.into_view", "own.into_view")
     text = text.replace("copy-writes", "own-writes")
-    probe = '{"id": "own.clone", "requirement": "own-writes-only-the-view", "python": "probes.clone_is_independent"},'
-    (vendor.folder / "own/cases.json").write_text(text.replace('"cases": [', f'"cases": [{probe}'))
+    probe = json.dumps(
+        {
+            "id": "own.clone",
+            "requirement": "own-writes-only-the-view",
+            "python": "probes.clone_is_independent",
+        }
+    )
+    (vendor.folder / "own/cases.json").write_text(text.replace('"cases": [', f'"cases": [{probe},'))
     source = "from openreg_conform.probes import Probe\n" + examples("python", on="cases.md")[0].text
     (vendor.folder / "own/probes.py").write_text(source)
     done = vendor.check("reference", "--cases", "own", only=["own"])

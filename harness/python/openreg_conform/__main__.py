@@ -1,4 +1,4 @@
-"""The `openreg-conform` command that pip installs, and `python -m openreg_conform`. It becomes the program."""
+"""The command that pip installs, also run by `python -m openreg_conform`. It becomes the program."""
 
 import importlib.util
 import os
@@ -39,7 +39,7 @@ def main() -> None:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     try:
-        os.execv(binary, [binary, *sys.argv[1:]])
+        os.execv(binary, [str(binary), *sys.argv[1:]])
     except OSError as error:
         print(
             f"error: cannot start {binary}: {error.strerror}; install openreg-conform again", file=sys.stderr

@@ -23,7 +23,7 @@ class NumpyTensor:
 
     def allowed(self) -> AbstractContextManager[Any]:
         """Lets `weights_only` load it."""
-        parts = (self._array, self._array.dtype)
+        parts: tuple[Any, ...] = (self._array, self._array.dtype)
         return torch.serialization.safe_globals(
             [*map(type, parts), *(part.__reduce__()[0] for part in parts)]
         )
