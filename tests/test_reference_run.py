@@ -8,16 +8,19 @@ import jsonschema
 import pytest
 
 from scripts import requirement_reference
-from tests.support.faults import OWN_CASES
+from tests.support.faults import ABSENT_ON_THIS_TORCH, OWN_CASES
 from tests.support.paths import REFERENCE_LIBRARY, ROOT
 
 
 def not_passed(run):
     """Each result that is no pass, with the kind of skip where it is one."""
+    absent = {run.report["capabilities"][name] for name in ABSENT_ON_THIS_TORCH}
     return {
         id: result.get("skip", result["outcome"])
         for id, result in run.results.items()
-        if result["outcome"] != "pass" and result["requirement"] != "unchecked-capabilities"
+        if result["outcome"] != "pass"
+        and result["requirement"] != "unchecked-capabilities"
+        and not (result["outcome"] == "unsupported" and result.get("cause", id) in absent)
     }
 
 
@@ -27,7 +30,9 @@ def test_the_package_passes_and_meets_every_profile(cli):
     assert run.code == 0
     assert all(run.report["verdict"]["profiles"].values())
     for family in ("profiler.", "distributed.", "compile.compiler.", "compile.opcheck"):
-        assert {outcome for id, outcome in run.outcomes.items() if id.startswith(family)} == {"pass"}
+        members = {id for id in run.results if id.startswith(family)}
+        assert members
+        assert members.isdisjoint(not_passed(run))
 
 
 @pytest.mark.parametrize(("flags", "excuse"), [((), "supplied"), (("--no-python",), "no_python")])

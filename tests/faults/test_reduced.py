@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.faults import UNCHECKED, read_table
+from tests.support.faults import ABSENT_ON_THIS_TORCH, UNCHECKED, read_table
 from tests.support.paths import FAULTS_LIBRARY, ROOT
 
 REDUCED = read_table("reduced")
@@ -56,6 +56,7 @@ def expect_no_false_alarm(run, absent):
     assert wrong == {}
     assert run.code == 0, run.output
 
+    absent = ABSENT_ON_THIS_TORCH.union(absent)
     checks = run.report["capabilities"]
     asked = {name for name, id in checks.items() if run.outcomes.get(id, "skipped") != "skipped"}
     found_absent = {name for name in asked if run.outcomes[checks[name]] == "unsupported"}

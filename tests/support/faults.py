@@ -19,6 +19,10 @@ def is_torch_before(release):
     return Version(version("torch")).release < Version(release).release
 
 
+# Without PyTorch's registry for a Kineto plugin, the reference and its variants have none.
+ABSENT_ON_THIS_TORCH = {"profiler_trace"} if is_torch_before("2.13") else set()
+
+
 def read_table(kind):
     entries = {}
     for file in sorted(FOLDER.glob("table/*.json")):
