@@ -19,7 +19,7 @@ def round_trips(probe: Probe) -> bool:
 
 
 def stays_uninitialized(probe: Probe) -> None:
-    if not hasattr(probe.module, "_lazy_init") or not hasattr(probe.module, "is_initialized"):
+    if not hasattr(probe.module, "_lazy_init") or not callable(getattr(probe.module, "is_initialized", None)):
         probe.skip("not_applicable", "the module does not initialise lazily")
     with probe.step(probe.text("after")):
         HARMLESS_CALLS[probe.text("after")](probe.module)

@@ -26,7 +26,7 @@ def changes_no_result(probe: Probe) -> None:
 
 def leaves_the_device_closed(probe: Probe) -> None:
     require_name(probe)
-    if not hasattr(probe.module, "is_initialized") or probe.module.is_initialized():
+    if not callable(getattr(probe.module, "is_initialized", None)) or probe.module.is_initialized():
         probe.skip("not_applicable", "the module does not initialise lazily")
     with probe.step("making a profiler, and not starting it"):
         new_profile(probe, "trace")
