@@ -5,9 +5,9 @@
 #include <c10/core/StreamGuard.h>
 
 #include <atomic>
-#include <set>
 
 #include "reference_backend/faults/fault.h"
+#include "reference_backend/faults/live_blocks.h"
 #include "reference_backend/integration/allocator.h"
 #include "reference_backend/integration/device_pool.h"
 #include "reference_backend/integration/guard.h"
@@ -179,24 +179,23 @@ OPENREG_FAULT(empty_cache_does_nothing) {
 }
 
 OPENREG_FAULT(empty_cache_frees_live_blocks) {
-  static thread_local std::set<void*> live;
+  // Never destroyed: static tensors are freed at exit.
+  static auto* const live = new LiveBlocks;
   struct Faulty : Allocator {
     c10::DataPtr allocate(size_t bytes) override {
       c10::DataPtr block = Allocator::allocate(bytes);
-      if (block.get() != nullptr) {
-        live.insert(block.get());
-      }
+      live->add(block.get());
       return block;
     }
     c10::DeleterFnPtr raw_deleter() const override {
       return [](void* pointer) {
-        if (live.erase(pointer) > 0) {
+        if (live->remove(pointer)) {
           free_device_block(pointer);
         }
       };
     }
     void emptyCache(c10::MempoolId_t /*pool*/) override {
-      for (void* pointer : std::exchange(live, {})) {
+      for (void* pointer : live->remove_all()) {
         free_device_block(pointer);
       }
     }

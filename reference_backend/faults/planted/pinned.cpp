@@ -1,7 +1,6 @@
 // Faults in pinned host memory.
 
-#include <set>
-
+#include "reference_backend/faults/live_blocks.h"
 #include "reference_backend/faults/wrap.h"
 #include "reference_backend/integration/guard.h"
 #include "reference_backend/integration/hooks.h"
@@ -85,22 +84,23 @@ OPENREG_FAULT(pinned_slices_are_not_tracked) {
 }
 
 OPENREG_FAULT(host_cache_frees_live_blocks) {
-  static thread_local std::set<void*> live;
+  // Never destroyed: static tensors are freed at exit.
+  static auto* const live = new LiveBlocks;
   struct Faulty : HostAllocator {
     c10::DataPtr allocate(size_t bytes) override {
       c10::DataPtr block = HostAllocator::allocate(bytes);
-      live.insert(block.get());
+      live->add(block.get());
       return block;
     }
     c10::DeleterFnPtr raw_deleter() const override {
       return [](void* pointer) {
-        if (live.erase(pointer) > 0) {
+        if (live->remove(pointer)) {
           free_pinned_block(pointer);
         }
       };
     }
     void empty_cache() override {
-      for (void* pointer : std::exchange(live, {})) {
+      for (void* pointer : live->remove_all()) {
         free_pinned_block(pointer);
       }
     }
