@@ -42,7 +42,18 @@ def process_group(probe: Probe) -> Iterator[None]:
     with probe.step("init_process_group"):
         store = dist.FileStore(probe.text("store"), size)
         dist.init_process_group(backend_name(probe), store=store, rank=rank, world_size=size)
-    yield
+    done = [Flag(probe, f"done-{each}") for each in range(size)]
+    try:
+        yield
+        with probe.step("waiting for the device"):
+            # Work that is still queued may be what the other rank waits for.
+            probe.read_back(probe.upload(torch.ones(1)))
+    finally:
+        done[rank].set()
+    # A rank that left now would close connections which the other may still be making or reading.
+    with probe.step("waiting for the other rank to finish"):
+        for flag in done:
+            flag.wait()
     with probe.step("destroy_process_group"):
         dist.destroy_process_group()
 

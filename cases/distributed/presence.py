@@ -49,8 +49,6 @@ def has_collective(probe: Probe) -> None:
         if raised and says_absent(raised):
             probe.absent(f"{name} is refused: {raised}")
         probe.expect(raised is None, "no exception", str(raised))
-        # Work that is still queued may be what the other rank waits for.
-        probe.read_back(probe.upload(torch.ones(1)))
 
 
 def subgroups(probe: Probe) -> None:

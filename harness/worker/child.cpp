@@ -50,6 +50,7 @@ std::string idle_mark(pid_t pid) {
 [[noreturn]] void answer(Host& host, const std::function<bool()>& is_right, int pipe) {
   std::string text;
   try {
+    use_one_cpu_thread();
     text = is_right() ? "+" : "-";
   } catch (...) {
     text = "!" + host.current_exception().text().substr(0, kLongestAnswer - 1);

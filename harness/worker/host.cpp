@@ -1,5 +1,6 @@
 #include "harness/worker/host.h"
 
+#include <ATen/Parallel.h>
 #include <c10/core/DeviceType.h>
 #include <c10/util/Exception.h>
 #include <torch/version.h>
@@ -29,6 +30,8 @@ std::string python_name(const c10::Error& error) {
 }
 
 }  // namespace
+
+void use_one_cpu_thread() { at::set_num_threads(1); }
 
 HostInfo Host::info() const {
   return {.torch_version = TORCH_VERSION, .executable = std::filesystem::read_symlink("/proc/self/exe")};

@@ -64,6 +64,12 @@ class Host {
   virtual Raised current_exception();
 };
 
+/// The tensors are small, results must not depend on the core count, and a pool's threads would be missing in
+/// the children of the cases that fork. Call it again in each forked child, before that starts a thread:
+/// PyTorch replaces an inherited pool at its next use, with no lock, and every autograd thread uses it as it
+/// starts.
+void use_one_cpu_thread();
+
 /// Serves the supervisor as harness/model/protocol.h says. `arguments` are MODE, FOLDER and the
 /// supervisor's pid. Returns whether the process should now exit in the orderly way.
 bool serve(Host& host, const std::vector<std::string>& arguments);

@@ -1,4 +1,3 @@
-#include <ATen/Parallel.h>
 #include <link.h>
 #include <nlohmann/json.hpp>
 #include <unistd.h>
@@ -79,6 +78,7 @@ json load(Backend& backend, bool initialize, bool lists_files) {
 
 bool serve_cases(Host& host, const std::filesystem::path& folder) {
   hold_lifeline(folder);
+  use_one_cpu_thread();
   Channel channel(folder);
   host.become_worker(folder / protocol::kStack);
   record_last_words(folder);
@@ -129,9 +129,6 @@ bool serve(Host& host, const std::vector<std::string>& arguments) {
   }
   // What a backend printed just before it crashed is often the best clue.
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  // The tensors are small, results must not depend on the core count, and a thread pool
-  // would hang the children of the cases that fork.
-  at::set_num_threads(1);
 
   std::optional<std::filesystem::path> folder = arguments[1];
   if (arguments[0] == "parent") {
