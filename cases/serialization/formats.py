@@ -13,6 +13,7 @@ from unittest import mock
 import torch
 from openreg_conform.old_checkpoints import NumpyTensor
 from openreg_conform.probes import Layout, Probe
+from openreg_conform.torch_compat import LEGACY_FORMAT_LOADS_WEIGHTS_ONLY
 
 from .checkpoints import save_and_load
 
@@ -21,7 +22,7 @@ def reload(saved: object, *, zipped: bool = True) -> Any:
     file = io.BytesIO()
     torch.save(saved, file, _use_new_zipfile_serialization=zipped)
     file.seek(0)
-    return torch.load(file, weights_only=True)
+    return torch.load(file, weights_only=zipped or LEGACY_FORMAT_LOADS_WEIGHTS_ONLY)
 
 
 def duplicate(probe: Probe, original: object) -> Any:

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "harness/worker/probe.h"
+#include "harness/worker/torch_compat.h"
 
 namespace conform {
 namespace {
@@ -20,7 +21,7 @@ c10::Event recorded(const Probe& probe, c10::EventFlag flag = c10::EventFlag::PY
   return event;
 }
 
-c10::Event timed(const Probe& probe) { return recorded(probe, c10::EventFlag::BACKEND_DEFAULT); }
+c10::Event timed(const Probe& probe) { return recorded(probe, kTimingFlag); }
 
 double milliseconds_since(Clock::time_point start) {
   return std::chrono::duration<double, std::milli>(Clock::now() - start).count();

@@ -3,6 +3,7 @@
 // All that differs between PyTorch versions in the harness's C++.
 
 #include <c10/core/Stream.h>
+#include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <torch/version.h>
 
 #define CONFORM_TORCH_AT_LEAST(major, minor) \
@@ -13,6 +14,12 @@
 #endif
 
 namespace conform {
+
+#if CONFORM_TORCH_AT_LEAST(2, 16)
+inline constexpr c10::EventFlag kTimingFlag = c10::EventFlag::TIMING;
+#else
+inline constexpr c10::EventFlag kTimingFlag = c10::EventFlag::BACKEND_DEFAULT;
+#endif
 
 inline bool has_graph_capture() {
 #if CONFORM_TORCH_AT_LEAST(2, 13)

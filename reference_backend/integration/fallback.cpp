@@ -83,15 +83,18 @@ c10::Device common_device(const c10::OperatorHandle& op, const torch::jit::Stack
 }
 
 void check_output_overlap(const c10::OperatorHandle& op, const torch::jit::Stack& stack) {
-  if (!op.hasTag(at::Tag::pointwise)) {
-    return;
-  }
+  const bool is_pointwise = op.hasTag(at::Tag::pointwise);
   for_each_tensor_argument(op, stack, [&](const c10::Argument& argument, const at::Tensor& output) {
-    if (is_written(argument)) {
-      for_each_tensor_argument(op, stack, [&](const c10::Argument& /*other*/, const at::Tensor& input) {
-        at::assert_no_partial_overlap(output, input);
-      });
+    if (!is_written(argument)) {
+      return;
     }
+    for_each_tensor_argument(op, stack, [&](const c10::Argument& other, const at::Tensor& tensor) {
+      if (&other != &argument && argument.is_out() && other.is_out() && output.numel() > 0) {
+        at::assert_no_overlap(output, tensor);
+      } else if (is_pointwise) {
+        at::assert_no_partial_overlap(output, tensor);
+      }
+    });
   });
 }
 

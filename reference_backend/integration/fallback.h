@@ -23,6 +23,7 @@ void fall_back_to_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack);
 /// The one device that the call runs on. Throws if its tensors are spread over several.
 c10::Device common_device(const c10::OperatorHandle& op, const torch::jit::Stack& stack);
 
+/// The CPU kernel gets a copy of each tensor, and so cannot see that two of them overlap.
 void check_output_overlap(const c10::OperatorHandle& op, const torch::jit::Stack& stack);
 
 struct HiddenMutation {

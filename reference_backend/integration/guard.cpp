@@ -125,7 +125,7 @@ void Guard::record(void** event, const c10::Stream& stream, c10::DeviceIndex eve
               device_at(event_device), " cannot be recorded on a stream of ", stream.device());
   const runtime::Stream target = to_runtime(stream);
   if (*event == nullptr) {
-    *event = new runtime::Event(/*timing=*/flag == c10::EventFlag::BACKEND_DEFAULT);
+    *event = new runtime::Event(asks_for_timing(flag));
   }
   as_event(*event).record(target);
 }

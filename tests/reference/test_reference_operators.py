@@ -147,3 +147,13 @@ def test_save_load_deepcopy_and_dlpack():
     for restored in (torch.load(file)[0], copy.deepcopy(x), shared):
         assert (restored.device, restored.tolist()) == (x.device, x.tolist())
     assert shared.data_ptr() == x.data_ptr()
+
+
+def test_two_outputs_may_not_share_memory():
+    values = torch.tensor([[1.0, 4.0], [3.0, 2.0]], device=D)
+    both = torch.empty(4, device=D)
+    torch.aminmax(values, dim=0, out=(both[:2], both[2:]))
+    assert both.tolist() == [1, 2, 3, 4]
+    for least, greatest in ((both[:2], both[:2]), (both[:2], both[1:3])):
+        with pytest.raises(RuntimeError, match="single memory location"):
+            torch.aminmax(values, dim=0, out=(least, greatest))

@@ -17,6 +17,9 @@ elif VERSION >= (2, 13):
 # Whether the stand-in that a fake kernel receives passes for an instance of the opaque class.
 FAKE_OPAQUE_IS_INSTANCE = VERSION >= (2, 13)
 
+# Whether `weights_only` loads a checkpoint that is not a zip file.
+LEGACY_FORMAT_LOADS_WEIGHTS_ONLY = VERSION < (2, 16)
+
 
 def register_opaque(kind: type) -> str:
     """Lets operators take instances by reference. Returns the type's name in a schema."""

@@ -184,7 +184,7 @@ OPENREG_FAULT(events_come_from_a_ring) {
       static thread_local std::array<void*, 64> ring{};
       static thread_local size_t next = 0;
       void** slot = *event != nullptr ? event : &ring[next++ % ring.size()];
-      Guard::record(slot, stream, index, c10::EventFlag::BACKEND_DEFAULT);
+      Guard::record(slot, stream, index, kTimingFlag);
       *event = *slot;
     }
     void destroyEvent(void* /*event*/, c10::DeviceIndex /*index*/) const noexcept override {}
