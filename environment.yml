@@ -18,6 +18,7 @@ dependencies:
   - pybind11
   - catch2=3
   - scikit-build-core
+  - uv
   - pytest
   - pytest-xdist
   - jsonschema

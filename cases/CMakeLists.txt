@@ -12,3 +12,5 @@ openreg_install(conform_cases)
 openreg_list_names(conform_cases CONFORM_PROBE ${OPENREG_SHARE_DIR}/probes.txt ${sources})
 
 openreg_stage_data(${CMAKE_CURRENT_SOURCE_DIR})
+
+openreg_compile_together(conform_cases)

@@ -36,6 +36,8 @@ bool built_with_python() { return OPENREG_HAS_PYTHON; }
 
 std::string built_for_torch() { return OPENREG_TORCH_VERSION; }
 
+std::string newest_tested_torch() { return OPENREG_NEWEST_TORCH; }
+
 fs::path environment_libtorch() { return is_wheel() ? environment_variable("OPENREG_CONFORM_LIBTORCH") : ""; }
 
 fs::path default_python() {

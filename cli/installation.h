@@ -17,6 +17,8 @@ std::filesystem::path share_folder();
 bool is_wheel();
 bool built_with_python();
 std::string built_for_torch();
+/// The newest PyTorch that this release was tested with, as "2.16".
+std::string newest_tested_torch();
 
 /// The folder of the libtorch in the environment that pip installed this into; or empty.
 std::filesystem::path environment_libtorch();

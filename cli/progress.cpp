@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "cli/console.h"
+#include "cli/installation.h"
 #include "harness/model/text.h"
 #include "harness/model/verdict.h"
+#include "harness/model/version.h"
 #include "reports/tally.h"
 
 namespace conform {
@@ -15,6 +17,12 @@ constexpr std::chrono::milliseconds kRedrawInterval{100};
 constexpr std::chrono::seconds kPlainLineInterval{30};
 constexpr size_t kBarWidth = 20;
 constexpr std::string_view kEraseLine = "\r\x1b[K";
+
+bool is_newer_than_tested(const std::string& torch_version) {
+  Version minor = parse_version(torch_version).value_or(Version{});
+  minor.back() = 0;
+  return minor > parse_version(newest_tested_torch());
+}
 
 }  // namespace
 
@@ -28,6 +36,10 @@ Progress::Progress(size_t total, bool quiet, const EventFile* events)
 Progress::~Progress() { print_above_bar(after_brief_line_ ? "\n" : ""); }
 
 void Progress::backend_loaded(const Run& run) {
+  if (is_newer_than_tested(run.host.torch_version)) {
+    print_above_bar("warning: PyTorch " + one_line(run.host.torch_version) + " is newer than " +
+                    newest_tested_torch() + ", the newest that this release was tested with\n");
+  }
   if (quiet_) {
     return;
   }

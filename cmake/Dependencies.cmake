@@ -42,7 +42,7 @@ function(openreg_add_catch_test name)
   cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
   add_executable(${name} ${ARG_SOURCES})
   openreg_own_headers(${name})
-  set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
+  openreg_compile_together(${name})
   # Catch2's macros are slow to optimise, and tests gain nothing from it.
   target_compile_options(${name} PRIVATE -O0)
   target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} Catch2::Catch2WithMain)

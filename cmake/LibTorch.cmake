@@ -44,6 +44,12 @@ endif()
 if(OPENREG_TORCH_VERSION VERSION_LESS 2.10)
   message(FATAL_ERROR "${torch_root} holds PyTorch ${OPENREG_TORCH_VERSION}, and 2.10 is the oldest that will do.")
 endif()
+set(OPENREG_NEWEST_TORCH 2.16)
+string(REGEX MATCH "^[0-9]+[.][0-9]+" torch_minor ${OPENREG_TORCH_VERSION})
+if(torch_minor VERSION_GREATER OPENREG_NEWEST_TORCH)
+  message(NOTICE "warning: PyTorch ${torch_minor} is newer than ${OPENREG_NEWEST_TORCH}, the newest that this "
+                 "release was tested with")
+endif()
 
 # PyTorch's own copy comes first: the two sides of a binding must agree on pybind11's internals.
 if(OPENREG_PYTHON)
@@ -89,6 +95,17 @@ foreach(kind optimized plain)
   target_precompile_headers(openreg_precompiled_${kind} PRIVATE
     <ATen/Context.h> <ATen/core/Tensor.h> <ATen/core/dispatch/Dispatcher.h> <ATen/ops/empty.h>
     <c10/core/DeviceGuard.h> <c10/core/StreamGuard.h> <torch/library.h> <filesystem>)
+  if(OPENREG_CCACHE_SETTINGS)
+    # A precompiled header names its build folder, so it alone has cache entries for each folder. The files that
+    # use it are keyed by this checksum file in its place, and by the headers that went into it.
+    set_target_properties(openreg_precompiled_${kind} PROPERTIES CXX_COMPILER_LAUNCHER
+      "env;${OPENREG_CCACHE_SETTINGS};CCACHE_NAMESPACE=${OPENREG_PRECOMPILED_OF};${CCACHE}")
+    file(TIMESTAMP ${torch_cpu} installed)
+    foreach(suffix pch gch)
+      file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/CMakeFiles/openreg_precompiled_${kind}.dir/cmake_pch.hxx.${suffix}.sum
+           CONTENT "${kind} ${torch_cpu} ${installed}\n")
+    endforeach()
+  endif()
 endforeach()
 target_link_libraries(openreg_precompiled_plain PRIVATE nlohmann_json::nlohmann_json)
 target_precompile_headers(openreg_precompiled_plain PRIVATE <nlohmann/json.hpp>)

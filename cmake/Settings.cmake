@@ -18,25 +18,15 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
   add_compile_options(-fclang-abi-compat=17 "SHELL:-Xclang -fno-pch-timestamp")
 endif()
 
-# Most of a cold build goes on the same headers and templates, once for each file.
-if(OPENREG_UNITY)
-  set(CMAKE_UNITY_BUILD ON)
-  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
-  # GCC takes each included source for a header.
-  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
-endif()
-
-set(OPENREG_CCACHE_OF "" CACHE PATH "Another build folder of this checkout, whose ccache entries this one reads")
+set(OPENREG_PRECOMPILED_OF ${PROJECT_BINARY_DIR} CACHE PATH
+    "The build folder whose precompiled headers this one may take from ccache")
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  # A precompiled header names its build folder, so each folder has entries of its own.
-  set(entries CCACHE_NAMESPACE=${PROJECT_BINARY_DIR})
-  if(OPENREG_CCACHE_OF)
-    set(entries CCACHE_NAMESPACE=${OPENREG_CCACHE_OF} CCACHE_READONLY=1)
-  endif()
-  # The sloppiness lets ccache serve files that use a precompiled header.
-  set(CMAKE_CXX_COMPILER_LAUNCHER
-      env CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
-      CCACHE_DEPEND=1 CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${entries} ${CCACHE})
+  # Paths are made relative, so that checkouts share entries. The sloppiness and the checksum let ccache serve
+  # files that use a precompiled header.
+  set(OPENREG_CCACHE_SETTINGS
+      CCACHE_DEPEND=1 CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_PCH_EXTSUM=1
+      CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime)
+  set(CMAKE_CXX_COMPILER_LAUNCHER env ${OPENREG_CCACHE_SETTINGS} ${CCACHE})
 endif()

@@ -32,3 +32,5 @@ openreg_embed(conform_reports kRunPage html/run.html)
 openreg_embed(conform_reports kRunScript html/run.js)
 
 openreg_stage_data(${PROJECT_SOURCE_DIR}/schemas)
+
+openreg_compile_together(conform_reports)

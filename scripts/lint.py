@@ -1,13 +1,13 @@
 """Runs the linters, or the formatters, over the checkout."""
 
 import argparse
-import json
 import os
-import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+from scripts import tidy
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -22,48 +22,24 @@ def sources(*patterns: str) -> list[str]:
     return [name for name in listed if Path(name).exists()]
 
 
-def changed_files() -> set[str] | None:
-    """What differs from OPENREG_LINT_BASE, by default the last commit's parent. None if that is unknown."""
-    try:
-        changed = git("diff", "--name-only", os.environ.get("OPENREG_LINT_BASE", "HEAD~1"))
-    except subprocess.CalledProcessError:
-        return None
-    return {*changed, *git("ls-files", "--others", "--exclude-standard")}
-
-
-def tidy_commands(build: Path, everything: bool) -> dict[str, list[str]]:
-    """The compiler flags of each file to check. A changed header is checked through a file that has it."""
-    units = {}
-    for entry in json.loads((build / "compile_commands.json").read_text()):
-        # Only a precompiled header that Clang wrote is of use to clang-tidy.
-        if "-include-pch" not in entry["command"]:
-            entry["command"] = re.sub(r" -Winvalid-pch| -include \S+cmake_pch\.hxx", "", entry["command"])
-        units[os.path.relpath(entry["file"])] = entry
-    names = [name for name in sources("*.cpp") if name in units]
-    changed = None if everything else changed_files()
-    if changed is not None:
-        chosen = {name for name in names if name in changed}
-        for header in (name for name in changed if name.endswith(".h")):
-            users = [name for name in names if f'"{header}"' in Path(name).read_text()]
-            if chosen.isdisjoint(users):
-                chosen.update(users[:1])
-        names = sorted(chosen)
-
-    database = build / "tidy"
-    database.mkdir(exist_ok=True)
-    (database / "compile_commands.json").write_text(json.dumps(list(units.values())))
-    return {name: ["clang-tidy", "--quiet", "-p", str(database), name] for name in names}
+def report(label: str, complaints: str | None) -> bool:
+    print(f"{label}: ok" if complaints is None else f"{label}: FAILED\n{complaints}", flush=True)
+    return complaints is None
 
 
 def check(label: str, command: list[str]) -> bool:
     done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
-    print(f"{label}: ok" if done.returncode == 0 else f"{label}: FAILED\n{done.stdout}", flush=True)
-    return done.returncode == 0
+    return report(label, done.stdout if done.returncode != 0 else None)
+
+
+def check_unit(unit: tidy.Unit) -> bool:
+    return report(f"clang-tidy {unit.name}", tidy.complaints_about(unit))
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev lint", description=__doc__)
-    parser.add_argument("--all", action="store_true", help="run clang-tidy on every file")
+    parser.add_argument("--quick", action="store_true", help="leave out clang-tidy, which needs a build")
+    parser.add_argument("--all", action="store_true", help="also give clang-tidy each file alone")
     parser.add_argument("--format", action="store_true", help="rewrite the files instead of checking")
     parser.add_argument("build", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -82,10 +58,10 @@ def main() -> int:
         "ruff format": ["ruff", "format", "--check"],
         "mypy": ["mypy", *sources("*.py", "*.pyi", ":!tests")],
     }
-    for name, command in tidy_commands(options.build, options.all).items():
-        commands[f"clang-tidy {name}"] = command
+    units = [] if options.quick else tidy.units_of(options.build, each_file_too=options.all)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return 0 if all(list(pool.map(check, commands, commands.values()))) else 1
+        checks, tidied = pool.map(check, commands, commands.values()), pool.map(check_unit, units)
+        return 0 if all([*checks, *tidied]) else 1
 
 
 if __name__ == "__main__":

@@ -1,29 +1,55 @@
+import contextlib
+
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.cli import Cli  # noqa: E402
+from tests.support.warm_cli import WarmCli, WarmHosts  # noqa: E402
 
 
 def pytest_addoption(parser):
-    parser.addoption("--long", action="store_true", help="also run the tests marked long")
+    parser.addoption(
+        "--parts",
+        default="default",
+        help="the parts to run, between commas: `default`, and those that `long` marks name",
+    )
+
+
+def part_of(item):
+    mark = item.get_closest_marker("long")
+    return mark.args[0] if mark else "default"
 
 
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("--long"):
-        return
-    for item in items:
-        if item.get_closest_marker("long"):
-            item.add_marker(pytest.mark.skip(reason="runs only with --long"))
+    parts = config.getoption("--parts").split(",")
+    config.hook.pytest_deselected(items=[item for item in items if part_of(item) not in parts])
+    # A slow test that began last would leave the other cores idle.
+    items[:] = sorted(
+        (item for item in items if part_of(item) in parts),
+        key=lambda item: item.get_closest_marker("early") is None,
+    )
+
+
+@pytest.fixture(scope="session")
+def warm_hosts(tmp_path_factory):
+    with contextlib.closing(WarmHosts(tmp_path_factory.mktemp("warm"))) as hosts:
+        yield hosts
+
+
+def cli_in(folder, request):
+    if request.node.get_closest_marker("warm"):
+        return WarmCli(folder, request.getfixturevalue("warm_hosts"))
+    return Cli(folder)
 
 
 @pytest.fixture
-def cli(tmp_path):
+def cli(tmp_path, request):
     """Runs openreg-conform in the test's own folder."""
-    return Cli(tmp_path)
+    return cli_in(tmp_path, request)
 
 
 @pytest.fixture(scope="module")
-def module_cli(tmp_path_factory):
+def module_cli(tmp_path_factory, request):
     """The same, for a run that several tests of a module read."""
-    return Cli(tmp_path_factory.mktemp("module"))
+    return cli_in(tmp_path_factory.mktemp("module"), request)

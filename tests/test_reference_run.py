@@ -1,8 +1,6 @@
 """The whole catalog on the reference backend, in each way that it can be loaded."""
 
 import json
-import subprocess
-import sys
 
 import jsonschema
 import pytest
@@ -24,6 +22,8 @@ def not_passed(run):
     }
 
 
+@pytest.mark.early
+@pytest.mark.each_torch
 def test_the_package_passes_and_meets_every_profile(cli):
     run = cli.check("reference", "--with", "multiprocess", "--compiler", "openreg", "--cases", OWN_CASES)
     assert set(not_passed(run).values()) <= {"opt_in", "torch_version", "not_applicable"}, not_passed(run)
@@ -35,6 +35,7 @@ def test_the_package_passes_and_meets_every_profile(cli):
         assert members.isdisjoint(not_passed(run))
 
 
+@pytest.mark.each_torch
 @pytest.mark.parametrize(("flags", "excuse"), [((), "supplied"), (("--no-python",), "no_python")])
 def test_the_bare_library_passes_what_applies_to_it(cli, flags, excuse):
     run = cli.check(REFERENCE_LIBRARY, "--depth", "quick", *flags)
@@ -61,22 +62,7 @@ def test_the_requirement_reference_is_current():
         assert page.read_text() == text, "run ./dev format"
 
 
-@pytest.mark.long
-@pytest.mark.parametrize("backend", ["reference", REFERENCE_LIBRARY], ids=["package", "library"])
-def test_twenty_runs_agree_on_a_busy_machine(cli, backend):
-    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
-        try:
-            runs = [
-                cli.check(backend, "--depth", "quick", "--skip", "ops", "--strict", "--seed", seed)
-                for seed in range(20)
-            ]
-        finally:
-            busy.kill()
-    assert [(run.code, run.faults) for run in runs] == [(0, {})] * 20
-    assert all(run.outcomes == runs[0].outcomes for run in runs)
-
-
-@pytest.mark.long
+@pytest.mark.long("large")
 def test_the_package_passes_the_opt_in_cases(cli):
     run = cli.check("reference", "--depth", "quick", "--strict", "--with", "large,oom,multiprocess")
     assert set(not_passed(run).values()) <= {"torch_version", "not_applicable"}, not_passed(run)

@@ -29,7 +29,7 @@ def compiler_with(sanitizers, folder):
     pytest.fail(f"no compiler links -fsanitize={sanitizers}: install g++, or name another in CXX")
 
 
-@pytest.mark.long
+@pytest.mark.long("sanitizers")
 @pytest.mark.parametrize("preset", PRESETS)
 def test_the_runtime_is_clean(preset, tmp_path):
     sanitizers, symbol = PRESETS[preset]

@@ -34,3 +34,5 @@ add_library(conform_model STATIC
   workloads.cpp)
 target_link_libraries(conform_model PUBLIC nlohmann_json::nlohmann_json)
 openreg_own_headers(conform_model)
+
+openreg_compile_together(conform_model)

@@ -7,3 +7,5 @@ target_link_libraries(conform_operators PUBLIC conform_worker)
 openreg_use_torch(conform_operators)
 openreg_own_headers(conform_operators)
 openreg_install(conform_operators)
+
+openreg_compile_together(conform_operators)

@@ -53,3 +53,5 @@ add_custom_command(OUTPUT ${OPENREG_SHARE_DIR}/workloads/decoder_training.worklo
   VERBATIM)
 add_custom_target(conform_workloads ALL DEPENDS ${OPENREG_SHARE_DIR}/workloads/decoder_training.workload)
 openreg_install_sources(${OPENREG_SHARE_DIR}/workloads ${OPENREG_SHARE_DIR}/workloads)
+
+openreg_compile_together(conform_python conform_extension)

@@ -22,3 +22,5 @@ add_library(conform_supervisor STATIC
   worker.cpp)
 target_link_libraries(conform_supervisor PUBLIC conform_model)
 openreg_own_headers(conform_supervisor)
+
+openreg_compile_together(conform_supervisor)

@@ -19,3 +19,5 @@ target_link_libraries(openreg-conform-worker PRIVATE conform_cases ${OPENREG_TOR
 openreg_own_headers(conform_worker_process conform_worker)
 openreg_install(conform_worker)
 openreg_install(openreg-conform-worker)
+
+openreg_compile_together(conform_worker_process conform_worker)

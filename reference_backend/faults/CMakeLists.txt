@@ -2,7 +2,6 @@ file(GLOB edits CONFIGURE_DEPENDS planted/*.cpp reduced/*.cpp)
 
 # register.cpp comes last: it chooses among the edits that the others have offered.
 add_library(openreg_faults SHARED invocation.cpp ${edits} register.cpp)
-set_target_properties(openreg_faults PROPERTIES UNITY_BUILD OFF)
 openreg_use_torch(openreg_faults UNOPTIMIZED)
 target_link_libraries(openreg_faults PRIVATE openreg_integration)
 openreg_own_headers(openreg_faults)
@@ -13,3 +12,5 @@ file(GLOB packages CONFIGURE_DEPENDS LIST_DIRECTORIES true openreg_*)
 foreach(package IN LISTS packages)
   openreg_stage_python_package(${package})
 endforeach()
+
+openreg_compile_together(openreg_faults)

@@ -14,7 +14,7 @@ std::map<std::string, Edit>& edits() {
   return all;
 }
 
-// This file is linked last, so every edit has been offered by now.
+// This file comes last, so every edit has been offered by now.
 [[maybe_unused]] const bool registered = [] {
   const char* variable = std::getenv("OPENREG_FAULT");
   std::istringstream names(std::string(variable == nullptr ? "" : variable) + ",");

@@ -17,3 +17,5 @@ if(OPENREG_TORCH_HAS_DISTRIBUTED)
   set_source_files_properties(collectives/backend.cpp PROPERTIES
     COMPILE_DEFINITIONS OPENREG_TORCH_HAS_DISTRIBUTED COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 endif()
+
+openreg_compile_together(openreg_integration)

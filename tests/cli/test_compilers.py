@@ -2,8 +2,12 @@
 
 import json
 
+import pytest
+
 from tests.support.faults import OWN_CASES, UNCHECKED
 from tests.support.paths import REFERENCE_LIBRARY, wrong_library
+
+pytestmark = pytest.mark.warm
 
 PRESENCE = "compile.has_compiler/compiler=vendor"
 CASE = "compile.compiler.repeated_calls/compiler=vendor"

@@ -163,7 +163,7 @@ def test_without_python_the_missing_calls_are_named(cli):
     assert (run.code, run.results[STAND_IN]["skip"]) == (0, "no_python")
 
 
-@pytest.mark.long
+@pytest.mark.long("large")
 def test_the_installed_database_gives_most_operators(cli):
     env = {"OPENREG_CONFORM_CACHE": cli.folder / "cache"}
     assert cli.check("reference", only=[ADD], env=env).code == 0

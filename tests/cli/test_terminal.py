@@ -8,7 +8,7 @@ import termios
 
 import pytest
 
-from tests.support.scripted import act, scripted_flags
+from tests.support.scripted import act, run_scripted, scripted_flags
 
 CASES = {"script.wrong": act("fails"), "script.waits_with_a_very_long_name": act("waits_to_be_released")}
 COLOUR = re.compile(r"\x1b\[[0-9;]+m")
@@ -73,3 +73,11 @@ def test_list_adds_columns_in_a_terminal(cli):
         "must",
         "script-holds (needs --with large)",
     ]
+
+
+@pytest.mark.parametrize(
+    ("version", "lines"), [("2.10.0", 0), ("2.16.3+cu130", 0), ("2.99.0a0+git1", 1), ("3.0.0", 1)]
+)
+def test_a_pytorch_newer_than_any_tested_gets_one_line_of_warning(cli, version, lines):
+    run = run_scripted(cli, {"script.fine": act("passes")}, env={"SCRIPTED_TORCH": version})
+    assert (run.code, run.output.count(f"warning: PyTorch {version} is newer")) == (0, lines)

@@ -1,17 +1,42 @@
 """Each planted fault is caught by the cases that the table names."""
 
+import json
+import os
 import re
+import zlib
 
 import pytest
 
 from tests.support.faults import FAULTS, FOLDER, OWN_CASES, read_table, run_fault
 from tests.support.paths import FAULTS_LIBRARY, ROOT
 
+pytestmark = pytest.mark.warm
 
-@pytest.mark.parametrize(
-    "name",
-    [pytest.param(name, marks=[pytest.mark.long] * entry.get("long", 0)) for name, entry in FAULTS.items()],
-)
+SAMPLE_SEEDS = 12
+CASES_OF_SOME_VERSIONS = {
+    case["id"]
+    for file in (ROOT / "cases").rglob("*.json")
+    for case in json.loads(file.read_text()).get("cases", [])
+    if "torch" in case
+}
+
+
+def marked(name):
+    entry = FAULTS[name]
+    cases = {id.partition("/")[0] for id in entry["caught_by"]}
+    marks = [pytest.mark.long("faults")] if entry.get("long") else []
+    if "torch_since" in entry or cases & CASES_OF_SOME_VERSIONS:
+        marks.append(pytest.mark.each_torch)
+    return pytest.param(name, marks=marks)
+
+
+def is_in_sample(name):
+    """Twelve seeds in a row take each fault once."""
+    seed = os.environ.get("OPENREG_SAMPLE_SEED", "0")
+    return seed == "all" or (zlib.crc32(name.encode()) - int(seed)) % SAMPLE_SEEDS == 0
+
+
+@pytest.mark.parametrize("name", list(map(marked, FAULTS)))
 def test_the_named_cases_catch_the_fault(cli, name):
     cases = FAULTS[name]["caught_by"]
     run = run_fault(cli, name, "--strict", only=cases)
@@ -21,13 +46,14 @@ def test_the_named_cases_catch_the_fault(cli, name):
     assert run.code == 1
 
 
-@pytest.mark.long
-@pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.long("faults")
+@pytest.mark.parametrize("name", list(filter(is_in_sample, FAULTS)))
 def test_unrelated_areas_stay_green(cli, name):
     """The operator cases are left out: they rest on every area."""
     entry = FAULTS[name]
     related = {id.partition(".")[0] for id in entry["caught_by"]} | {*entry.get("also_fails", [])}
     run = run_fault(cli, name, "--depth", "quick", "--skip", "ops")
+    assert "pass" in run.outcomes.values() or run.faults, run.output
     assert {id for id in run.faults if id.partition(".")[0] not in related} == set()
 
 

@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.faults import FAULTS, run_fault
 
+pytestmark = pytest.mark.warm
+
 # One of each thing that a script has to rebuild or check.
 IN_THE_DEFAULT_SUITE = {
     "atan2_ignores_the_second_strides",
@@ -28,7 +30,7 @@ def test_the_default_suite_names_operator_faults():
 @pytest.mark.parametrize(
     "name",
     [
-        pytest.param(name, marks=[] if name in IN_THE_DEFAULT_SUITE else [pytest.mark.long])
+        pytest.param(name, marks=[] if name in IN_THE_DEFAULT_SUITE else [pytest.mark.long("faults")])
         for name in OPERATOR_FAULTS
     ],
 )

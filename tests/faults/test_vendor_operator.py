@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.paths import FAULTS_LIBRARY
 
+pytestmark = pytest.mark.warm
+
 CASE = "ops.openreg.scaled_square.default/dtype="
 
 

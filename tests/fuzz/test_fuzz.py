@@ -13,7 +13,7 @@ from tests.support.paths import ROOT
 from tests.support.scripted import act, run_scripted
 
 pytestmark = [
-    pytest.mark.long,
+    pytest.mark.long("fuzz"),
     pytest.mark.skipif(not shutil.which("clang++"), reason="libFuzzer needs Clang"),
 ]
 

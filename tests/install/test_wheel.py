@@ -34,8 +34,7 @@ def wheel(tmp_path_factory, testrun_uid):
                     "--no-index",
                     ROOT,
                 ),
-                *("-w", folder, f"-Cbuild-dir={build}", f"-Ccmake.define.OPENREG_CCACHE_OF={BUILD}"),
-                "-Ccmake.define.OPENREG_UNITY=OFF",
+                *("-w", folder, f"-Cbuild-dir={build}", f"-Ccmake.define.OPENREG_PRECOMPILED_OF={BUILD}"),
                 env={"CXX": compiler()},
             )
             shutil.rmtree(build)

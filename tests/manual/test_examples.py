@@ -27,7 +27,7 @@ verb=$1 && shift
 [[ $1 != --torch ]] || shift 2
 case $verb in
   demo) set -- "$@" --only "${{EXAMPLE_CASES:-tensor.printing}}" ;;
-  test) set -- --collect-only -q tests/test_sanitizers.py ;;
+  test) set -- --collect-only -q tests/manual/test_links.py ;;
 esac
 OPENREG_DEV_NO_BUILD=1 exec "{ROOT}/dev" "$verb" --torch {torch.__version__[:4]} "$@"
 """
@@ -76,7 +76,11 @@ def examples(language, *, on=None, having=""):
 
 
 def each(found):
-    return pytest.mark.parametrize("example", found, ids=[example.page for example in found])
+    def marked(example):
+        is_slow = any(word in example.text for word in ("valgrind", "main.cpp", "--with multiprocess"))
+        return pytest.param(example, id=example.page, marks=[pytest.mark.long("large")] * is_slow)
+
+    return pytest.mark.parametrize("example", list(map(marked, found)))
 
 
 @pytest.fixture
@@ -106,7 +110,7 @@ def shell(vendor, script, **env):
 
 
 @each(examples("sh"))
-def test_commands(vendor, example, request):
+def test_commands(vendor, example):
     script = "\n".join(
         line for line in example.text.splitlines() if not line.startswith(tuple(BUILT_ELSEWHERE))
     )
@@ -116,8 +120,6 @@ def test_commands(vendor, example, request):
     for tool in ("jq", "valgrind"):
         if tool in script and not shutil.which(tool):
             pytest.skip(f"there is no {tool}")
-    if ("valgrind" in script or "main.cpp" in script) and not request.config.getoption("--long"):
-        pytest.skip("runs only with --long")
     if "jq" in script or "--rerun-failed" in script:
         fault = "--backend openreg_faults --env OPENREG_FAULT=stream_wait_does_nothing"
         assert (

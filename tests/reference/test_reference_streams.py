@@ -37,6 +37,16 @@ def test_events_poll_and_time(backend):
         assert x.tolist() == [1] * 4
 
 
+@pytest.mark.each_torch
+@pytest.mark.parametrize("blocking", [False, True])
+def test_an_event_is_timed_whatever_else_is_asked_of_it(backend, blocking):
+    start, end = (torch.Event(D, enable_timing=True, blocking=blocking) for _ in range(2))
+    start.record()
+    end.record()
+    end.synchronize()
+    assert start.elapsed_time(end) >= 0
+
+
 def test_stream_context_restores_both_devices(backend):
     side = backend.Stream("openreg:1")
     with backend.stream(side):

@@ -80,6 +80,7 @@ def test_a_lost_rank_ends_its_case_only(cli):
     assert run.outcomes["process.clean_exit"] == "pass"
 
 
+@pytest.mark.early
 def test_a_hung_rank_times_out(cli):
     run = check(cli, {"pair.hangs": RANKS}, "--with", "multiprocess", "--timeout", "5", "--fail-fast")
     evidence = run.results["pair.hangs"]["evidence"]

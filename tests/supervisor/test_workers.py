@@ -124,7 +124,7 @@ def test_only_a_death_at_the_first_load_is_tried_again(cli, loads, code, tries):
     assert ("SIGABRT" in run.stdout) == ("die" in loads)
 
 
-@pytest.mark.long
+@pytest.mark.long("large")
 def test_a_hang_at_load_ends_the_run(cli):
     run = run_scripted(cli, {"script.one": act("passes")}, "--timeout", "1", env={"SCRIPTED_LOADS": "hang"})
     assert run.code == 3

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import json
 import os
 import subprocess
@@ -62,6 +63,10 @@ def report_validator():
     return jsonschema.validators.validator_for(schema)(schema)
 
 
+def arguments_of_check(backend, flags, only):
+    return ["--backend", backend, *flags, *(word for pattern in only for word in ("--only", pattern))]
+
+
 class Cli:
     """Every call takes `env`, whose entries are added to the environment; None removes one."""
 
@@ -75,8 +80,7 @@ class Cli:
 
     def check(self, backend, *flags, only=(), env=None):
         """Runs the cases that match `only`, or all of them, on one backend."""
-        selection = [word for pattern in only for word in ("--only", pattern)]
-        return self("--backend", backend, *flags, *selection, env=env)
+        return self(*arguments_of_check(backend, flags, only), env=env)
 
     def paste(self, command, env=None):
         """Runs a result's rerun command in a shell, in another folder."""
@@ -87,27 +91,29 @@ class Cli:
 
     def start(self, *arguments, program=PROGRAM, env=None, **options):
         """Starts a run for `finish`. The options are those of subprocess.Popen."""
-        variables = {**os.environ, "OPENREG_TEST_RUN": self._mark, **(env or {})}
         defaults = {"cwd": self.folder, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(
             [str(program), *map(str, arguments)],
-            env={key: str(value) for key, value in variables.items() if value is not None},
+            env=self.environment(env),
             **{"stdin": subprocess.DEVNULL, **defaults, **options},
         )
+
+    def environment(self, env):
+        variables = {**os.environ, "OPENREG_TEST_RUN": self._mark, **(env or {})}
+        return {key: str(value) for key, value in variables.items() if value is not None}
 
     def finish(self, process, folder=None):
         try:
             stdout, stderr = process.communicate(timeout=PATIENCE_SECONDS)
         finally:
             process.kill()
+        folder = folder or self.output_folder(process.args)
+        return self.examine(process.returncode, stdout or b"", stderr or b"", folder)
+
+    def examine(self, code, stdout, stderr, folder):
         assert self.living_processes() == []
         # Decoded strictly: what the program prints is valid UTF-8, whatever the backend printed.
-        finished = Finished(
-            process.returncode,
-            (stdout or b"").decode(),
-            (stderr or b"").decode(),
-            folder or self._out(process),
-        )
+        finished = Finished(code, stdout.decode(), stderr.decode(), folder)
         if (finished.folder / "report.json").is_file():
             finished.report = json.loads((finished.folder / "report.json").read_text(encoding="utf-8"))
             report_validator().validate(finished.report)
@@ -123,7 +129,7 @@ class Cli:
                     found.append(int(environment.parent.name))
         return found
 
-    def _out(self, process):
-        pairs = zip(process.args, process.args[1:], strict=False)
+    def output_folder(self, command):
+        pairs = itertools.pairwise(command)
         named = [value for flag, value in pairs if flag == "--out"]
         return self.folder / (named[-1] if named else "conformance-report")

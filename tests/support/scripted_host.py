@@ -4,6 +4,7 @@ A case's parameter "act" names the method that answers it. SCRIPTED_LOADS says w
 does in turn ("ok", "die", "hang" or "refuse"), and its last word holds for the rest. Every request is
 logged to requests.jsonl in the current folder. The file acts.json there overrides the act of a case, by
 its id, as a change to the backend would. With SCRIPTED_SHARED the card admits several owners.
+SCRIPTED_TORCH is the version of PyTorch that it claims.
 """
 
 import fcntl
@@ -42,7 +43,8 @@ class Host:
         self.answers.write(json.dumps({"type": type, **fields}).encode() + b"\n")
 
     def serve(self, pid=None):
-        host = {"torch_version": "2.14.1", "python_version": "3.13.0", "executable": sys.executable}
+        torch_version = os.environ.get("SCRIPTED_TORCH", "2.14.1")
+        host = {"torch_version": torch_version, "python_version": "3.13.0", "executable": sys.executable}
         self.send("hello", pid=pid or os.getpid(), host=host)
         for line in self.requests:
             request = json.loads(line)

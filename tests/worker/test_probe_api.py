@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.cases import write_cases
 
+pytestmark = pytest.mark.warm
+
 PROBES = """
 import contextlib
 import torch

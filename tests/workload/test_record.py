@@ -10,6 +10,8 @@ import pytest
 from tests.support.cli import wait_for
 from tests.support.paths import REFERENCE_LIBRARY
 
+pytestmark = pytest.mark.warm
+
 STEPS = """
 import sys, torch, openreg_conform
 model = torch.nn.Linear(4, 4)

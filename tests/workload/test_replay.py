@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.paths import FAULTS_LIBRARY
 
+pytestmark = pytest.mark.warm
+
 TRAIN = """\
 import sys
 import torch

@@ -34,7 +34,7 @@ OPENREG_FAULT(resize_copies_on_the_host) {
 
 OPENREG_FAULT(resize_ignores_memory_format) {
   parts.kernels.resize = [](const Tensor& self, at::IntArrayRef sizes, Format /*format*/) -> const Tensor& {
-    return resize(self, sizes, std::nullopt);
+    return reference::resize(self, sizes, std::nullopt);
   };
 }
 
@@ -43,14 +43,14 @@ OPENREG_FAULT(resize_makes_a_new_storage) {
     if (self.storage().use_count() > 1 && self.numel() > 0) {
       self.set_(self.clone());
     }
-    return resize(self, sizes, format);
+    return reference::resize(self, sizes, format);
   };
 }
 
 OPENREG_FAULT(resize_shrinks_the_storage) {
   parts.kernels.resize = [](const Tensor& self, at::IntArrayRef sizes, Format format) -> const Tensor& {
     const int64_t before = self.numel();
-    if (resize(self, sizes, format).numel() < before && self.storage_offset() == 0) {
+    if (reference::resize(self, sizes, format).numel() < before && self.storage_offset() == 0) {
       resize_storage(self.storage(), self.nbytes());
     }
     return self;

@@ -13,6 +13,8 @@ import pytest
 from tests.support.faults import ABSENT_ON_THIS_TORCH, UNCHECKED, read_table
 from tests.support.paths import FAULTS_LIBRARY, ROOT
 
+pytestmark = pytest.mark.warm
+
 REDUCED = read_table("reduced")
 
 # These are settled from the plan, before any capability is known.
@@ -67,11 +69,12 @@ def expect_no_false_alarm(run, absent):
 
 
 @pytest.mark.parametrize("name", REDUCED)
-def test_a_quick_run_raises_no_false_alarm(cli, name):
-    expect_no_false_alarm(run_reduced(cli, name, "--depth", "quick"), REDUCED[name]["absent"])
+def test_the_areas_that_it_changes_raise_no_false_alarm(cli, name):
+    only = [word for area in REDUCED[name]["changes"] for word in ("--only", area)]
+    expect_no_false_alarm(run_reduced(cli, name, "--depth", "quick", *only), REDUCED[name]["absent"])
 
 
-@pytest.mark.long
+@pytest.mark.long("variants")
 @pytest.mark.parametrize("name", REDUCED)
 def test_a_default_run_raises_no_false_alarm(cli, name):
     run = run_reduced(cli, name, "--with", "multiprocess")
@@ -88,11 +91,18 @@ def test_missing_collectives_are_unsupported(cli):
     assert run.outcomes["distributed.values/collective=all_gather"] == "unsupported"
 
 
+@pytest.mark.parametrize(
+    "only",
+    [
+        pytest.param(REDUCED["reduced_unnamed"]["changes"], id="changed"),
+        pytest.param([], id="all", marks=pytest.mark.long("variants")),
+    ],
+)
 @pytest.mark.parametrize("host", [(), ("--no-python",)], ids=["python", "native"])
 @pytest.mark.parametrize(("naming", "name"), [((), "privateuseone"), (("--name", "mydevice"), "mydevice")])
-def test_an_unnamed_library_takes_the_name_that_it_is_given(cli, host, naming, name):
+def test_an_unnamed_library_takes_the_name_that_it_is_given(cli, host, naming, name, only):
     flags = ("--env", "OPENREG_FAULT=reduced_unnamed", "--depth", "quick", *naming, *host)
-    run = cli.check(FAULTS_LIBRARY, *flags)
+    run = cli.check(FAULTS_LIBRARY, *flags, only=only)
     # Both are registered from Python.
     expect_no_false_alarm(run, absent=[] if host else ["collectives", "device_interface"])
     assert run.report["backend"]["name"] == name

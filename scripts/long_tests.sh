@@ -1,0 +1,58 @@
+# shellcheck shell=bash disable=SC2154
+# The parts of `./dev test --long`. It is sourced by ./dev, whose variables and functions it uses.
+
+# `default` is what `./dev test` runs. The others are named by the tests' `long` marks.
+pytest_parts=(default faults variants repeats large sanitizers fuzz install)
+other_parts=(lint torch-2.10 torch-2.13 torch-2.15 torch-2.16)
+
+check_parts() {
+  local part names
+  IFS=, read -ra names <<<"${parts:-,}"
+  for part in "${names[@]}"; do
+    if [[ " ${pytest_parts[*]} ${other_parts[*]} " != *" $part "* && ! $part =~ ^torch-2\.[0-9]+$ ]]; then
+      note "--long has no part '$part'; it has: ${pytest_parts[*]} ${other_parts[*]}" && exit 2
+    fi
+  done
+}
+
+# Another PyTorch gets a build, the runs on the reference backend, and the faults that depend on the version.
+run_on_torch() {
+  env PATH="$callers_path" PYTHONPATH="$callers_python_path" \
+    ./dev exec --torch "$1" python -m pytest "${pytest_workers[@]}" -m each_torch "${@:2}"
+}
+
+# A part that fails does not stop the next.
+run_part() {
+  local name=$1 start=$SECONDS result=passed
+  "${@:2}" || result=FAILED status=1
+  summary+=("$(printf '%s in %d min %02d s: %s' $result $(((SECONDS - start) / 60)) $(((SECONDS - start) % 60)) "$name")")
+}
+
+# Runs those that $parts names. Arguments go to pytest, and rule out the parts that they cannot narrow.
+run_parts() {
+  local part names in_pytest='' others=() summary=() status=0
+  IFS=, read -ra names <<<"$parts"
+  if [[ $parts == all ]]; then
+    names=("${pytest_parts[@]}")
+    [[ $# != 0 || -n $torch_version ]] || names+=("${other_parts[@]}")
+  fi
+  for part in "${names[@]}"; do
+    case $part in
+      lint | torch-*) others+=("$part") ;;
+      *) in_pytest+=${in_pytest:+,}$part ;;
+    esac
+  done
+
+  [[ -z $in_pytest && " ${others[*]} " != *" lint "* ]] || build
+  [[ $# != 0 || ,$in_pytest, != *,default,* ]] || run_part Catch2 run_ctest
+  # In one session, so that no core waits for the end of a part.
+  [[ -z $in_pytest ]] || run_part "$in_pytest" run_pytest --parts "$in_pytest" "$@"
+  for part in "${others[@]}"; do
+    case $part in
+      lint) run_part lint python -m scripts.lint --all "$build_dir" ;;
+      *) run_part "$part" run_on_torch "${part#torch-}" "$@" ;;
+    esac
+  done
+  printf '%s\n' "${summary[@]}"
+  return $status
+}
