@@ -9,7 +9,7 @@
 #define CONFORM_TORCH_AT_LEAST(major, minor) \
   (TORCH_VERSION_MAJOR * 100 + TORCH_VERSION_MINOR >= (major) * 100 + (minor))
 
-#if CONFORM_TORCH_AT_LEAST(2, 13)
+#if CONFORM_TORCH_AT_LEAST(2, 12)
 #include <ATen/core/GraphImplInterface.h>
 #endif
 
@@ -22,7 +22,7 @@ inline constexpr c10::EventFlag kTimingFlag = c10::EventFlag::BACKEND_DEFAULT;
 #endif
 
 inline bool has_graph_capture() {
-#if CONFORM_TORCH_AT_LEAST(2, 13)
+#if CONFORM_TORCH_AT_LEAST(2, 12)
   return at::has_graph_impl(c10::kPrivateUse1);
 #else
   return false;
@@ -31,7 +31,7 @@ inline bool has_graph_capture() {
 
 /// Null where PyTorch cannot ask for one.
 inline void* native_handle([[maybe_unused]] const c10::Stream& stream) {
-#if CONFORM_TORCH_AT_LEAST(2, 13)
+#if CONFORM_TORCH_AT_LEAST(2, 11)
   return stream.native_handle();
 #else
   return nullptr;

@@ -4,7 +4,7 @@
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <torch/headeronly/version.h>
 
-#define OPENREG_HAS_STREAM_NATIVE_HANDLE (TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR >= 13)
+#define OPENREG_HAS_STREAM_NATIVE_HANDLE (TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR >= 11)
 
 // A libtorch built for XPU has one more pointer in each dispatch stub, and only a private macro says so.
 // Include this file before any header that declares a stub.

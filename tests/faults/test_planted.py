@@ -1,6 +1,5 @@
 """Each planted fault is caught by the cases that the table names."""
 
-import json
 import os
 import re
 import zlib
@@ -13,19 +12,12 @@ from tests.support.paths import FAULTS_LIBRARY, ROOT
 pytestmark = pytest.mark.warm
 
 SAMPLE_SEEDS = 12
-CASES_OF_SOME_VERSIONS = {
-    case["id"]
-    for file in (ROOT / "cases").rglob("*.json")
-    for case in json.loads(file.read_text()).get("cases", [])
-    if "torch" in case
-}
 
 
 def marked(name):
     entry = FAULTS[name]
-    cases = {id.partition("/")[0] for id in entry["caught_by"]}
     marks = [pytest.mark.long("faults")] if entry.get("long") else []
-    if "torch_since" in entry or cases & CASES_OF_SOME_VERSIONS:
+    if "torch_since" in entry:
         marks.append(pytest.mark.each_torch)
     return pytest.param(name, marks=marks)
 

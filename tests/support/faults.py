@@ -20,7 +20,7 @@ def is_torch_before(release):
 
 
 # Without PyTorch's registry for a Kineto plugin, the reference and its variants have none.
-ABSENT_ON_THIS_TORCH = {"profiler_trace"} if is_torch_before("2.13") else set()
+ABSENT_ON_THIS_TORCH = {"profiler_trace"} if is_torch_before("2.12") else set()
 
 
 def read_table(kind):

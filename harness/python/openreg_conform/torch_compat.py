@@ -11,11 +11,11 @@ VERSION = tuple(int(part) for part in torch.__version__.split(".")[:2])
 OpaqueBase: Any = object
 if VERSION >= (2, 14):
     OpaqueBase = importlib.import_module("torch._custom_class_base").CustomClassBase
-elif VERSION >= (2, 13):
+elif VERSION >= (2, 11):
     OpaqueBase = importlib.import_module("torch._opaque_base").OpaqueBase
 
 # Whether the stand-in that a fake kernel receives passes for an instance of the opaque class.
-FAKE_OPAQUE_IS_INSTANCE = VERSION >= (2, 13)
+FAKE_OPAQUE_IS_INSTANCE = VERSION >= (2, 11)
 
 # Whether `weights_only` loads a checkpoint that is not a zip file.
 LEGACY_FORMAT_LOADS_WEIGHTS_ONLY = VERSION < (2, 16)

@@ -18,7 +18,7 @@ TORCH_LIBRARY_IMPL(aten, NestedTensorPrivateUse1, library) {
   library.impl("relu", torch::CppFunction::makeFromBoxedFunction<refuse>());
 }
 
-#if CONFORM_TORCH_AT_LEAST(2, 13)
+#if CONFORM_TORCH_AT_LEAST(2, 12)
 [[maybe_unused]] const bool registered = [] {
   at::GraphImplRegistry()->Register("OPENREG",
                                     [](const at::GraphImplArgs& /*arguments*/) { return nullptr; });
