@@ -12,9 +12,12 @@
 namespace openreg::faults {
 namespace {
 
-template <c10::DeleterFnPtr deleter>
 struct AllocatorWith : Allocator {
-  c10::DeleterFnPtr raw_deleter() const override { return deleter; }
+  explicit AllocatorWith(c10::DeleterFnPtr deleter) : deleter_(deleter) {}
+  c10::DeleterFnPtr raw_deleter() const override { return deleter_; }
+
+ private:
+  c10::DeleterFnPtr deleter_;
 };
 
 bool is_main_thread() { return gettid() == getpid(); }
@@ -55,10 +58,10 @@ OPENREG_FAULT(forked_child_reads_zeros) {
 }
 
 OPENREG_FAULT(free_in_forked_child_aborts) {
-  parts.allocator = new AllocatorWith<+[](void* pointer) {
+  parts.allocator = new AllocatorWith([](void* pointer) {
     runtime::initialize();
     free_device_block(pointer);
-  }>;
+  });
 }
 
 OPENREG_FAULT(context_dies_with_its_thread) {
@@ -86,27 +89,28 @@ OPENREG_FAULT(loading_changes_the_rounding_mode) { std::fesetround(FE_TOWARDZERO
 
 OPENREG_FAULT(exit_aborts_while_memory_is_in_use) {
   static std::atomic<int> blocks = 0;
-  struct Counting : AllocatorWith<+[](void* pointer) {
-    blocks -= pointer == nullptr ? 0 : 1;
-    free_device_block(pointer);
-  }> {
+  struct Counting : AllocatorWith {
+    using AllocatorWith::AllocatorWith;
     c10::DataPtr allocate(size_t bytes) override {
       blocks += bytes == 0 ? 0 : 1;
       return Allocator::allocate(bytes);
     }
   };
-  parts.allocator = new Counting;
+  parts.allocator = new Counting([](void* pointer) {
+    blocks -= pointer == nullptr ? 0 : 1;
+    free_device_block(pointer);
+  });
   std::atexit([] { TORCH_INTERNAL_ASSERT(blocks == 0, "openreg: the context is still in use"); });
 }
 
 OPENREG_FAULT(allocator_is_destroyed_before_tensors) {
   std::atexit([] { allocator_is_gone = true; });
-  parts.allocator = new AllocatorWith<+[](void* pointer) {
+  parts.allocator = new AllocatorWith([](void* pointer) {
     if (allocator_is_gone) {
       std::abort();
     }
     free_device_block(pointer);
-  }>;
+  });
 }
 
 }  // namespace openreg::faults
