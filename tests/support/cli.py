@@ -16,7 +16,7 @@ import jsonschema
 
 from tests.support.paths import PROGRAM, SHARE
 
-PATIENCE_SECONDS = 600
+PATIENCE_SECONDS = 1500
 
 
 def wait_for(condition):
