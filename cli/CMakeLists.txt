@@ -1,29 +1,12 @@
 include(Embed)
 
-add_executable(openreg-conform
-  arguments.cpp
-  catalog_commands.cpp
-  config.cpp
-  config_draft.cpp
-  console.cpp
-  earlier_run.cpp
-  event_file.cpp
-  installation.cpp
-  main.cpp
-  native_host.cpp
-  output_folder.cpp
-  progress.cpp
-  record_command.cpp
-  report_commands.cpp
-  run_commands.cpp
-  run_options.cpp
-  script_opening.cpp
-  values.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(openreg-conform ${sources})
 set_target_properties(openreg-conform PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${OPENREG_BIN_DIR})
 target_link_libraries(openreg-conform PRIVATE conform_supervisor conform_reports CLI11::CLI11)
 openreg_own_headers(openreg-conform)
 openreg_install(openreg-conform)
-openreg_embed(openreg-conform kReproHelpers ${PROJECT_SOURCE_DIR}/harness/operators/repro_helpers.py)
+openreg_embed(openreg-conform kReproHelpers ${PROJECT_SOURCE_DIR}/harness/operators/reproduce/repro_helpers.py)
 
 # Then it starts in any environment, whichever C++ library the compiler brought.
 include(CheckLinkerFlag)
@@ -33,14 +16,14 @@ if(OPENREG_HAS_STATIC_LIBSTDCXX)
 endif()
 
 # CLI11 is slow to optimise, and runs once.
-set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(options/arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 # A wheel leaves the machine that built it, and its launcher names the interpreter.
 set(build_python "")
 if(OPENREG_PYTHON AND NOT SKBUILD)
   set(build_python ${Python_EXECUTABLE})
 endif()
-set_property(SOURCE installation.cpp PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE options/installation.cpp PROPERTY COMPILE_DEFINITIONS
   OPENREG_VERSION="${PROJECT_VERSION}" OPENREG_TORCH_VERSION="${OPENREG_TORCH_VERSION}"
   OPENREG_NEWEST_TORCH="${OPENREG_NEWEST_TORCH}"
   OPENREG_BUILD_PYTHON="${build_python}" OPENREG_HAS_PYTHON=$<BOOL:${OPENREG_PYTHON}>

@@ -1,35 +1,35 @@
 #include <algorithm>
 #include <exception>
 
-#include "cli/arguments.h"
-#include "cli/commands.h"
-#include "cli/console.h"
-#include "cli/output_folder.h"
-#include "harness/model/errors.h"
-#include "harness/model/verdict.h"
+#include "cli/commands/commands.h"
+#include "cli/commands/output_folder.h"
+#include "cli/options/arguments.h"
+#include "cli/terminal/console.h"
+#include "harness/base/errors.h"
+#include "harness/gate/verdict.h"
 
 namespace conform {
 namespace {
 
 int dispatch(const Arguments& arguments) {
-  switch (arguments.verb) {
-    case Verb::run:
+  switch (arguments.subcommand) {
+    case Subcommand::run:
       return run_command(arguments);
-    case Verb::list:
+    case Subcommand::list:
       return list_command(arguments);
-    case Verb::explain:
+    case Subcommand::explain:
       return explain_command(arguments);
-    case Verb::doctor:
+    case Subcommand::doctor:
       return doctor_command(arguments);
-    case Verb::report:
+    case Subcommand::report:
       return report_command(arguments);
-    case Verb::baseline:
+    case Subcommand::baseline:
       return baseline_command(arguments);
-    case Verb::merge:
+    case Subcommand::merge:
       return merge_command(arguments);
-    case Verb::compare:
+    case Subcommand::compare:
       return compare_command(arguments);
-    case Verb::record:
+    case Subcommand::record:
       return record_command(arguments);
   }
   return kExitBadInput;

@@ -6,16 +6,16 @@
 #include <cerrno>
 #include <cstdio>
 
-#include "harness/model/errors.h"
-#include "harness/model/text.h"
+#include "harness/base/errors.h"
+#include "harness/base/text.h"
 
 namespace conform {
 namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void fail(const std::string& verb, const fs::path& path, const std::error_code& error) {
-  throw HarnessError("cannot " + verb + " " + printable(path.string()) + ": " + error.message());
+[[noreturn]] void fail(const std::string& subcommand, const fs::path& path, const std::error_code& error) {
+  throw HarnessError("cannot " + subcommand + " " + printable(path.string()) + ": " + error.message());
 }
 
 std::error_code last_error() { return {errno, std::generic_category()}; }

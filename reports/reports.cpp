@@ -3,7 +3,7 @@
 #include <array>
 #include <fstream>
 
-#include "harness/model/repro_names.h"
+#include "harness/results/repro_names.h"
 
 namespace conform {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "harness/model/run.h"
+#include "harness/results/run.h"
 #include "reports/files.h"
 
 namespace conform {

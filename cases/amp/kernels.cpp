@@ -7,7 +7,7 @@
 
 #include <limits>
 
-#include "cases/autograd/twins.h"
+#include "harness/probe/compare_with_cpu.h"
 
 namespace conform {
 namespace {

@@ -5,8 +5,8 @@
 #include <c10/core/StreamGuard.h>
 #include <torch/library.h>
 
-#include "cases/autograd/twins.h"
-#include "harness/worker/threads.h"
+#include "harness/probe/compare_with_cpu.h"
+#include "harness/probe/threads.h"
 
 namespace conform {
 namespace {

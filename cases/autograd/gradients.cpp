@@ -10,7 +10,7 @@
 #include <c10/core/InferenceMode.h>
 #include <torch/csrc/autograd/autograd.h>
 
-#include "cases/autograd/twins.h"
+#include "harness/probe/compare_with_cpu.h"
 
 namespace conform {
 namespace {

@@ -1,7 +1,7 @@
 #include <ATen/Context.h>
 
-#include "harness/worker/absence.h"
-#include "harness/worker/probe.h"
+#include "harness/device/unsupported.h"
+#include "harness/probe/probe.h"
 
 namespace conform {
 

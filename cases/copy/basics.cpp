@@ -1,7 +1,7 @@
 #include <ATen/ops/tensor.h>
 
 #include "cases/copy/sides.h"
-#include "harness/worker/layout.h"
+#include "harness/numerics/layout.h"
 
 namespace conform {
 namespace {

@@ -6,8 +6,8 @@
 #include <ATen/ops/tensor.h>
 
 #include "cases/copy/sides.h"
-#include "harness/worker/dtypes.h"
-#include "harness/worker/layout.h"
+#include "harness/numerics/dtypes.h"
+#include "harness/numerics/layout.h"
 
 namespace conform {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/worker/probe.h"
+#include "harness/probe/probe.h"
 
 /// The two ends of a copy, by the case's `direction`: upload, download, within or across.
 namespace conform {

@@ -1,7 +1,7 @@
 #include <c10/core/DeviceGuard.h>
 
-#include "harness/worker/probe.h"
-#include "harness/worker/threads.h"
+#include "harness/probe/probe.h"
+#include "harness/probe/threads.h"
 
 namespace conform {
 

@@ -1,4 +1,4 @@
-#include "harness/worker/probe.h"
+#include "harness/probe/probe.h"
 
 namespace conform {
 

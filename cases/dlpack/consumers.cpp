@@ -4,8 +4,8 @@
 
 #include <atomic>
 
-#include "harness/worker/layout.h"
-#include "harness/worker/probe.h"
+#include "harness/numerics/layout.h"
+#include "harness/probe/probe.h"
 
 namespace conform {
 namespace {

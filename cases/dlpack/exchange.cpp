@@ -1,7 +1,7 @@
 #include <ATen/DLConvertor.h>
 
-#include "harness/worker/layout.h"
-#include "harness/worker/probe.h"
+#include "harness/numerics/layout.h"
+#include "harness/probe/probe.h"
 
 namespace conform {
 namespace {

@@ -7,7 +7,7 @@
 #include <ATen/ops/index.h>
 #include <ATen/ops/triu_indices.h>
 
-#include "harness/worker/probe.h"
+#include "harness/probe/probe.h"
 
 namespace conform {
 namespace {

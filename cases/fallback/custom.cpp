@@ -3,7 +3,7 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/library.h>
 
-#include "cases/autograd/twins.h"
+#include "harness/probe/compare_with_cpu.h"
 
 namespace conform {
 namespace {

@@ -5,7 +5,7 @@
 #include <ATen/ops/_fused_adamw.h>
 #include <ATen/ops/full.h>
 
-#include "cases/autograd/twins.h"
+#include "harness/probe/compare_with_cpu.h"
 
 namespace conform {
 

@@ -10,8 +10,8 @@
 #include <ATen/ops/ones.h>
 #include <ATen/ops/scaled_dot_product_attention.h>
 
-#include "cases/autograd/twins.h"
-#include "harness/worker/layout.h"
+#include "harness/numerics/layout.h"
+#include "harness/probe/compare_with_cpu.h"
 
 namespace conform {
 namespace {

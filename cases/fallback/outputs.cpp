@@ -12,9 +12,9 @@
 #include <c10/core/StreamGuard.h>
 #include <c10/util/ScopeExit.h>
 
-#include "cases/autograd/twins.h"
-#include "harness/worker/layout.h"
-#include "harness/worker/threads.h"
+#include "harness/numerics/layout.h"
+#include "harness/probe/compare_with_cpu.h"
+#include "harness/probe/threads.h"
 
 namespace conform {
 namespace {

@@ -3,7 +3,7 @@
 #include <ATen/ops/empty.h>
 #include <c10/core/Allocator.h>
 
-#include "harness/worker/probe.h"
+#include "harness/probe/probe.h"
 
 namespace conform {
 namespace {

@@ -2,7 +2,7 @@
 #include <ATen/ops/from_blob.h>
 
 #include "cases/memory/allocators.h"
-#include "harness/worker/probe.h"
+#include "harness/probe/probe.h"
 
 namespace conform {
 

@@ -1,7 +1,7 @@
 // Freed memory that queued work still needs.
 
 #include "cases/memory/allocators.h"
-#include "cases/streams/race.h"
+#include "harness/probe/race.h"
 
 namespace conform {
 namespace {

@@ -1,7 +1,7 @@
 // The DeviceAllocator interface, behind the memory functions of torch.accelerator.
 
 #include "cases/memory/allocators.h"
-#include "harness/worker/probe.h"
+#include "harness/probe/probe.h"
 
 namespace conform {
 namespace {

@@ -1,7 +1,7 @@
-#include "harness/operators/sweep.h"
+#include "harness/operators/sample_case.h"
 
 namespace conform {
 
-CONFORM_PROBE(operator_calls) { sweep_operator(probe); }
+CONFORM_PROBE(operator_calls) { run_operator_case(probe); }
 
 }  // namespace conform

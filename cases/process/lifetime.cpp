@@ -6,9 +6,9 @@
 
 #include <cfenv>
 
-#include "harness/worker/child.h"
-#include "harness/worker/probe.h"
-#include "harness/worker/threads.h"
+#include "harness/probe/child.h"
+#include "harness/probe/probe.h"
+#include "harness/probe/threads.h"
 
 namespace conform {
 namespace {
@@ -43,7 +43,7 @@ CONFORM_PROBE(fork_after_use) {
   probe.step("using the device in the parent");
   probe.expect(use(), "the device works before the fork");
   probe.step("using it in a forked child");
-  const ChildEnd end = run_in_child(probe.backend().host(), use);
+  const ChildEnd end = run_in_child(probe.backend().runtime(), use);
   probe.expect(end.kind == ChildEnd::Kind::right || end.kind == ChildEnd::Kind::raised,
                "the child works, or raises an exception", end.text);
   probe.step("using it in the parent again");
@@ -54,7 +54,7 @@ CONFORM_PROBE(child_drops_tensors) {
   const at::Tensor host = probe.host_values({8});
   at::Tensor inherited = probe.upload(host);
   probe.step("dropping an inherited tensor in a forked child");
-  const ChildEnd end = run_in_child(probe.backend().host(), [&] {
+  const ChildEnd end = run_in_child(probe.backend().runtime(), [&] {
     inherited.reset();
     return host.add(1).defined();
   });

@@ -1,7 +1,7 @@
 #include <ATen/Context.h>
 #include <ATen/DeviceAccelerator.h>
 
-#include "harness/worker/probe.h"
+#include "harness/probe/probe.h"
 
 namespace conform {
 namespace {

@@ -1,6 +1,6 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 
-#include "harness/worker/probe.h"
+#include "harness/probe/probe.h"
 
 namespace conform {
 namespace {

@@ -1,6 +1,6 @@
 #include <ATen/Context.h>
 
-#include "harness/worker/probe.h"
+#include "harness/probe/probe.h"
 
 namespace conform {
 

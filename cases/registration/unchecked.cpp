@@ -2,8 +2,8 @@
 
 #include <ATen/core/dispatch/Dispatcher.h>
 
-#include "harness/worker/probe.h"
-#include "harness/worker/torch_compat.h"
+#include "harness/device/torch_compat.h"
+#include "harness/probe/probe.h"
 
 namespace conform {
 namespace {

@@ -18,7 +18,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "harness/model/errors.h"
+#include "harness/base/errors.h"
 
 namespace conform {
 namespace {

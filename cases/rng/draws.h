@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "harness/worker/probe.h"
-#include "harness/worker/statistics.h"
+#include "harness/numerics/statistics.h"
+#include "harness/probe/probe.h"
 
 namespace conform {
 

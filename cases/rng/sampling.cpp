@@ -6,8 +6,8 @@
 #include <ATen/ops/randperm.h>
 
 #include "cases/rng/draws.h"
-#include "harness/worker/layout.h"
-#include "harness/worker/threads.h"
+#include "harness/numerics/layout.h"
+#include "harness/probe/threads.h"
 
 namespace conform {
 namespace {

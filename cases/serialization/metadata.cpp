@@ -1,6 +1,6 @@
 #include <torch/csrc/jit/serialization/pickler_helper.h>
 
-#include "harness/worker/probe.h"
+#include "harness/probe/probe.h"
 
 namespace conform {
 

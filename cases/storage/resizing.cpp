@@ -3,7 +3,7 @@
 #include <ATen/Context.h>
 #include <ATen/ops/empty.h>
 
-#include "harness/worker/probe.h"
+#include "harness/probe/probe.h"
 
 namespace conform {
 namespace {

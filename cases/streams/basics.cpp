@@ -3,9 +3,9 @@
 #include <c10/core/DeviceGuard.h>
 #include <c10/core/Event.h>
 
-#include "cases/streams/race.h"
-#include "harness/worker/threads.h"
-#include "harness/worker/torch_compat.h"
+#include "harness/device/torch_compat.h"
+#include "harness/probe/race.h"
+#include "harness/probe/threads.h"
 
 namespace conform {
 namespace {

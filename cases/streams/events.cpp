@@ -7,8 +7,8 @@
 #include <cmath>
 #include <set>
 
-#include "harness/worker/probe.h"
-#include "harness/worker/torch_compat.h"
+#include "harness/device/torch_compat.h"
+#include "harness/probe/probe.h"
 
 namespace conform {
 namespace {

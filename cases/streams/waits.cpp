@@ -5,8 +5,8 @@
 
 #include <thread>
 
-#include "cases/streams/race.h"
-#include "harness/model/errors.h"
+#include "harness/base/errors.h"
+#include "harness/probe/race.h"
 
 namespace conform {
 namespace {

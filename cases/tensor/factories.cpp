@@ -3,8 +3,8 @@
 #include <ATen/ops/empty_strided.h>
 #include <ATen/ops/quantize_per_tensor.h>
 
-#include "harness/worker/dtypes.h"
-#include "harness/worker/probe.h"
+#include "harness/numerics/dtypes.h"
+#include "harness/probe/probe.h"
 
 namespace conform {
 namespace {

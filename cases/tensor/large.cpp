@@ -4,7 +4,7 @@
 #include <ATen/ops/full.h>
 #include <ATen/ops/index_put.h>
 
-#include "harness/worker/probe.h"
+#include "harness/probe/probe.h"
 
 namespace conform {
 namespace {

@@ -1,5 +1,5 @@
-#include "harness/worker/dtypes.h"
-#include "harness/worker/probe.h"
+#include "harness/numerics/dtypes.h"
+#include "harness/probe/probe.h"
 
 namespace conform {
 

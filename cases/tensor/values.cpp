@@ -8,8 +8,8 @@
 #include <ATen/ops/mm.h>
 #include <ATen/ops/mul.h>
 
-#include "harness/worker/probe.h"
-#include "harness/worker/threads.h"
+#include "harness/probe/probe.h"
+#include "harness/probe/threads.h"
 
 namespace conform {
 

@@ -2,8 +2,8 @@
 #include <ATen/ops/view_as_complex.h>
 #include <ATen/ops/view_as_real.h>
 
-#include "harness/worker/layout.h"
-#include "harness/worker/probe.h"
+#include "harness/numerics/layout.h"
+#include "harness/probe/probe.h"
 
 namespace conform {
 namespace {

@@ -2,16 +2,16 @@ if(NOT OPENREG_PYTHON)
   return()
 endif()
 
-Python_add_library(conform_python MODULE WITH_SOABI
-  calls_binding.cpp module.cpp probe_binding.cpp profiler_binding.cpp python_host.cpp recorder_binding.cpp)
-openreg_use_kineto(profiler_binding.cpp)
+file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
+Python_add_library(conform_python MODULE WITH_SOABI ${sources})
+openreg_use_kineto(bindings/profiler.cpp)
 set_target_properties(conform_python PROPERTIES
   OUTPUT_NAME _native
   LIBRARY_OUTPUT_DIRECTORY ${OPENREG_PYTHON_DIR}/openreg_conform
   CXX_VISIBILITY_PRESET hidden)
 # Probes register themselves, so nothing here refers to their library.
 target_link_options(conform_python PRIVATE LINKER:--no-as-needed)
-target_link_libraries(conform_python PRIVATE conform_cases ${OPENREG_TORCH_PYTHON_LIBRARY})
+target_link_libraries(conform_python PRIVATE conform_worker conform_cases ${OPENREG_TORCH_PYTHON_LIBRARY})
 target_include_directories(conform_python SYSTEM PRIVATE ${OPENREG_PYBIND11_DIR})
 openreg_use_torch(conform_python UNOPTIMIZED)
 openreg_own_headers(conform_python)

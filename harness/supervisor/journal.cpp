@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 #include <unistd.h>
 
-#include "harness/model/json_fields.h"
-#include "harness/supervisor/answers.h"
+#include "harness/base/json_fields.h"
+#include "harness/protocol/answers.h"
 
 namespace conform {
 namespace {

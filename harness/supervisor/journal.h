@@ -2,8 +2,8 @@
 
 #include <istream>
 
-#include "harness/model/run.h"
-#include "harness/supervisor/posix.h"
+#include "harness/base/posix.h"
+#include "harness/results/run.h"
 
 namespace conform {
 
@@ -35,7 +35,7 @@ struct EarlierTry {
   std::string command;
   std::string plan;
   std::string shard;  ///< As "2/4"; empty for none.
-  HostInfo host;
+  RuntimeInfo host;
   BackendInfo backend;
   size_t results = 0;
   size_t length = 0;  ///< Of its whole lines.

@@ -2,9 +2,9 @@
 
 #include <charconv>
 
-#include "harness/model/operator_cases.h"
-#include "harness/model/protocol.h"
-#include "harness/model/text.h"
+#include "harness/base/text.h"
+#include "harness/catalog/operators/cases.h"
+#include "harness/protocol/protocol.h"
 
 namespace conform {
 namespace {
@@ -22,21 +22,21 @@ std::optional<int64_t> lost_in(const Result& result, std::string_view kind) {
   return parsed.ec == std::errc() ? std::optional(number) : std::nullopt;
 }
 
-Attempt run_past_host_faults(CaseRunner& runner, const PlannedCase& planned, Briefing briefing) {
-  const bool shrinks = briefing.more_parameters.value("shrink", true);
+Attempt run_past_host_faults(WorkerPool& pool, const PlannedCase& planned, CaseRequest request) {
+  const bool shrinks = request.more_parameters.value("shrink", true);
   std::set<int64_t> avoided;
   double seconds = 0;
-  const auto run_once = [&](const Briefing& told) {
-    Attempt attempt = runner.run(planned, told);
+  const auto run_once = [&](const CaseRequest& told) {
+    Attempt attempt = pool.run(planned, told);
     attempt.result.seconds = seconds += attempt.result.seconds;
     attempt.avoided = avoided;
     return attempt;
   };
   for (size_t left_out = 0;; ++left_out) {
-    Attempt attempt = run_once(briefing);
+    Attempt attempt = run_once(request);
     if (shrinks && lost_in(attempt.result, protocol::kHostCallStep)) {
       // It may have been lost in shrinking a wrong call, and to leave that call out would hide the failure.
-      Briefing unshrunk = briefing;
+      CaseRequest unshrunk = request;
       unshrunk.more_parameters["shrink"] = false;
       attempt = run_once(unshrunk);
     }
@@ -57,22 +57,22 @@ Attempt run_past_host_faults(CaseRunner& runner, const PlannedCase& planned, Bri
       return attempt;
     }
     avoided.insert(*call);
-    briefing.more_parameters["avoid"] = avoided;
+    request.more_parameters["avoid"] = avoided;
   }
 }
 
-void describe_loss(CaseRunner& runner, const PlannedCase& planned, Briefing briefing, Attempt& attempt) {
+void describe_loss(WorkerPool& pool, const PlannedCase& planned, CaseRequest request, Attempt& attempt) {
   Result& result = attempt.result;
   const std::optional<int64_t> call = lost_in(result, protocol::kDeviceCallStep);
   if (!call) {
     return;
   }
-  briefing.more_parameters["avoid"] = attempt.avoided;
-  briefing.more_parameters["describe"] = *call;
+  request.more_parameters["avoid"] = attempt.avoided;
+  request.more_parameters["describe"] = *call;
   Result described;
   // Either ends the run at its next step, and must not take this result with it.
   try {
-    described = runner.run(planned, briefing).result;
+    described = pool.run(planned, request).result;
   } catch (const StartFailed&) {
     return;
   } catch (const Interrupted&) {
@@ -88,12 +88,12 @@ void describe_loss(CaseRunner& runner, const PlannedCase& planned, Briefing brie
 
 }  // namespace
 
-Attempt run_case(CaseRunner& runner, const PlannedCase& planned, const Briefing& briefing) {
+Attempt run_case(WorkerPool& pool, const PlannedCase& planned, const CaseRequest& request) {
   if (operator_of(*planned.definition).empty()) {
-    return runner.run(planned, briefing);
+    return pool.run(planned, request);
   }
-  Attempt attempt = run_past_host_faults(runner, planned, briefing);
-  describe_loss(runner, planned, briefing, attempt);
+  Attempt attempt = run_past_host_faults(pool, planned, request);
+  describe_loss(pool, planned, request, attempt);
   return attempt;
 }
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "harness/model/protocol.h"
-#include "harness/model/text.h"
+#include "harness/base/text.h"
+#include "harness/protocol/protocol.h"
 
 namespace conform {
 namespace {
@@ -26,16 +26,16 @@ bool ends_case(const std::optional<Result>& result) {
 
 std::string name_of_rank(size_t rank) { return "rank " + std::to_string(rank); }
 
-void begin_all(Ranks& ranks, const PlannedCase& planned, Briefing briefing) {
-  const std::string store = ranks.front()->host().channel().folder() / protocol::kScratch / "store";
-  const auto multi_device = briefing.capabilities.find("multi_device");
-  const bool two_devices = multi_device != briefing.capabilities.end() && multi_device->second;
+void begin_all(Ranks& ranks, const PlannedCase& planned, CaseRequest request) {
+  const std::string store = ranks.front()->process().pipes().folder() / protocol::kScratch / "store";
+  const auto multi_device = request.capabilities.find("multi_device");
+  const bool two_devices = multi_device != request.capabilities.end() && multi_device->second;
   for (size_t rank = 0; rank < ranks.size(); ++rank) {
-    briefing.more_parameters.update({{"rank", rank},
-                                     {"ranks", ranks.size()},
-                                     {"store", store},
-                                     {"on", rank > 0 && two_devices ? "second" : "first"}});
-    ranks[rank]->begin(planned, briefing);
+    request.more_parameters.update({{"rank", rank},
+                                    {"ranks", ranks.size()},
+                                    {"store", store},
+                                    {"on", rank > 0 && two_devices ? "second" : "first"}});
+    ranks[rank]->begin(planned, request);
   }
 }
 
@@ -43,7 +43,7 @@ template <typename Action>
 Result result_or_loss(const PlannedCase& planned, const Action& action) {
   try {
     return action();
-  } catch (const HostLost& lost) {
+  } catch (const ProcessLost& lost) {
     Result result = blank_result(planned);
     blame(result, lost);
     return result;
@@ -58,7 +58,7 @@ Results await_results(EventLoop& loop, Ranks& ranks, const PlannedCase& planned,
   const auto one_is_ready = [&] {
     loop.throw_if_interrupted();
     for (ready = 0; ready < ranks.size(); ++ready) {
-      if (!results[ready] && ranks[ready]->host().is_ready()) {
+      if (!results[ready] && ranks[ready]->process().is_ready()) {
         return true;
       }
     }
@@ -79,9 +79,9 @@ void time_out(Ranks& ranks, Results& results, const PlannedCase& planned, double
   const size_t peer = 1 - rank;
   const std::string where = results[peer]
                                 ? " had finished"
-                                : " was waiting too, at: " + printable(ranks[peer]->host().channel().step());
-  results[rank] =
-      result_or_loss(planned, [&]() -> Result { ranks[rank]->host().lose_to_deadline("answer", seconds); });
+                                : " was waiting too, at: " + printable(ranks[peer]->process().pipes().step());
+  results[rank] = result_or_loss(
+      planned, [&]() -> Result { ranks[rank]->process().lose_to_deadline("answer", seconds); });
   results[rank]->evidence.hint = name_of_rank(peer) + where;
 }
 
@@ -91,7 +91,7 @@ void judge_exits(Ranks& ranks, Results& results, bool orderly) {
     worker->ask_to_quit(orderly);
   }
   for (size_t rank = 0; rank < ranks.size(); ++rank) {
-    if (const std::optional<HostLost> bad = ranks[rank]->await_exit(); bad && orderly) {
+    if (const std::optional<ProcessLost> bad = ranks[rank]->await_exit(); bad && orderly) {
       blame(results[rank].value(), at_exit(*bad), " at exit");
     }
   }
@@ -99,10 +99,10 @@ void judge_exits(Ranks& ranks, Results& results, bool orderly) {
 
 }  // namespace
 
-Result run_on_ranks(EventLoop& loop, Ranks& ranks, const PlannedCase& planned, const Briefing& briefing) {
+Result run_on_ranks(EventLoop& loop, Ranks& ranks, const PlannedCase& planned, const CaseRequest& request) {
   const Clock::time_point start = Clock::now();
   const double seconds = ranks.front()->seconds_allowed(*planned.definition);
-  begin_all(ranks, planned, briefing);
+  begin_all(ranks, planned, request);
   Results results = await_results(loop, ranks, planned, seconds);
   if (std::ranges::none_of(results, ends_case)) {
     if (results.front() && results.back()) {

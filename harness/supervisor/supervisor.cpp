@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <list>
 
-#include "harness/model/errors.h"
-#include "harness/model/text.h"
-#include "harness/supervisor/lanes.h"
+#include "harness/base/errors.h"
+#include "harness/base/text.h"
+#include "harness/supervisor/jobs.h"
 #include "harness/supervisor/operator_runner.h"
-#include "harness/supervisor/result_book.h"
+#include "harness/supervisor/result_store.h"
 
 namespace conform {
 namespace {
@@ -35,22 +35,22 @@ class Supervisor {
         run_(run),
         observer_(observer),
         notice_([&observer](const std::string& text) { observer.notice(text); }),
-        book_(catalog, plan, options, run, observer),
-        exit_index_(book_.index_of(kCleanExitCase)) {}
+        store_(catalog, plan, options, run, observer),
+        exit_index_(store_.index_of(kCleanExitCase)) {}
 
   void run(const EarlierTry& earlier) {
     try {
       EventLoop loop([this] { observer_.heartbeat(); });
-      CaseRunner runner(loop, options_.worker, notice_);
-      if (load(runner, earlier)) {
+      WorkerPool pool(loop, options_.worker, notice_);
+      if (load(pool, earlier)) {
         if (options_.jobs > 1) {
-          parallel_pass(loop, runner);
+          parallel_pass(loop, pool);
         }
-        serial_pass(runner);
-        runner.retire_shared_worker();
-        book_.regroup();
-        rerun_suspects(runner);
-        judge_exits(runner);
+        serial_pass(pool);
+        pool.retire_shared_worker();
+        store_.regroup();
+        rerun_faults(pool);
+        judge_exits(pool);
       }
       loop.throw_if_interrupted();
     } catch (const Interrupted& interrupted) {
@@ -65,7 +65,7 @@ class Supervisor {
     }
     // Again, for a run that ended early.
     FailureGroups::assign(run_.results);
-    run_.unreached = book_.operators().unreached(run_.results);
+    run_.unreached = store_.operators().unreached(run_.results);
     for (Result& result : run_.results) {
       if (result.outcome == Outcome::not_run && result.message.empty()) {
         result.message = why_not_run_;
@@ -80,14 +80,14 @@ class Supervisor {
     why_not_run_ = one_line(message);
   }
 
-  bool load(CaseRunner& runner, const EarlierTry& earlier) {
+  bool load(WorkerPool& pool, const EarlierTry& earlier) {
     observer_.activity("loading the backend");
     try {
-      runner.load_first();
+      pool.load_first();
       const std::vector<std::string> sources = run_.backend.sources;
-      run_.backend = runner.factory().backend_info();
+      run_.backend = pool.factory().backend_info();
       run_.backend.sources = sources;
-      run_.backend.fingerprint = fingerprint_of_files(runner.factory().backend_files());
+      run_.backend.fingerprint = fingerprint_of_files(pool.factory().backend_files());
     } catch (const StartFailed& failed) {
       if (failed.kind == StartFailed::Kind::bad_input) {
         throw InputError(failed.failure.cause + "\n" + failed.failure.next_step);
@@ -96,12 +96,12 @@ class Supervisor {
       run_.load_failure = failed.failure;
       why_not_run_ = "the backend did not load";
     }
-    run_.host = runner.factory().host_info();
+    run_.host = pool.factory().host_info();
     const bool resumes = earlier.results > 0;
     if (run_.load_failure) {
       // An earlier journal is left for the next try.
       if (!resumes) {
-        book_.open(/*resumes=*/false);
+        store_.open(/*resumes=*/false);
       }
       return false;
     }
@@ -109,59 +109,59 @@ class Supervisor {
       require_same_backend(earlier, run_);
     }
     observer_.backend_loaded(run_);
-    book_.open(resumes);
+    store_.open(resumes);
     if ((resumes || options_.jobs > 1) &&
         std::ranges::any_of(run_.results, [](const Result& result) { return !result.op.name.empty(); })) {
-      book_.operators().learn_kernels(runner);
+      store_.operators().learn_kernels(pool);
     }
     return true;
   }
 
-  bool is_open(size_t index) const { return !book_.is_done(index) && index != exit_index_; }
+  bool is_open(size_t index) const { return !store_.is_done(index) && index != exit_index_; }
 
   /// It leaves the cases that must be alone, and those that wait for them.
-  void parallel_pass(EventLoop& loop, CaseRunner& runner) {
-    runner.retire_shared_worker();
+  void parallel_pass(EventLoop& loop, WorkerPool& pool) {
+    pool.retire_shared_worker();
     std::list<size_t> waiting;
     for (size_t index = 0; index < plan_.size(); ++index) {
       if (is_open(index)) {
         waiting.push_back(index);
       }
     }
-    Lanes lanes(loop, plan_, options_.worker, std::min(options_.jobs, waiting.size()), notice_);
+    Jobs jobs(loop, plan_, options_.worker, std::min(options_.jobs, waiting.size()), notice_);
     std::set<std::string> busy_operators;
     while (true) {
-      start_ready_cases(lanes, waiting, busy_operators);
-      if (lanes.all_idle()) {
+      start_ready_cases(jobs, waiting, busy_operators);
+      if (jobs.all_idle()) {
         break;
       }
-      auto [index, attempt] = lanes.wait();
+      auto [index, attempt] = jobs.wait();
       busy_operators.erase(attempt.result.op.name);
-      book_.finish(index, std::move(attempt));
-      journal_bad_exit(lanes.exits());
+      store_.finish(index, std::move(attempt));
+      journal_bad_exit(jobs.exits());
     }
-    lanes.retire();
-    runner.exits().add(lanes.exits());
+    jobs.retire();
+    pool.exits().add(jobs.exits());
   }
 
-  void start_ready_cases(Lanes& lanes, std::list<size_t>& waiting, std::set<std::string>& busy_operators) {
-    // While other lanes work, a long stretch of cases that wait for them is not worth scanning each time.
+  void start_ready_cases(Jobs& jobs, std::list<size_t>& waiting, std::set<std::string>& busy_operators) {
+    // While other jobs work, a long stretch of cases that wait for them is not worth scanning each time.
     constexpr size_t most_passed_over = 256;
     size_t passed_over = 0;
-    for (auto next = waiting.begin(); next != waiting.end() && lanes.idle() > 0 && book_.stopper().empty() &&
-                                      (passed_over < most_passed_over || lanes.all_idle());) {
+    for (auto next = waiting.begin(); next != waiting.end() && jobs.idle() > 0 && store_.stopper().empty() &&
+                                      (passed_over < most_passed_over || jobs.all_idle());) {
       const size_t index = *next;
       // An operator's cases take turns, since a hang in one decides those after it.
       const std::string name = run_.results[index].op.name;
-      if (!book_.is_ready(index) || busy_operators.contains(name)) {
+      if (!store_.is_ready(index) || busy_operators.contains(name)) {
         ++next;
         ++passed_over;
         continue;
       }
       next = waiting.erase(next);
-      if (!book_.settle(index) && !plan_[index].definition->alone) {
+      if (!store_.finish_without_running(index) && !plan_[index].definition->alone) {
         observer_.activity(plan_[index].definition->id);
-        lanes.start(index, book_.briefing(index));
+        jobs.start(index, store_.request(index));
         if (!name.empty()) {
           busy_operators.insert(name);
         }
@@ -169,50 +169,50 @@ class Supervisor {
     }
   }
 
-  void serial_pass(CaseRunner& runner) {
-    for (size_t index = 0; index < plan_.size() && book_.stopper().empty(); ++index) {
-      if (!is_open(index) || book_.settle(index)) {
+  void serial_pass(WorkerPool& pool) {
+    for (size_t index = 0; index < plan_.size() && store_.stopper().empty(); ++index) {
+      if (!is_open(index) || store_.finish_without_running(index)) {
         continue;
       }
       observer_.activity(plan_[index].definition->id);
-      if (book_.is_operator_case(index)) {
-        book_.operators().learn_kernels(runner);
+      if (store_.is_operator_case(index)) {
+        store_.operators().learn_kernels(pool);
       }
-      book_.finish(index, run_case(runner, plan_[index], book_.briefing(index)));
-      journal_bad_exit(runner.exits());
-      if (book_.stopper().empty()) {
-        runner.check_health(run_.results[index]);
+      store_.finish(index, run_case(pool, plan_[index], store_.request(index)));
+      journal_bad_exit(pool.exits());
+      if (store_.stopper().empty()) {
+        pool.check_health(run_.results[index]);
       }
     }
-    if (!book_.stopper().empty()) {
-      why_not_run_ = "--fail-fast stopped the run at " + book_.stopper();
+    if (!store_.stopper().empty()) {
+      why_not_run_ = "--fail-fast stopped the run at " + store_.stopper();
     }
   }
 
-  void rerun_suspects(CaseRunner& runner) {
-    for (ResultBook::Suspect& suspect : book_.suspects()) {
-      journal_bad_exit(runner.exits());
-      const PlannedCase& planned = plan_[suspect.index];
-      Result& result = run_.results[suspect.index];
-      Briefing briefing = book_.briefing(suspect.index);
-      if (book_.is_operator_case(suspect.index)) {
-        if (!book_.operators().allows_rerun(result)) {
+  void rerun_faults(WorkerPool& pool) {
+    for (ResultStore::PendingRerun& pending : store_.pending_reruns()) {
+      journal_bad_exit(pool.exits());
+      const PlannedCase& planned = plan_[pending.index];
+      Result& result = run_.results[pending.index];
+      CaseRequest request = store_.request(pending.index);
+      if (store_.is_operator_case(pending.index)) {
+        if (!store_.operators().allows_rerun(result)) {
           continue;
         }
         // Only its outcome is wanted.
-        briefing.more_parameters = {{"shrink", false}, {"avoid", suspect.avoided}};
+        request.more_parameters = {{"shrink", false}, {"avoid", pending.avoided}};
       }
       observer_.activity("again, alone: " + planned.definition->id);
-      if (runner.run_alone(planned, briefing).outcome != Outcome::pass) {
+      if (pool.run_alone(planned, request).outcome != Outcome::pass) {
         continue;
       }
       result.flaky = true;
-      result.ran_after = std::move(suspect.ran_after);
+      result.ran_after = std::move(pending.ran_after);
       result.message += "; it passed alone in a new worker, so it is flaky";
       if (!result.ran_after.empty()) {
         result.message += " or depends on the cases before it";
       }
-      book_.record(result);
+      store_.record(result);
     }
   }
 
@@ -233,19 +233,19 @@ class Supervisor {
   void journal_bad_exit(const ExitRecord& exits) {
     if (exits.bad && exit_index_ && plan_[*exit_index_].definition->skipped_because.empty() &&
         !std::exchange(bad_exit_journalled_, true)) {
-      book_.record(result_of_exits(exits));
+      store_.record(result_of_exits(exits));
     }
   }
 
-  void judge_exits(CaseRunner& runner) {
-    if (!exit_index_ || book_.is_done(*exit_index_) || book_.settle(*exit_index_)) {
+  void judge_exits(WorkerPool& pool) {
+    if (!exit_index_ || store_.is_done(*exit_index_) || store_.finish_without_running(*exit_index_)) {
       return;
     }
     observer_.activity(std::string(kCleanExitCase));
     const Clock::time_point start = Clock::now();
-    Result result = result_of_exits(runner.review_exits());
+    Result result = result_of_exits(pool.review_exits());
     result.seconds = seconds_since(start);
-    book_.finish(*exit_index_, {.result = std::move(result)});
+    store_.finish(*exit_index_, {.result = std::move(result)});
   }
 
   /// A bad exit comes of what its worker ran, so the command must run that again.
@@ -274,8 +274,8 @@ class Supervisor {
   Run& run_;
   RunObserver& observer_;
 
-  CaseRunner::Notice notice_;
-  ResultBook book_;
+  WorkerPool::Notice notice_;
+  ResultStore store_;
   std::optional<size_t> exit_index_;
   bool bad_exit_journalled_ = false;
   std::string why_not_run_;

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "harness/model/plan.h"
-#include "harness/model/run.h"
+#include "harness/catalog/plan.h"
+#include "harness/results/run.h"
 #include "harness/supervisor/journal.h"
 #include "harness/supervisor/options.h"
 

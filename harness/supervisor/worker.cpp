@@ -3,26 +3,26 @@
 #include <nlohmann/json.hpp>
 #include <unistd.h>
 
-#include "harness/model/text.h"
-#include "harness/supervisor/answers.h"
-#include "harness/supervisor/load_diagnosis.h"
+#include "harness/base/text.h"
+#include "harness/protocol/answers.h"
+#include "harness/supervisor/diagnosis/load_diagnosis.h"
 
 namespace conform {
 namespace {
 
 using nlohmann::json;
 
-StartFailed refusal_in(const json& answer, Host& host) {
+StartFailed refusal_in(const json& answer, ChildProcess& process) {
   StartFailed failed;
   failed.kind = flag_at(answer, "bad_input") ? StartFailed::Kind::bad_input : StartFailed::Kind::refused;
   failed.failure.cause = text_at(answer, "cause");
   failed.failure.next_step = text_at(answer, "next_step");
   failed.failure.evidence.stack = text_at(answer, "stack");
-  failed.failure.evidence.output = printable(host.channel().output());
+  failed.failure.evidence.output = printable(process.pipes().output());
   return failed;
 }
 
-StartFailed loss_during(const std::string& phase, const HostLost& lost, std::string next_step) {
+StartFailed loss_during(const std::string& phase, const ProcessLost& lost, std::string next_step) {
   return {.kind = lost.outcome == Outcome::timeout ? StartFailed::Kind::hung : StartFailed::Kind::died,
           .failure = {.cause = "the worker " + lost.what + " while " + phase,
                       .next_step = std::move(next_step),
@@ -63,69 +63,69 @@ double Worker::seconds_allowed(const Case& definition) const {
   return is_initialized(definition.worker) ? seconds : std::max(seconds, deadlines_.load);
 }
 
-Result Worker::run(const PlannedCase& planned, const Briefing& briefing) {
-  begin(planned, briefing);
+Result Worker::run(const PlannedCase& planned, const CaseRequest& request) {
+  begin(planned, request);
   return finish(planned);
 }
 
-void Worker::begin(const PlannedCase& planned, const Briefing& briefing) {
+void Worker::begin(const PlannedCase& planned, const CaseRequest& request) {
   const Case& definition = *planned.definition;
   json parameters = definition.parameters;
-  parameters.update(briefing.more_parameters);
-  host_->channel().forget_traces();
-  host_->send({{"type", "run"},
-               {"id", definition.id},
-               {"probe", definition.probe.name},
-               {"python_file", definition.probe.python_file.string()},
-               {"parameters", std::move(parameters)},
-               {"provides", !definition.provides.empty()},
-               {"capabilities", briefing.capabilities}});
+  parameters.update(request.more_parameters);
+  process_->pipes().forget_traces();
+  process_->send({{"type", "run"},
+                  {"id", definition.id},
+                  {"probe", definition.probe.name},
+                  {"python_file", definition.probe.python_file.string()},
+                  {"parameters", std::move(parameters)},
+                  {"provides", !definition.provides.empty()},
+                  {"capabilities", request.capabilities}});
 }
 
 Result Worker::finish(const PlannedCase& planned) {
-  const json answer = host_->receive("result", seconds_allowed(*planned.definition));
+  const json answer = process_->receive("result", seconds_allowed(*planned.definition));
   std::optional<Result> result = result_in(answer, planned);
   if (!result) {
-    host_->reject(as_text(answer));
+    process_->reject(as_text(answer));
   }
   if (is_fault(result->outcome) || result->outcome == Outcome::error) {
-    result->evidence.output = printable(host_->channel().output());
+    result->evidence.output = printable(process_->pipes().output());
   }
   history_.push_back(planned.definition);
   return std::move(*result);
 }
 
 std::vector<std::string> Worker::kernels() {
-  host_->channel().forget_traces();
-  host_->send({{"type", "kernels"}});
-  return operators_in(host_->receive("kernels", deadlines_.start));
+  process_->pipes().forget_traces();
+  process_->send({{"type", "kernels"}});
+  return operators_in(process_->receive("kernels", deadlines_.start));
 }
 
 bool Worker::healthy() {
   try {
-    host_->send({{"type", "health"}});
-    return flag_at(host_->receive("health", deadlines_.health), "ok");
-  } catch (const HostLost&) {
+    process_->send({{"type", "health"}});
+    return flag_at(process_->receive("health", deadlines_.health), "ok");
+  } catch (const ProcessLost&) {
     return false;
   }
 }
 
-std::optional<HostLost> Worker::quit(bool orderly) {
+std::optional<ProcessLost> Worker::quit(bool orderly) {
   ask_to_quit(orderly);
   return await_exit();
 }
 
 void Worker::ask_to_quit(bool orderly) {
-  host_->channel().forget_traces();
-  host_->send({{"type", "quit"}, {"orderly", orderly}});
+  process_->pipes().forget_traces();
+  process_->send({{"type", "quit"}, {"orderly", orderly}});
 }
 
-std::optional<HostLost> Worker::await_exit() {
+std::optional<ProcessLost> Worker::await_exit() {
   try {
-    host_->receive("bye", deadlines_.shutdown);
-    host_->await_clean_exit(deadlines_.shutdown);
+    process_->receive("bye", deadlines_.shutdown);
+    process_->await_clean_exit(deadlines_.shutdown);
     return std::nullopt;
-  } catch (const HostLost& lost) {
+  } catch (const ProcessLost& lost) {
     return lost;
   }
 }
@@ -137,49 +137,49 @@ std::unique_ptr<Worker> WorkerFactory::start(WorkerKind kind) {
   if (options_.unfit) {
     throw StartFailed{.kind = StartFailed::Kind::refused, .failure = *options_.unfit};
   }
-  std::unique_ptr<Host> host;
+  std::unique_ptr<ChildProcess> process;
   try {
     const bool forks = options_.fork && options_.launcher.empty() && options_.import_first.empty();
-    host = forks ? fork_worker() : spawn("worker");
-  } catch (const HostLost& lost) {
+    process = forks ? fork_worker() : spawn("worker");
+  } catch (const ProcessLost& lost) {
     throw loss_during(
         "starting, before the backend was loaded", lost,
         "Check that this command can start and load PyTorch: " + shell_command(launch_.command));
   }
-  host->send({{"type", "configure"},
-              {"libraries", options_.libraries},
-              {"modules", options_.modules},
-              {"entry_points", options_.entry_points},
-              {"init", options_.init},
-              {"name", options_.name},
-              {"compiler", options_.compiler},
-              {"devices", options_.devices},
-              {"seed", options_.seed}});
+  process->send({{"type", "configure"},
+                 {"libraries", options_.libraries},
+                 {"modules", options_.modules},
+                 {"entry_points", options_.entry_points},
+                 {"init", options_.init},
+                 {"name", options_.name},
+                 {"compiler", options_.compiler},
+                 {"devices", options_.devices},
+                 {"seed", options_.seed}});
   if (kind != WorkerKind::unloaded) {
     try {
-      load(*host, is_initialized(kind));
-    } catch (const HostLost& lost) {
+      load(*process, is_initialized(kind));
+    } catch (const ProcessLost& lost) {
       throw loss_during("loading the backend", lost,
                         "Look at the backend's static initialisers, import and device initialisation. Try "
                         "--no-fork if its driver cannot start in a forked process, and a longer --timeout if "
                         "it is slow.");
     }
   }
-  return std::make_unique<Worker>(std::move(host), options_.deadlines);
+  return std::make_unique<Worker>(std::move(process), options_.deadlines);
 }
 
-std::unique_ptr<Host> WorkerFactory::spawn(const std::string& mode) {
-  auto host = std::make_unique<Host>(loop_);
-  host->spawn(launch_, mode, !options_.launcher.empty());
-  greet(*host);
-  return host;
+std::unique_ptr<ChildProcess> WorkerFactory::spawn(const std::string& mode) {
+  auto process = std::make_unique<ChildProcess>(loop_);
+  process->spawn(launch_, mode, !options_.launcher.empty());
+  greet(*process);
+  return process;
 }
 
-std::unique_ptr<Host> WorkerFactory::fork_worker() {
+std::unique_ptr<ChildProcess> WorkerFactory::fork_worker() {
   if (parent_) {
     try {
       return fork_from_parent();
-    } catch (const HostLost&) {
+    } catch (const ProcessLost&) {
       // The parent never held the backend, so its loss says nothing of the backend.
       parent_.reset();
     }
@@ -188,46 +188,46 @@ std::unique_ptr<Host> WorkerFactory::fork_worker() {
   return fork_from_parent();
 }
 
-std::unique_ptr<Host> WorkerFactory::fork_from_parent() {
+std::unique_ptr<ChildProcess> WorkerFactory::fork_from_parent() {
   // The factory holds a parent only while it is known to answer.
-  std::unique_ptr<Host> parent = std::move(parent_);
-  auto host = std::make_unique<Host>(loop_);
-  parent->send({{"type", "fork"}, {"folder", host->channel().folder().string()}});
+  std::unique_ptr<ChildProcess> parent = std::move(parent_);
+  auto process = std::make_unique<ChildProcess>(loop_);
+  parent->send({{"type", "fork"}, {"folder", process->pipes().folder().string()}});
   const json answer = parent->receive("forked", options_.deadlines.start);
   const pid_t pid = pid_in(answer);
   if (!is_child(pid)) {
     parent->reject(as_text(answer));
   }
   parent_ = std::move(parent);
-  host->adopt(pid);
-  greet(*host);
-  return host;
+  process->adopt(pid);
+  greet(*process);
+  return process;
 }
 
-void WorkerFactory::greet(Host& host) {
-  const json answer = host.receive("hello", options_.deadlines.start, /*may_fail=*/true);
+void WorkerFactory::greet(ChildProcess& process) {
+  const json answer = process.receive("hello", options_.deadlines.start, /*may_fail=*/true);
   if (text_at(answer, "type") == "failed") {
-    throw refusal_in(answer, host);
+    throw refusal_in(answer, process);
   }
-  std::optional<HostInfo> info = host_in(answer);
+  std::optional<RuntimeInfo> info = host_in(answer);
   if (!info) {
-    host.reject(as_text(answer));
+    process.reject(as_text(answer));
   }
   host_info_ = std::move(*info);
-  host.note_own_id(pid_in(answer));
+  process.note_own_id(pid_in(answer));
 }
 
-void WorkerFactory::load(Host& host, bool initialize) {
-  host.send({{"type", "load"}, {"initialize", initialize}, {"files", !backend_files_}});
-  const json answer = host.receive("loaded", options_.deadlines.load, /*may_fail=*/true);
+void WorkerFactory::load(ChildProcess& process, bool initialize) {
+  process.send({{"type", "load"}, {"initialize", initialize}, {"files", !backend_files_}});
+  const json answer = process.receive("loaded", options_.deadlines.load, /*may_fail=*/true);
   if (text_at(answer, "type") == "failed") {
-    StartFailed failed = refusal_in(answer, host);
+    StartFailed failed = refusal_in(answer, process);
     explain_loader_error(failed.failure, text_at(answer, "library"), host_info_);
     throw failed;
   }
   std::optional<BackendInfo> info = backend_in(answer);
   if (!info) {
-    host.reject(as_text(answer));
+    process.reject(as_text(answer));
   }
   backend_info_ = std::move(*info);
   if (!backend_files_) {

@@ -6,9 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "harness/model/plan.h"
-#include "harness/supervisor/host.h"
+#include "harness/catalog/plan.h"
+#include "harness/results/skip_rules.h"
 #include "harness/supervisor/options.h"
+#include "harness/supervisor/process/child_process.h"
 
 namespace conform {
 
@@ -24,7 +25,7 @@ struct StartFailed {
 Launch launch_for(const WorkerOptions& options);
 
 /// What a worker is told of a case besides its definition.
-struct Briefing {
+struct CaseRequest {
   std::map<std::string, bool> capabilities;
   nlohmann::json more_parameters = nlohmann::json::object();
 };
@@ -32,31 +33,31 @@ struct Briefing {
 /// A configured worker, seen as the requests that it serves.
 class Worker {
  public:
-  Worker(std::unique_ptr<Host> host, const Deadlines& deadlines)
-      : host_(std::move(host)), deadlines_(deadlines) {}
+  Worker(std::unique_ptr<ChildProcess> process, const Deadlines& deadlines)
+      : process_(std::move(process)), deadlines_(deadlines) {}
 
-  /// Throws HostLost.
-  Result run(const PlannedCase& planned, const Briefing& briefing);
+  /// Throws ProcessLost.
+  Result run(const PlannedCase& planned, const CaseRequest& request);
   /// The halves of `run`, for workers that run a case together.
-  void begin(const PlannedCase& planned, const Briefing& briefing);
+  void begin(const PlannedCase& planned, const CaseRequest& request);
   Result finish(const PlannedCase& planned);
   double seconds_allowed(const Case& definition) const;
-  /// The overloads that need a backend kernel. Throws HostLost.
+  /// The overloads that need a backend kernel. Throws ProcessLost.
   std::vector<std::string> kernels();
   /// Whether the device still does a small round trip. A worker that does not is of no further use.
   bool healthy();
   /// Asks the worker to exit, and returns what was wrong with how it did.
-  std::optional<HostLost> quit(bool orderly);
+  std::optional<ProcessLost> quit(bool orderly);
   /// The halves of `quit`.
   void ask_to_quit(bool orderly);
-  std::optional<HostLost> await_exit();
+  std::optional<ProcessLost> await_exit();
 
-  Host& host() { return *host_; }
+  ChildProcess& process() { return *process_; }
   /// The cases that it has finished, in order.
   const std::vector<const Case*>& history() const { return history_; }
 
  private:
-  std::unique_ptr<Host> host_;
+  std::unique_ptr<ChildProcess> process_;
   Deadlines deadlines_;
   std::vector<const Case*> history_;
 };
@@ -70,23 +71,23 @@ class WorkerFactory {
   std::unique_ptr<Worker> start(WorkerKind kind);
 
   /// What the latest host, and the latest load, said of themselves.
-  const HostInfo& host_info() const { return host_info_; }
+  const RuntimeInfo& host_info() const { return host_info_; }
   const BackendInfo& backend_info() const { return backend_info_; }
   /// The files that made up the backend at its first load.
   const std::vector<std::string>& backend_files() const { return *backend_files_; }
 
  private:
-  std::unique_ptr<Host> spawn(const std::string& mode);
-  std::unique_ptr<Host> fork_worker();
-  std::unique_ptr<Host> fork_from_parent();
-  void greet(Host& host);
-  void load(Host& host, bool initialize);
+  std::unique_ptr<ChildProcess> spawn(const std::string& mode);
+  std::unique_ptr<ChildProcess> fork_worker();
+  std::unique_ptr<ChildProcess> fork_from_parent();
+  void greet(ChildProcess& process);
+  void load(ChildProcess& process, bool initialize);
 
   EventLoop& loop_;
   const WorkerOptions& options_;
   Launch launch_;
-  std::unique_ptr<Host> parent_;
-  HostInfo host_info_;
+  std::unique_ptr<ChildProcess> parent_;
+  RuntimeInfo host_info_;
   BackendInfo backend_info_;
   std::optional<std::vector<std::string>> backend_files_;
 };

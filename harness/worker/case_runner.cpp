@@ -5,11 +5,11 @@
 #include <ATen/ops/empty_like.h>
 #include <nlohmann/json.hpp>
 
-#include "harness/model/errors.h"
-#include "harness/model/text.h"
-#include "harness/worker/absence.h"
-#include "harness/worker/last_words.h"
-#include "harness/worker/probe.h"
+#include "harness/base/errors.h"
+#include "harness/base/text.h"
+#include "harness/device/unsupported.h"
+#include "harness/probe/probe.h"
+#include "harness/protocol/step_page.h"
 
 namespace conform {
 namespace {
@@ -68,7 +68,7 @@ std::string without_registrations(const std::string& text) {
   return text.substr(0, std::min(text.find(" This could be because the operator"), size_t{4000}));
 }
 
-void judge_exception(Host& host, Result& result) {
+void judge_exception(Runtime& runtime, Result& result) {
   try {
     throw;
   } catch (const HarnessError& error) {
@@ -79,7 +79,7 @@ void judge_exception(Host& host, Result& result) {
     result.message = result.evidence.found = std::string("the backend did not load: ") + error.what();
     result.evidence.stack = error.stack;
   } catch (...) {
-    const Raised raised = host.current_exception();
+    const Raised raised = runtime.current_exception();
     if (const std::optional<std::string> name = OperatorWatch::missing_operator(raised)) {
       result.outcome = Outcome::unsupported;
       result.message = "the backend does not implement " + *name;
@@ -121,14 +121,14 @@ Result CaseRunner::run(const nlohmann::json& request) const {
     if (python_file.empty()) {
       find_probe(request.at("probe"))(probe);
     } else {
-      backend_.host().run_python_probe(python_file, request.at("probe"), probe);
+      backend_.runtime().run_python_probe(python_file, request.at("probe"), probe);
     }
     if (probe.checks() == 0 && !probe.ending()) {
       throw HarnessError("the probe made no check");
     }
     result.outcome = Outcome::pass;
   } catch (...) {
-    judge_exception(backend_.host(), result);
+    judge_exception(backend_.runtime(), result);
   }
 
   // The probe's own record outranks whatever reached us, so a swallowed failure still fails.
@@ -161,7 +161,7 @@ bool CaseRunner::is_healthy() const {
     const at::Tensor on_device = at::empty({16}, backend_.first_device()).copy_(sent);
     return at::empty_like(sent).zero_().copy_(on_device).equal(sent);
   } catch (...) {
-    backend_.host().current_exception();  // Clears Python's error state.
+    backend_.runtime().current_exception();  // Clears Python's error state.
     return false;
   }
 }

@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
-#include "harness/model/result.h"
-#include "harness/worker/backend.h"
+#include "harness/device/backend.h"
+#include "harness/results/result.h"
 
 namespace conform {
 

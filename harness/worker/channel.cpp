@@ -9,8 +9,8 @@
 #include <csignal>
 #include <cstring>
 
-#include "harness/model/errors.h"
-#include "harness/model/protocol.h"
+#include "harness/base/errors.h"
+#include "harness/protocol/protocol.h"
 
 namespace conform {
 

@@ -13,8 +13,8 @@
 #include <cstdio>
 #include <cstring>
 
-#include "harness/model/errors.h"
-#include "harness/model/protocol.h"
+#include "harness/base/errors.h"
+#include "harness/protocol/protocol.h"
 #include "harness/worker/channel.h"
 
 namespace conform {
@@ -53,7 +53,7 @@ pid_t fork_orphan() {
   return worker;
 }
 
-void settle_in(const std::filesystem::path& folder, pid_t supervisor) {
+void enter_folder(const std::filesystem::path& folder, pid_t supervisor) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != supervisor) {
     _exit(1);
@@ -66,26 +66,26 @@ void settle_in(const std::filesystem::path& folder, pid_t supervisor) {
 
 }  // namespace
 
-std::optional<std::filesystem::path> serve_forks(Host& host, const std::filesystem::path& folder,
+std::optional<std::filesystem::path> serve_forks(Runtime& runtime, const std::filesystem::path& folder,
                                                  pid_t supervisor) {
   hold_lifeline(folder);
   Channel channel(folder);
-  channel.send({{"type", "hello"}, {"pid", getpid()}, {"host", host.info()}});
+  channel.send({{"type", "hello"}, {"pid", getpid()}, {"host", runtime.info()}});
   while (const std::optional<nlohmann::json> request = channel.receive()) {
     if (request->at("type") != "fork") {
       break;
     }
     std::fflush(nullptr);
-    host.before_fork();
+    runtime.before_fork();
     const pid_t worker = fork_orphan();
     const int fork_error = errno;
-    host.after_fork(worker == 0);
+    runtime.after_fork(worker == 0);
     if (worker < 0) {
       throw HarnessError(std::string("cannot fork a worker: ") + std::strerror(fork_error));
     }
     if (worker == 0) {
       std::filesystem::path worker_folder = request->at("folder").get<std::string>();
-      settle_in(worker_folder, supervisor);
+      enter_folder(worker_folder, supervisor);
       return worker_folder;
     }
     channel.send({{"type", "forked"}, {"pid", worker}});

@@ -3,12 +3,12 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "harness/worker/host.h"
+#include "harness/worker/serve.h"
 
 int main(int argc, char** argv) {
   try {
-    conform::Host host;
-    if (!conform::serve(host, {argv + 1, argv + argc})) {
+    conform::Runtime runtime;
+    if (!conform::serve(runtime, {argv + 1, argv + argc})) {
       std::fflush(nullptr);
       std::_Exit(0);
     }

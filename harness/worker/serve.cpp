@@ -1,19 +1,21 @@
+#include "harness/worker/serve.h"
+
 #include <link.h>
 #include <nlohmann/json.hpp>
 #include <unistd.h>
 
 #include <cstdio>
 
-#include "harness/model/errors.h"
-#include "harness/model/json_fields.h"
-#include "harness/model/protocol.h"
-#include "harness/worker/absence.h"
-#include "harness/worker/backend.h"
+#include "harness/base/errors.h"
+#include "harness/base/json_fields.h"
+#include "harness/device/backend.h"
+#include "harness/device/unsupported.h"
+#include "harness/protocol/protocol.h"
+#include "harness/protocol/step_page.h"
 #include "harness/worker/case_runner.h"
 #include "harness/worker/channel.h"
+#include "harness/worker/crash_capture.h"
 #include "harness/worker/fork_server.h"
-#include "harness/worker/host.h"
-#include "harness/worker/last_words.h"
 
 namespace conform {
 namespace {
@@ -48,7 +50,7 @@ std::set<std::string> files_of(Backend& backend, const std::set<std::string>& lo
     return loaded_before.contains(path) || path.starts_with("/lib") || path.starts_with("/usr/lib") ||
            path.find("/lib-dynload/") != std::string::npos;
   });
-  const std::vector<std::string> modules = backend.host().imported_files();
+  const std::vector<std::string> modules = backend.runtime().imported_files();
   files.insert(modules.begin(), modules.end());
   return files;
 }
@@ -76,19 +78,19 @@ json load(Backend& backend, bool initialize, bool lists_files) {
   }
 }
 
-bool serve_cases(Host& host, const std::filesystem::path& folder) {
+bool serve_cases(Runtime& runtime, const std::filesystem::path& folder) {
   hold_lifeline(folder);
   use_one_cpu_thread();
   Channel channel(folder);
-  host.become_worker(folder / protocol::kStack);
-  record_last_words(folder);
-  channel.send({{"type", "hello"}, {"pid", getpid()}, {"host", host.info()}});
+  runtime.become_worker(folder / protocol::kStack);
+  capture_crashes(folder);
+  channel.send({{"type", "hello"}, {"pid", getpid()}, {"host", runtime.info()}});
 
   const std::optional<json> configuration = channel.receive();
   if (!configuration || configuration->at("type") != "configure") {
     return false;
   }
-  Backend backend(host, read_source(*configuration));
+  Backend backend(runtime, read_source(*configuration));
   const CaseRunner runner(backend, configuration->value("seed", uint64_t{0}), folder / protocol::kScratch);
 
   const pid_t worker = getpid();
@@ -123,7 +125,7 @@ bool serve_cases(Host& host, const std::filesystem::path& folder) {
 
 }  // namespace
 
-bool serve(Host& host, const std::vector<std::string>& arguments) {
+bool serve(Runtime& runtime, const std::vector<std::string>& arguments) {
   if (arguments.size() != 3 || (arguments[0] != "parent" && arguments[0] != "worker")) {
     throw HarnessError("this program is started by openreg-conform, not by hand");
   }
@@ -132,9 +134,9 @@ bool serve(Host& host, const std::vector<std::string>& arguments) {
 
   std::optional<std::filesystem::path> folder = arguments[1];
   if (arguments[0] == "parent") {
-    folder = serve_forks(host, arguments[1], std::stoi(arguments[2]));
+    folder = serve_forks(runtime, arguments[1], std::stoi(arguments[2]));
   }
-  return folder && serve_cases(host, *folder);
+  return folder && serve_cases(runtime, *folder);
 }
 
 }  // namespace conform

@@ -1,4 +1,4 @@
-#include "harness/model/names.h"
+#include "harness/base/names.h"
 #include "reports/html/markup.h"
 #include "reports/reports.h"
 

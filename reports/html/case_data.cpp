@@ -4,8 +4,8 @@
 
 #include <unordered_map>
 
-#include "harness/model/names.h"
-#include "harness/model/text.h"
+#include "harness/base/names.h"
+#include "harness/base/text.h"
 #include "reports/html/sections.h"
 
 namespace conform {
@@ -45,8 +45,8 @@ std::string marks_of(const Run& run, const Result& result) {
       marks.emplace_back(name);
     }
   }
-  if (const BaselineReview::Departure* departure = run.departure_of(result)) {
-    marks.push_back(name_of(departure->change));
+  if (const BaselineReview::BaselineChange* change = run.change_of(result)) {
+    marks.push_back(name_of(change->change));
   }
   return join(marks, " ");
 }

@@ -1,8 +1,8 @@
 // compare.html.
 
-#include "harness/model/names.h"
-#include "harness/model/text.h"
-#include "harness/model/verdict.h"
+#include "harness/base/names.h"
+#include "harness/base/text.h"
+#include "harness/gate/verdict.h"
 #include "reports/comparison.h"
 #include "reports/html/sections.h"
 
@@ -22,18 +22,18 @@ Html side_html(const Result* result, bool is_same) {
   return is_same ? state : state + " " + tag("small", one_line(result->message, 200));
 }
 
-Html rows_html(const RunComparison& comparison, Shift shift) {
+Html rows_html(const RunDiff& comparison, DiffKind kind) {
   Html rows;
-  const bool is_same = shift == Shift::same;
+  const bool is_same = kind == DiffKind::same;
   for (const ComparedCase& entry : comparison.cases) {
-    if (entry.shift == shift) {
+    if (entry.kind == kind) {
       const Html cells =
-          tag("td", is_same ? Html() : tag("strong", {{"data-tone", name_of(shift)}}, name_of(shift))) +
+          tag("td", is_same ? Html() : tag("strong", {{"data-tone", name_of(kind)}}, name_of(kind))) +
           tag("td", case_link(entry.latest().id)) + tag("td", side_html(entry.before, is_same)) +
           tag("td", side_html(entry.after, is_same));
       rows += tag("tr",
                   {{"id", "case=" + entry.latest().id},
-                   {"data-shift", name_of(shift)},
+                   {"data-shift", name_of(kind)},
                    {"hidden", is_same ? "hidden" : ""}},
                   cells) +
               "\n";
@@ -59,10 +59,10 @@ Html run_html(const char* title, const Run& run) {
 
 }  // namespace
 
-std::string render_comparison_html(const RunComparison& comparison) {
+std::string render_comparison_html(const RunDiff& comparison) {
   Html rows;
-  for (size_t shift = 0; shift < names<Shift>().size(); ++shift) {
-    rows += rows_html(comparison, static_cast<Shift>(shift));
+  for (size_t kind = 0; kind < names<DiffKind>().size(); ++kind) {
+    rows += rows_html(comparison, static_cast<DiffKind>(kind));
   }
   const int code = comparison.exit_code();
   return fill(kComparisonPage,

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "harness/model/names.h"
-#include "harness/model/text.h"
-#include "harness/model/verdict.h"
-#include "reports/failure.h"
+#include "harness/base/names.h"
+#include "harness/base/text.h"
+#include "harness/gate/verdict.h"
 #include "reports/html/sections.h"
+#include "reports/summary/failure.h"
 
 namespace conform {
 namespace {

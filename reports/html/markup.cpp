@@ -1,6 +1,6 @@
 #include "reports/html/markup.h"
 
-#include "harness/model/text.h"
+#include "harness/base/text.h"
 #include "reports/escape.h"
 
 namespace conform {

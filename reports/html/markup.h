@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "reports/tables.h"
+#include "reports/summary/tables.h"
 
 namespace conform {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "harness/model/names.h"
-#include "harness/model/text.h"
+#include "harness/base/names.h"
+#include "harness/base/text.h"
 #include "reports/html/sections.h"
 
 namespace conform {

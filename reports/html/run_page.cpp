@@ -1,7 +1,7 @@
 // report.html, and those of its views that are plain tables.
 
-#include "harness/model/names.h"
-#include "harness/model/text.h"
+#include "harness/base/names.h"
+#include "harness/base/text.h"
 #include "reports/html/sections.h"
 #include "reports/reports.h"
 

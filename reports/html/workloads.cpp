@@ -1,8 +1,8 @@
 // A section for each recorded program.
 
-#include "harness/model/workloads.h"
+#include "harness/results/workloads.h"
 
-#include "harness/model/text.h"
+#include "harness/base/text.h"
 #include "reports/html/sections.h"
 
 namespace conform {

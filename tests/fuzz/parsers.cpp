@@ -5,15 +5,15 @@
 #include <fstream>
 #include <sstream>
 
-#include "harness/model/baseline_update.h"
-#include "harness/model/errors.h"
-#include "harness/model/fingerprint.h"
-#include "harness/model/merge.h"
-#include "harness/model/recording.h"
-#include "harness/model/sweep_file.h"
-#include "harness/model/text.h"
-#include "harness/model/verdict.h"
-#include "harness/supervisor/answers.h"
+#include "harness/base/errors.h"
+#include "harness/base/fingerprint.h"
+#include "harness/base/text.h"
+#include "harness/catalog/operators/sample_file.h"
+#include "harness/catalog/operators/workload_file.h"
+#include "harness/gate/baseline_update.h"
+#include "harness/gate/verdict.h"
+#include "harness/protocol/answers.h"
+#include "harness/results/merge.h"
 #include "harness/supervisor/journal.h"
 #include "reports/reports.h"
 
@@ -59,11 +59,11 @@ void journal(const std::string& bytes) {
   require(length <= bytes.size() && read(bytes.substr(0, length), second) == length && first == second);
 }
 
-void corpus(const std::string& bytes) {
+void samples(const std::string& bytes) {
   // With the right checksum, or nothing behind it would be reached.
   const std::string text = fingerprint(bytes) + "\n" + bytes;
   saved("float32.calls", text);
-  for (const auto& [name, extent] : read_sweep(".", "float32").value_or(SweepIndex()).operators) {
+  for (const auto& [name, extent] : read_sample_set(".", "float32").value_or(SampleSetIndex()).operators) {
     require(extent.offset <= text.size() && extent.length <= text.size() - extent.offset);
     operator_case_id(name, "float32");
   }
@@ -101,7 +101,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   using namespace conform;
   static const auto parse =
       std::map<std::string, void (*)(const std::string&)>{{"answer", answer},     {"journal", journal},
-                                                          {"corpus", corpus},     {"recording", recording},
+                                                          {"corpus", samples},    {"recording", recording},
                                                           {"baseline", baseline}, {"report", report}}
           .at(std::getenv("FUZZED"));
   try {

@@ -33,4 +33,4 @@ openreg_use_torch(wrong_kernel UNOPTIMIZED)
 add_wrong_library(unchecked unchecked_features.cpp)
 openreg_use_torch(wrong_unchecked UNOPTIMIZED)
 # For torch_compat.h.
-target_include_directories(wrong_unchecked PRIVATE $<TARGET_PROPERTY:conform_worker_process,INCLUDE_DIRECTORIES>)
+target_include_directories(wrong_unchecked PRIVATE $<TARGET_PROPERTY:conform_device,INCLUDE_DIRECTORIES>)

@@ -1,6 +1,6 @@
-#include "harness/model/catalog.h"
+#include "harness/catalog/catalog.h"
 
-#include "harness/model/text.h"
+#include "harness/base/text.h"
 #include "tests/unit/support.h"
 
 namespace conform::testing {

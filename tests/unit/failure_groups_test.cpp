@@ -1,14 +1,15 @@
-#include "harness/model/failure_groups.h"
+#include "harness/results/failure_groups.h"
 
-#include "harness/model/corpus.h"
-#include "harness/model/repro_names.h"
+#include "harness/catalog/operators/sample_sets.h"
+#include "harness/results/repro_names.h"
 #include "tests/unit/support.h"
 
 namespace conform::testing {
 namespace {
 
-Result failure(const std::string& name, const Words& through = {}, const std::string& sweep = "float32") {
-  return {.id = operator_case_id(name, sweep),
+Result failure(const std::string& name, const Words& through = {},
+               const std::string& sample_set = "float32") {
+  return {.id = operator_case_id(name, sample_set),
           .outcome = Outcome::fail,
           .op = {.name = name, .route = Route::native, .through = through}};
 }

@@ -2,14 +2,15 @@
 
 #include <algorithm>
 
-#include "harness/model/baseline_review.h"
-#include "harness/model/baseline_update.h"
-#include "harness/model/corpus.h"
-#include "harness/model/fingerprint.h"
-#include "harness/model/merge.h"
-#include "harness/model/plan.h"
-#include "harness/model/text.h"
-#include "harness/model/verdict.h"
+#include "harness/base/fingerprint.h"
+#include "harness/base/text.h"
+#include "harness/catalog/operators/sample_sets.h"
+#include "harness/catalog/plan.h"
+#include "harness/gate/baseline_review.h"
+#include "harness/gate/baseline_update.h"
+#include "harness/gate/verdict.h"
+#include "harness/results/merge.h"
+#include "harness/results/skip_rules.h"
 #include "tests/unit/support.h"
 
 namespace conform::testing {
@@ -24,8 +25,8 @@ auto pick(const Items& items, std::mt19937& random) {
 Catalog operator_catalog() {
   Catalog catalog;
   for (const char* name : {"aten::add.Tensor", "aten::add.Scalar", "aten::abs", "vendor::fused"}) {
-    for (const char* sweep : {"float32", "float16", "invalid"}) {
-      catalog.cases.push_back({.id = operator_case_id(name, sweep),
+    for (const char* sample_set : {"float32", "float16", "invalid"}) {
+      catalog.cases.push_back({.id = operator_case_id(name, sample_set),
                                .area = "ops",
                                .probe = {.name = "operator_calls"},
                                .parameters = {{"operator", name}}});
@@ -85,7 +86,7 @@ Run perform(const Catalog& catalog, const Selection& selection) {
     Result own = blank_result(planned);
     own.outcome = stable_hash(own.id) % 5 == 0 ? Outcome::fail : Outcome::pass;
     run.results.push_back(
-        settle_without_running(planned, selection, run.backend, run.host, earlier).value_or(own));
+        result_without_running(planned, selection, run.backend, run.host, earlier).value_or(own));
     run.positions.push_back(planned.position);
   }
   return run;
@@ -180,8 +181,8 @@ TEST_CASE("an updated baseline passes its run, keeps each remark, and survives i
       const Run again = held_against(run, baseline, catalog);
       REQUIRE(again.verdict.gate != Gate::fail);
       for (const Result& result : run.results) {
-        if (is_fault(result.outcome) && run.baseline->remarks.contains(result.id)) {
-          CHECK(again.baseline->remarks.at(result.id) == run.baseline->remarks.at(result.id));
+        if (is_fault(result.outcome) && run.baseline->notes.contains(result.id)) {
+          CHECK(again.baseline->notes.at(result.id) == run.baseline->notes.at(result.id));
         }
       }
       CHECK(serialize_baseline(update_baseline(baseline, again)) == serialize_baseline(baseline));
@@ -189,7 +190,7 @@ TEST_CASE("an updated baseline passes its run, keeps each remark, and survives i
       for (BaselineEntry& entry : baseline.entries) {
         globs += has_wildcard(entry.pattern) ? 1 : 0;
         if (random() % 3 == 0) {
-          entry.remark = {valid_utf8(hostile_text(random)), valid_utf8(hostile_text(random))};
+          entry.note = {valid_utf8(hostile_text(random)), valid_utf8(hostile_text(random))};
         }
       }
       Baseline read = BaselineFile(JsonFile("baseline.json", serialize_baseline(baseline))).baseline;

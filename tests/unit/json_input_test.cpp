@@ -1,4 +1,4 @@
-#include "harness/model/json_input.h"
+#include "harness/base/json_input.h"
 
 #include "tests/unit/support.h"
 

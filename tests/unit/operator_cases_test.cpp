@@ -1,10 +1,10 @@
-#include "harness/model/operator_cases.h"
-
 #include <filesystem>
 
-#include "harness/model/plan.h"
-#include "harness/model/sweep_file.h"
-#include "harness/model/text.h"
+#include "harness/base/text.h"
+#include "harness/catalog/operators/cases.h"
+#include "harness/catalog/operators/sample_file.h"
+#include "harness/catalog/plan.h"
+#include "harness/results/skip_rules.h"
 #include "tests/unit/support.h"
 
 namespace conform::testing {
@@ -59,11 +59,11 @@ Words operator_ids(const Catalog& catalog) {
 const std::string kAbs =
     R"("operators": [{"operator": "aten::abs", "dtypes": ["fp32", "int8"], "calls": [{"self": [2]}]}])";
 
-OperatorSettings recorded(const Words& names, const Words& in_sweeps) {
+OperatorSettings recorded(const Words& names, const Words& in_sample_sets) {
   OperatorSettings settings;
-  for (const std::string& sweep : in_sweeps) {
+  for (const std::string& sample_set : in_sample_sets) {
     for (const std::string& name : names) {
-      settings.corpus.sweeps[sweep].operators[name] = {10, 20};
+      settings.samples.by_name[sample_set].operators[name] = {10, 20};
     }
   }
   return settings;
@@ -149,17 +149,18 @@ TEST_CASE("a mistake in an entry is refused") {
 
 TEST_CASE("a selection reaches only the sweeps that it could use") {
   const Words standard{"float32", "float16", "bfloat16", "int64", "bool", "invalid"};
-  CHECK(sweeps_reached({}) == standard);
-  CHECK(sweeps_reached({.depth = Depth::deep}) == sweeps());
-  CHECK(sweeps_reached({.depth = Depth::quick, .only = {"ops.aten.abs.default/dtype=int8"}}).empty());
+  CHECK(sample_sets_reached({}) == standard);
+  CHECK(sample_sets_reached({.depth = Depth::deep}) == sample_sets());
+  CHECK(sample_sets_reached({.depth = Depth::quick, .only = {"ops.aten.abs.default/dtype=int8"}}).empty());
   for (const char* pattern : {"ops", "*", "o?s.*", "*linalg*", "ops.aten.add.Tensor", "ops.aten.a*.out"}) {
-    CHECK(sweeps_reached({.only = {pattern}}) == standard);
+    CHECK(sample_sets_reached({.only = {pattern}}) == standard);
   }
-  CHECK(sweeps_reached({.only = {"copy", "copy.*", "ops.vendor.*", "*/dtype=int8", "*,view=*"}}).empty());
-  CHECK(sweeps_reached({.only = {"ops.aten.abs.default/dtype=int8", "*=b*"}}) ==
+  CHECK(
+      sample_sets_reached({.only = {"copy", "copy.*", "ops.vendor.*", "*/dtype=int8", "*,view=*"}}).empty());
+  CHECK(sample_sets_reached({.only = {"ops.aten.abs.default/dtype=int8", "*=b*"}}) ==
         Words{"bfloat16", "bool", "int8"});
-  CHECK(sweeps_reached({.skip = {"ops"}}).empty());
-  CHECK(sweeps_reached({.skip = {"*/dtype=*", "ops.aten.a*", "ops.aten.?.?"}}) == Words{"invalid"});
+  CHECK(sample_sets_reached({.skip = {"ops"}}).empty());
+  CHECK(sample_sets_reached({.skip = {"*/dtype=*", "ops.aten.a*", "ops.aten.?.?"}}) == Words{"invalid"});
 }
 
 TEST_CASE("a pattern for calls that are not loaded may skip, and may select only when recording failed") {
@@ -170,10 +171,10 @@ TEST_CASE("a pattern for calls that are not loaded may skip, and may select only
   CHECK_THAT(input_error([&] { make_plan(cold, {.only = {"ops.*=uint8"}}); }),
              ContainsSubstring("--depth deep"));
 
-  const Catalog failed = with_operators(kAbs, "", {.corpus = {.failure = "no numpy"}});
+  const Catalog failed = with_operators(kAbs, "", {.samples = {.failure = "no numpy"}});
   const Plan plan = make_plan(failed, {.only = {"ops.aten.neg.*"}, .skip = {"ops.recorded_calls"}});
   REQUIRE(plan.size() == 1);
-  const Result result = settle_without_running(plan.front(), {}, {}, {}, nullptr).value();
+  const Result result = result_without_running(plan.front(), {}, {}, {}, nullptr).value();
   CHECK(result.outcome == Outcome::error);
   CHECK_THAT(result.message, ContainsSubstring("no numpy"));
 }
@@ -182,8 +183,8 @@ TEST_CASE("a sweep's file is refused after any change to it or to its sources") 
   const TemporaryFolder folder;
   const std::string source = folder.path() / "source";
   folder.write("source", "one");
-  write_sweep(folder.path(), "bool", {{"aten::a", "first\n"}, {"aten::b.c", "second"}}, {source});
-  const SweepIndex index = read_sweep(folder.path(), "bool").value();
+  write_sample_set(folder.path(), "bool", {{"aten::a", "first\n"}, {"aten::b.c", "second"}}, {source});
+  const SampleSetIndex index = read_sample_set(folder.path(), "bool").value();
   const std::string whole = read_input(index.file);
   const auto [offset, length] = index.operators.at("aten::b.c");
   CHECK(whole.substr(offset, length) == "second");
@@ -194,16 +195,16 @@ TEST_CASE("a sweep's file is refused after any change to it or to its sources") 
     flipped[at] ^= 1;
     for (const std::string& damaged : {flipped, whole.substr(0, at)}) {
       folder.write("bool.calls", damaged);
-      accepted += read_sweep(folder.path(), "bool") ? 1 : 0;
+      accepted += read_sample_set(folder.path(), "bool") ? 1 : 0;
     }
   }
   CHECK(accepted == 0);
   folder.write("int8.calls", whole);
-  CHECK_FALSE(read_sweep(folder.path(), "int8"));
+  CHECK_FALSE(read_sample_set(folder.path(), "int8"));
   folder.write("bool.calls", whole);
-  CHECK(read_sweep(folder.path(), "bool"));
+  CHECK(read_sample_set(folder.path(), "bool"));
   folder.write("source", "another");
-  CHECK_FALSE(read_sweep(folder.path(), "bool"));
+  CHECK_FALSE(read_sample_set(folder.path(), "bool"));
 }
 
 }  // namespace

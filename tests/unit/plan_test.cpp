@@ -1,6 +1,7 @@
-#include "harness/model/plan.h"
+#include "harness/catalog/plan.h"
 
-#include "harness/model/text.h"
+#include "harness/base/text.h"
+#include "harness/results/skip_rules.h"
 #include "tests/unit/support.h"
 
 namespace conform::testing {
@@ -32,13 +33,13 @@ std::string refusal(const Selection& selection) {
 
 std::optional<Result> settle(Case point, const std::vector<Result>& needs = {},
                              const Selection& selection = {},
-                             const HostInfo& host = {.torch_version = "2.10.0+cpu"}) {
+                             const RuntimeInfo& host = {.torch_version = "2.10.0+cpu"}) {
   std::map<std::string, Result> by_id;
   for (const Result& need : needs) {
     point.needs.push_back(need.id);
     by_id[need.id] = need;
   }
-  return settle_without_running({&point}, selection, {.supplied = {"module"}}, host,
+  return result_without_running({&point}, selection, {.supplied = {"module"}}, host,
                                 [&](const std::string& id) -> const Result& { return by_id.at(id); });
 }
 

@@ -1,9 +1,9 @@
 #include "reports/reports.h"
 
-#include "harness/model/json_input.h"
-#include "harness/model/names.h"
-#include "harness/model/text.h"
-#include "reports/terminal.h"
+#include "harness/base/json_input.h"
+#include "harness/base/names.h"
+#include "harness/base/text.h"
+#include "reports/text/terminal.h"
 #include "tests/unit/support.h"
 
 namespace conform::testing {

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "harness/model/text.h"
+#include "harness/base/text.h"
 #include "tests/unit/support.h"
 
 namespace conform::testing {

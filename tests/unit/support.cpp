@@ -3,9 +3,9 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "harness/model/errors.h"
-#include "harness/model/text.h"
-#include "harness/model/verdict.h"
+#include "harness/base/errors.h"
+#include "harness/base/text.h"
+#include "harness/gate/verdict.h"
 
 namespace conform::testing {
 

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/model/run.h"
+#include "harness/results/run.h"
 
 namespace conform::testing {
 

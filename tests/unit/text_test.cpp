@@ -1,12 +1,12 @@
-#include "harness/model/text.h"
+#include "harness/base/text.h"
 
 #include <fnmatch.h>
 
 #include <cstdlib>
 
-#include "harness/model/json_input.h"
-#include "harness/model/names.h"
-#include "harness/model/version.h"
+#include "harness/base/json_input.h"
+#include "harness/base/names.h"
+#include "harness/base/version.h"
 #include "reports/escape.h"
 #include "tests/unit/support.h"
 

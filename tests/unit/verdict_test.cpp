@@ -1,6 +1,6 @@
-#include "harness/model/verdict.h"
+#include "harness/gate/verdict.h"
 
-#include "harness/model/text.h"
+#include "harness/base/text.h"
 #include "tests/unit/support.h"
 
 namespace conform::testing {

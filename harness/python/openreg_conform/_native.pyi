@@ -15,14 +15,14 @@ class Raised:
     message: str
 
 class Layout:
-    """See harness/worker/layout.h."""
+    """See harness/numerics/layout.h."""
 
     parent_sizes: list[int]
     def __init__(self, name: str, sizes: Sequence[int]) -> None: ...
     def view(self, parent: torch.Tensor) -> torch.Tensor: ...
 
 class Probe:
-    """See harness/worker/probe.h, whose methods these are."""
+    """See harness/probe/probe.h, whose methods these are."""
 
     parameters: dict[str, Any]
     device: torch.device
@@ -65,14 +65,14 @@ class Probe:
     def attempt(self, action: Callable[[], object]) -> Raised | None: ...
     def is_implemented(self, action: Callable[[], object]) -> bool: ...
     def in_child(self, is_right: Callable[[], bool]) -> tuple[str, str]:
-        """The kind and the text of harness/worker/child.h."""
+        """The kind and the text of harness/probe/child.h."""
     def absent(self, reason: str) -> NoReturn: ...
     def skip(
         self, kind: Literal["inconclusive", "torch_version", "not_applicable", "unchecked"], reason: str
     ) -> NoReturn: ...
 
 class SampleCall:
-    """See harness/operators/staging.h."""
+    """See harness/operators/generate/samples.h."""
 
     layout: str
     def arguments_on(self, device: torch.device) -> list[Any]:
@@ -80,19 +80,19 @@ class SampleCall:
 
 def sample_calls(probe: Probe, most: int) -> list[SampleCall]: ...
 
-class SweepRecorder:
-    """Gathers the distinct calls of one sweep: a dtype's name, or "invalid"."""
+class OpInfoRecorder:
+    """Gathers the distinct calls of one sample set: a dtype's name, or "invalid"."""
 
-    def __init__(self, sweep: str) -> None: ...
+    def __init__(self, sample_set: str) -> None: ...
     def observe(self, action: Callable[[], object]) -> None:
         """Runs the action and notes its outermost ATen calls, also when it raises."""
     def keep(self) -> None:
         """Keeps those last noted that have the dtype and did not raise; for "invalid", the last if it did."""
     def operator_count(self) -> int: ...
     def write(self, folder: str, sources: Sequence[str]) -> None:
-        """See harness/model/sweep_file.h."""
+        """See harness/catalog/operators/sample_file.h."""
 
-# See harness/operators/program_recorder.h and harness/model/recording.h.
+# See harness/operators/record/workload_recorder.h and harness/catalog/operators/workload_file.h.
 def start_recording(folder: bytes, keep_values: bool) -> None: ...
 def stop_recording() -> str: ...
 def is_workload_name(name: str) -> bool: ...

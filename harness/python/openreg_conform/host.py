@@ -92,9 +92,9 @@ def main() -> None:
         sys.exit(1)
 
     if sys.argv[1] == "recorder":
-        from openreg_conform import recording
+        from openreg_conform import opinfo_recorder
 
-        recording.serve(Path(sys.argv[2]))
+        opinfo_recorder.serve(Path(sys.argv[2]))
 
     # Imported before any fork, so that no worker pays for them.
     from openreg_conform import _native, loading, probes, stand_in  # noqa: F401

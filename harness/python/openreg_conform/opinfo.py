@@ -1,6 +1,6 @@
 """Runs the samples of PyTorch's OpInfo database on the CPU, under a recorder.
 
-Raise kRecorderVersion in harness/model/sweep_file.h with any change to what is recorded.
+Raise kRecorderVersion in harness/catalog/operators/sample_file.h with any change to what is recorded.
 """
 
 import contextlib
@@ -18,7 +18,7 @@ from typing import Any
 
 import torch
 
-from openreg_conform._native import SweepRecorder
+from openreg_conform._native import OpInfoRecorder
 
 INVALID = "invalid"
 DATABASE = "torch.testing._internal.common_methods_invocations"
@@ -55,9 +55,9 @@ def name_of(entry: Entry) -> str:
     return ".".join(filter(None, (entry.name, entry.variant_test_name)))
 
 
-def _samples(entry: Entry, sweep: str) -> Iterator[Sample]:
+def _samples(entry: Entry, sample_set: str) -> Iterator[Sample]:
     # For each entry, so that its samples do not depend on which others there are.
-    seed = zlib.crc32(f"{name_of(entry)} {sweep}".encode())
+    seed = zlib.crc32(f"{name_of(entry)} {sample_set}".encode())
     torch.default_generator.manual_seed(seed)
     random.seed(seed)
     if numpy := sys.modules.get("numpy"):
@@ -65,13 +65,13 @@ def _samples(entry: Entry, sweep: str) -> Iterator[Sample]:
     # Some generators stop part of the way, for want of an optional package or of a CPU kernel.
     with contextlib.suppress(Exception):
         # The functions, not the methods that wrap them: those inspect the stack and seed every device.
-        if sweep == INVALID and entry.error_inputs_func is not None:
+        if sample_set == INVALID and entry.error_inputs_func is not None:
             yield from (error.sample_input for error in entry.error_inputs_func(entry, "cpu"))
-        elif sweep != INVALID and entry.supports_dtype(getattr(torch, sweep), "cpu"):
-            yield from entry.sample_inputs_func(entry, "cpu", getattr(torch, sweep), False)
+        elif sample_set != INVALID and entry.supports_dtype(getattr(torch, sample_set), "cpu"):
+            yield from entry.sample_inputs_func(entry, "cpu", getattr(torch, sample_set), False)
 
 
-def _error_of(recorder: SweepRecorder, entry: Entry, sample: Sample) -> Exception | None:
+def _error_of(recorder: OpInfoRecorder, entry: Entry, sample: Sample) -> Exception | None:
     try:
         recorder.observe(lambda: entry(sample.input, *sample.args, **sample.kwargs))
     except Exception as error:
@@ -85,8 +85,8 @@ def _is_refusal(error: Exception | None) -> bool:
     return error is not None and not lacking
 
 
-def record_entry(recorder: SweepRecorder, entry: Entry, sweep: str) -> None:
-    for sample in _samples(entry, sweep):
+def record_entry(recorder: OpInfoRecorder, entry: Entry, sample_set: str) -> None:
+    for sample in _samples(entry, sample_set):
         error = _error_of(recorder, entry, sample)
-        if sweep != INVALID or _is_refusal(error):
+        if sample_set != INVALID or _is_refusal(error):
             recorder.keep()

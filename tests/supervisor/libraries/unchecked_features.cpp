@@ -2,7 +2,7 @@
 
 #include <torch/library.h>
 
-#include "harness/worker/torch_compat.h"
+#include "harness/device/torch_compat.h"
 
 namespace {
 

@@ -1,0 +1,149 @@
+#include <algorithm>
+#include <fstream>
+
+#include "cli/commands/commands.h"
+#include "cli/options/config.h"
+#include "cli/options/installation.h"
+#include "cli/options/run_options.h"
+#include "cli/terminal/console.h"
+#include "harness/base/errors.h"
+#include "harness/base/names.h"
+#include "harness/base/text.h"
+#include "harness/catalog/plan.h"
+#include "harness/gate/verdict.h"
+#include "harness/supervisor/sample_cache.h"
+#include "reports/text/terminal.h"
+
+namespace conform {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kWidestIdColumn = 64;
+
+std::set<std::string> native_probes() {
+  const fs::path path = share_folder() / "probes.txt";
+  std::ifstream file(path);
+  if (!file) {
+    throw HarnessError(path.string() + " is missing; build or install openreg-conform again");
+  }
+  std::set<std::string> names;
+  for (std::string name; file >> name;) {
+    names.insert(name);
+  }
+  return names;
+}
+
+std::string padded(std::string text, size_t width) {
+  text.resize(std::max(text.size(), width), ' ');
+  return text;
+}
+
+std::string columns(const Catalog& catalog, const PlannedCase& planned, const Selection& selection,
+                    size_t id_width) {
+  const Case& definition = *planned.definition;
+  const Requirement& requirement = catalog.requirements.at(definition.requirement);
+  std::string line = padded(definition.id, id_width) + "  " + padded(name_of(requirement.level), 6) + "  " +
+                     requirement.slug;
+  if (planned.prerequisite) {
+    line += " (prerequisite)";
+  }
+  if (!definition.opt_in.empty() && !selection.with.contains(definition.opt_in)) {
+    line += " (needs --with " + definition.opt_in + ")";
+  }
+  return line;
+}
+
+std::string without_matrix(const std::string& id) { return id.substr(0, id.find('/')); }
+
+const Requirement& requirement_named(const Catalog& catalog, const std::string& name) {
+  // Every name that leads to a requirement, with its slug. Slugs win over capabilities.
+  std::map<std::string, std::string> slugs;
+  for (const auto& [slug, requirement] : catalog.requirements) {
+    slugs.emplace(slug, slug);
+  }
+  for (const Case& definition : catalog.cases) {
+    slugs.emplace(definition.id, definition.requirement);
+    slugs.emplace(without_matrix(definition.id), definition.requirement);
+    if (!definition.provides.empty()) {
+      slugs.emplace(definition.provides, definition.requirement);
+    }
+  }
+  if (const auto found = slugs.find(name); found != slugs.end()) {
+    return catalog.requirements.at(found->second);
+  }
+  std::vector<std::string> known;
+  known.reserve(slugs.size());
+  for (const auto& [word, slug] : slugs) {
+    known.push_back(word);
+  }
+  throw InputError("no requirement, case or capability is named '" + name + "'" + suggestion(name, known) +
+                   "\nopenreg-conform list prints the cases.");
+}
+
+SampleSets cached_samples(const Arguments& arguments, const std::vector<std::string>& wanted) {
+  if (wanted.empty() || is_native(arguments)) {
+    return {.lacks_python = !wanted.empty()};
+  }
+  return SampleCache(host_options(arguments)).read(wanted);
+}
+
+}  // namespace
+
+Catalog catalog_for(const Arguments& arguments, SampleSets samples) {
+  std::vector<fs::path> folders{share_folder() / "cases"};
+  for (const std::string& folder : arguments.case_folders) {
+    folders.push_back(absolute_path(folder));
+  }
+  Catalog catalog = load_catalog(folders, native_probes(),
+                                 {.depth = arguments.selection.depth,
+                                  .samples = std::move(samples),
+                                  .bounds = arguments.bounds,
+                                  .no_fallback = arguments.no_fallback,
+                                  .workloads = share_folder() / "workloads"});
+  apply_config(arguments, catalog);
+  return catalog;
+}
+
+int list_command(const Arguments& arguments) {
+  std::vector<std::string> cold = sample_sets_reached(arguments.selection);
+  SampleSets samples = cached_samples(arguments, cold);
+  if (arguments.record && !is_native(arguments)) {
+    SampleCache cache(host_options(arguments));
+    // The list has stdout to itself.
+    const StdoutToStderr chatter;
+    samples = samples_for(arguments, cache);
+    cold.clear();
+  }
+  const Catalog catalog = catalog_for(arguments, samples);
+  std::erase_if(cold, [&](const std::string& sample_set) { return samples.by_name.contains(sample_set); });
+  if (!cold.empty() && !samples.lacks_python) {
+    print_error("note: PyTorch's operator samples (" + join(cold, ", ") +
+                ") are not recorded yet, so their cases are not listed; the first run records them");
+  }
+  const Plan plan = shard_of(catalog, arguments.selection, make_plan(catalog, arguments.selection));
+  size_t id_width = 0;
+  for (const PlannedCase& planned : plan) {
+    id_width = std::max(id_width, std::min(planned.definition->id.size(), kWidestIdColumn));
+  }
+  const bool for_a_person = interactive();
+  std::string text;
+  for (const PlannedCase& planned : plan) {
+    text += for_a_person ? columns(catalog, planned, arguments.selection, id_width) : planned.definition->id;
+    text += '\n';
+  }
+  if (for_a_person) {
+    text += counted(plan.size(), "case") + "\n";
+  }
+  print(printable(text));
+  return kExitPassed;
+}
+
+int explain_command(const Arguments& arguments) {
+  const Catalog catalog = catalog_for(arguments, cached_samples(arguments, sample_sets()));
+  print(TerminalText{.colour = use_colour()}.explanation(
+      catalog, requirement_named(catalog, arguments.subjects.front())));
+  return kExitPassed;
+}
+
+}  // namespace conform

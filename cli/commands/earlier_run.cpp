@@ -1,0 +1,89 @@
+#include "cli/commands/earlier_run.h"
+
+#include <algorithm>
+#include <fstream>
+
+#include "cli/terminal/console.h"
+#include "harness/base/errors.h"
+#include "harness/base/text.h"
+#include "harness/catalog/operators/sample_sets.h"
+#include "harness/catalog/patterns.h"
+#include "harness/gate/verdict.h"
+#include "reports/reports.h"
+
+namespace conform {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_worth_rerunning(const Run& run, const Result& result) {
+  return is_fault(result.outcome) || result.outcome == Outcome::blocked || result.outcome == Outcome::error ||
+         result.outcome == Outcome::not_run || fails_gate(run, result);
+}
+
+/// These decide a case's inputs, so a failure may not show under others.
+void inherit_inputs(const Run& earlier, Arguments& arguments) {
+  if (!arguments.given.contains("--depth")) {
+    arguments.selection.depth = earlier.selection.depth;
+  }
+  if (!arguments.given.contains("--seed")) {
+    arguments.seed = earlier.seed;
+  }
+  if (!arguments.given.contains("--with")) {
+    arguments.selection.with = earlier.selection.with;
+  }
+}
+
+}  // namespace
+
+EarlierTry earlier_try(const OutputFolder& folder, const Run& run) {
+  const std::string name = printable(folder.journal().string());
+  std::ifstream file(folder.journal(), std::ios::binary);
+  if (std::error_code ignored; !file && fs::exists(folder.journal(), ignored)) {
+    throw InputError("cannot resume: " + name + " cannot be read");
+  }
+  EarlierTry earlier = read_journal(file, name, [](const Result& /*result*/) {});
+  if (earlier.results == 0) {
+    print("note: " + name + " has no result to resume from, so the run starts from the beginning\n");
+  } else if (earlier.plan != run.plan ||
+             earlier.shard != (run.selection.shard ? run.selection.shard->text() : "")) {
+    throw InputError("cannot resume: the plan changed (the cases, flags or config)\nThe journal is of: " +
+                     one_line(earlier.command, 2000) +
+                     "\nRepeat that command, or run without --resume to start again.");
+  }
+  return earlier;
+}
+
+void select_failed(const OutputFolder& folder, Arguments& arguments) {
+  std::error_code ignored;
+  const fs::path latest = folder.path() / kReportFile;
+  const bool is_set_aside = !fs::exists(latest, ignored) && fs::exists(folder.previous_report(), ignored);
+  const Run earlier = read_run(is_set_aside ? folder.previous_report() : latest);
+  inherit_inputs(earlier, arguments);
+
+  Selection& selection = arguments.selection;
+  std::vector<std::string> ids;
+  bool exit_failed = false;
+  for (const Result& result : earlier.results) {
+    const auto selects_it = [&](const std::string& pattern) { return selects(pattern, result.id); };
+    if (is_worth_rerunning(earlier, result) &&
+        (selection.only.empty() || std::ranges::any_of(selection.only, selects_it))) {
+      ids.push_back(result.id == kRecordedCallsCase ? "ops" : result.id);
+      exit_failed = exit_failed || (result.id == kCleanExitCase && is_fault(result.outcome));
+    }
+  }
+  if (ids.empty()) {
+    throw InputError("--rerun-failed: no case is selected, since none failed in " +
+                     printable(folder.path().string()));
+  }
+  selection.only = std::move(ids);
+  // A bad exit may come of any case that its worker ran.
+  if (exit_failed) {
+    selection.only = earlier.selection.only;
+    selection.skip = earlier.selection.skip;
+    selection.shard = earlier.selection.shard;
+  }
+  fs::rename(latest, folder.previous_report(), ignored);
+}
+
+}  // namespace conform

@@ -1,0 +1,174 @@
+#include <algorithm>
+#include <array>
+#include <ctime>
+
+#include "cli/commands/commands.h"
+#include "cli/commands/earlier_run.h"
+#include "cli/commands/output_folder.h"
+#include "cli/commands/script_opening.h"
+#include "cli/options/config_draft.h"
+#include "cli/options/installation.h"
+#include "cli/options/run_options.h"
+#include "cli/terminal/console.h"
+#include "cli/terminal/progress.h"
+#include "harness/base/errors.h"
+#include "harness/base/fingerprint.h"
+#include "harness/base/json_fields.h"
+#include "harness/base/text.h"
+#include "harness/gate/baseline_review.h"
+#include "harness/gate/verdict.h"
+#include "harness/supervisor/process/event_loop.h"
+#include "reports/reports.h"
+#include "reports/text/terminal.h"
+
+namespace conform {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string utc_now() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 32> text{};
+  std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &parts));
+  return text.data();
+}
+
+/// Paths and the choice of devices are left out: they differ between machines.
+std::string plan_fingerprint(const Arguments& arguments, const Plan& whole) {
+  const Selection& selection = arguments.selection;
+  std::set<std::string> probe_files;
+  for (const PlannedCase& planned : whole) {
+    probe_files.insert(planned.definition->probe.python_file);
+  }
+  std::vector<std::string> parts{tool_version(),
+                                 fingerprint_of(whole),
+                                 fingerprint_of_files({probe_files.begin(), probe_files.end()}),
+                                 std::to_string(arguments.seed),
+                                 name_of(selection.depth),
+                                 join({selection.with.begin(), selection.with.end()}, ","),
+                                 join({selection.absent.begin(), selection.absent.end()}, ","),
+                                 is_native(arguments) ? "native" : "python",
+                                 arguments.init,
+                                 arguments.compiler};
+  for (const auto& [key, value] : arguments.environment) {
+    if (key != "PYTHONPATH" && key != "LD_LIBRARY_PATH") {
+      parts.push_back(join({key, value}, "="));
+    }
+  }
+  return fingerprint(join(parts, "\n"));
+}
+
+Run blank_run(const Arguments& arguments, const Catalog& catalog) {
+  return {.tool_version = tool_version(),
+          .command = command_line(arguments),
+          .started = utc_now(),
+          .seed = arguments.seed,
+          .selection = arguments.selection,
+          .policy = arguments.policy,
+          .backend = {.sources = arguments.backends},
+          .requirements = catalog.requirements,
+          .capabilities = catalog.providers};
+}
+
+/// Runs the plan and judges it.
+void execute_plan(const Arguments& arguments, const Catalog& catalog, const Plan& plan,
+                  const SupervisorOptions& options, Run& run, const EarlierTry& earlier = {}) {
+  const Clock::time_point start = Clock::now();
+  const std::optional<EventFile> events =
+      arguments.events.empty() ? std::nullopt : std::optional(EventFile(arguments.events));
+  Progress progress(plan.size(), /*quiet=*/arguments.subcommand == Subcommand::doctor,
+                    events ? &*events : nullptr);
+  supervise(catalog, plan, options, run, progress, earlier);
+  run.seconds = json_fields::rounded_seconds(run.seconds + seconds_since(start));
+  run.verdict = judge(run);
+  if (std::ranges::any_of(run.results, [](const Result& result) { return !result.op.script.empty(); })) {
+    run.script_opening = script_opening(arguments, options.worker, run.backend);
+  }
+}
+
+/// The catalog is gone when it returns, which leaves the reports more memory.
+Run check_backend(const Arguments& arguments, OutputFolder& folder) {
+  SupervisorOptions options = supervisor_options(arguments);
+  options.journal = folder.journal();
+  std::optional<BaselineFile> baseline;
+  if (!arguments.baseline.empty()) {
+    baseline.emplace(JsonFile(arguments.baseline));
+  }
+  SampleCache cache(options.worker);
+  const Catalog catalog = catalog_for(arguments, samples_for(arguments, cache));
+  Plan plan = make_plan(catalog, arguments.selection);
+
+  Run run = blank_run(arguments, catalog);
+  run.plan = plan_fingerprint(arguments, plan);
+  plan = shard_of(catalog, arguments.selection, std::move(plan));
+  if (arguments.selection.shard) {
+    std::ranges::transform(plan, std::back_inserter(run.positions), &PlannedCase::position);
+  }
+  std::optional<BaselineReviewer> reviewer;
+  if (baseline) {
+    options.reviewer = &reviewer.emplace(*baseline, catalog, arguments.selection.depth);
+    run.baseline = reviewer->opening();
+  }
+  folder.create();
+  execute_plan(arguments, catalog, plan, options, run,
+               arguments.resume ? earlier_try(folder, run) : EarlierTry());
+  return run;
+}
+
+}  // namespace
+
+SampleSets samples_for(const Arguments& arguments, SampleCache& cache) {
+  const std::vector<std::string> wanted = sample_sets_reached(arguments.selection);
+  if (is_native(arguments)) {
+    return {.lacks_python = !wanted.empty()};
+  }
+  if (SampleSets cached = cache.read(wanted); cached.by_name.size() == wanted.size()) {
+    return cached;
+  }
+  // Recording takes long enough that bad input is refused first.
+  make_plan(catalog_for(arguments, {.failure = "it has not begun"}), arguments.selection);
+  Progress progress(0, /*quiet=*/true);
+  return cache.read_or_record(wanted, progress);
+}
+
+int run_command(Arguments arguments) {
+  OutputFolder folder(arguments.out.empty() ? kDefaultOutputFolder : arguments.out);
+  if (arguments.rerun_failed) {
+    select_failed(folder, arguments);
+  }
+  // First of all: if the library was not even built, an earlier green report must not stand for this run.
+  if (arguments.resume || arguments.rerun_failed) {
+    folder.clear_reports();
+  } else {
+    folder.clear();
+  }
+  return publish(check_backend(arguments, folder), folder.path());
+}
+
+int doctor_command(const Arguments& arguments) {
+  if (std::error_code ignored; fs::exists(arguments.write_config, ignored)) {
+    throw InputError("--write-config: " + arguments.write_config +
+                     " exists\nName another file, or remove it.");
+  }
+  const SupervisorOptions options = supervisor_options(arguments);
+  const Catalog catalog = catalog_for(arguments);
+  Arguments narrowed = arguments;
+  narrowed.policy.require.reset();
+  narrowed.selection.only = {"registration"};
+  for (const auto& [capability, id] : catalog.providers) {
+    narrowed.selection.only.push_back(id);
+  }
+  narrowed.selection.skip = {std::string(kCleanExitCase)};
+
+  Run run = blank_run(narrowed, catalog);
+  execute_plan(narrowed, catalog, make_plan(catalog, narrowed.selection), options, run);
+  print(TerminalText{.colour = use_colour()}.diagnosis(run));
+  if (!arguments.write_config.empty() && run.ending == Ending::finished) {
+    replace_file(arguments.write_config, draft_config(arguments, run, arguments.write_config));
+    print("Wrote " + printable(arguments.write_config) + "\n");
+  }
+  return exit_code(run);
+}
+
+}  // namespace conform

@@ -1,0 +1,303 @@
+#include "cli/options/arguments.h"
+
+#include <CLI/CLI.hpp>
+
+#include <algorithm>
+
+#include "cli/options/config.h"
+#include "cli/options/installation.h"
+#include "cli/options/values.h"
+#include "cli/terminal/console.h"
+#include "harness/base/errors.h"
+#include "harness/base/names.h"
+#include "harness/base/text.h"
+#include "harness/catalog/patterns.h"
+
+namespace conform {
+namespace {
+
+/// In the order of Verb.
+std::vector<std::string> verb_names() {
+  return {"run", "list", "explain", "doctor", "report", "baseline", "merge", "compare", "record"};
+}
+
+using Reader = std::function<void(const std::string&)>;
+
+/// Adds flags to one subcommand, under one heading of its help.
+class Flags {
+ public:
+  Flags(CLI::App& subcommand, std::string heading) : verb_(subcommand), heading_(std::move(heading)) {}
+
+  /// A flag with one value. `read` gets each in the order given, so a scalar ends with the last.
+  CLI::Option* value(const std::string& flag, const std::string& type, const std::string& help,
+                     const Reader& read) {
+    const auto read_all = [flag, read](const CLI::results_t& values) {
+      for (const std::string& text : values) {
+        try {
+          if (text.empty()) {
+            throw InputError("the value is empty");
+          }
+          read(text);
+        } catch (const InputError& error) {
+          throw InputError(flag + ": " + error.what());
+        }
+      }
+      return true;
+    };
+    return verb_.add_option(flag, read_all, help)->type_name(type)->expected(1)->take_all()->group(heading_);
+  }
+
+  CLI::Option* text(const std::string& flag, const std::string& type, const std::string& help,
+                    std::string& target) {
+    return value(flag, type, help, [&target](const std::string& text) { target = text; });
+  }
+
+  CLI::Option* list(const std::string& flag, const std::string& type, const std::string& help,
+                    std::vector<std::string>& target) {
+    return value(flag, type, help + "; repeatable",
+                 [&target](const std::string& text) { target.push_back(text); });
+  }
+
+  CLI::Option* toggle(const std::string& flag, const std::string& help, bool& target) {
+    return verb_.add_flag(flag, target, help)->group(heading_);
+  }
+
+ private:
+  CLI::App& verb_;
+  std::string heading_;
+};
+
+template <typename Enum>
+Enum parse_enum(const std::string& text) {
+  return static_cast<Enum>(parse_choice(text, names<Enum>()));
+}
+
+void add_backend_flags(CLI::App& subcommand, Arguments& arguments) {
+  Flags flags(subcommand, "Backend");
+  flags.list("--backend", "B", "A .so file, a Python module, auto or reference", arguments.backends);
+  flags.value("--name", "NAME", "The device name for a library that sets none (privateuseone)",
+              [&](const std::string& text) { arguments.name = parse_device_name(text); });
+  flags.value("--compiler", "NAME", "Also run the compile cases with this torch.compile backend",
+              [&](const std::string& text) { arguments.compiler = parse_compiler(text); });
+  flags.value("--devices", "I,J", "The device indices that the run may use",
+              [&](const std::string& text) { arguments.devices = parse_devices(text); });
+}
+
+void add_host_flags(CLI::App& subcommand, Arguments& arguments) {
+  Flags flags(subcommand, "Workers");
+  CLI::Option* python = flags.text("--python", "EXE", "The interpreter that has PyTorch", arguments.python);
+  flags.toggle("--no-python", "Use libtorch alone, and skip the Python cases", arguments.no_python)
+      ->excludes(python);
+}
+
+void add_worker_flags(CLI::App& subcommand, Arguments& arguments) {
+  Flags flags(subcommand, "Workers");
+  flags.value("--timeout", "SECONDS", "The deadline of each case (300)",
+              [&](const std::string& text) { arguments.timeout = parse_seconds(text); });
+  flags.value("--env", "KEY=VALUE", "Set a variable for the workers; repeatable",
+              [&](const std::string& text) {
+                const auto [key, value] = parse_assignment(text);
+                arguments.environment[key] = value;
+              });
+  flags.toggle("--no-fork", "Start each worker as a new program", arguments.no_fork);
+  flags.value("--launcher", "CMD", "Start each worker under a command, such as valgrind",
+              [&](const std::string& text) { arguments.launcher = split_command(text); });
+  add_host_flags(subcommand, arguments);
+}
+
+void add_config_flag(CLI::App& subcommand, Arguments& arguments) {
+  Flags(subcommand, "Config")
+      .text("--config", "FILE", "Settings, which flags override", arguments.config_path);
+}
+
+void add_cases_flag(CLI::App& subcommand, Arguments& arguments) {
+  add_config_flag(subcommand, arguments);
+  Flags(subcommand, "Cases").list("--cases", "DIR", "A folder of your own cases", arguments.case_folders);
+}
+
+void add_selection_flags(CLI::App& subcommand, Arguments& arguments) {
+  Selection& selection = arguments.selection;
+  Flags flags(subcommand, "Cases");
+  flags.value("--depth", "DEPTH", "quick, standard (the default) or deep",
+              [&](const std::string& text) { selection.depth = parse_enum<Depth>(text); });
+  flags.value("--only", "GLOB", "Only these ids or areas, and what they need; repeatable",
+              [&](const std::string& text) { selection.only.push_back(normal_pattern(text)); });
+  flags.value("--skip", "GLOB", "Leave these out; repeatable",
+              [&](const std::string& text) { selection.skip.push_back(normal_pattern(text)); });
+  flags.value("--shard", "K/N", "Only the K-th of N parts; merge joins them",
+              [&](const std::string& text) { selection.shard = parse_shard(text); });
+  flags.value("--with", "KIND,...", "Also run large, oom or multiprocess cases",
+              [&](const std::string& text) { selection.with.merge(parse_opt_ins(text)); });
+  add_cases_flag(subcommand, arguments);
+}
+
+void add_require_flag(Flags& flags, Arguments& arguments) {
+  flags.value("--require", "PROFILE", "Fail unless core, inference, training or full is met",
+              [&](const std::string& text) { arguments.policy.require = parse_enum<Profile>(text); });
+}
+
+void add_run_flags(CLI::App& subcommand, Arguments& arguments) {
+  add_backend_flags(subcommand, arguments);
+  add_selection_flags(subcommand, arguments);
+  Flags(subcommand, "Cases").value("--seed", "N", "Varies the inputs (0)", [&](const std::string& text) {
+    arguments.seed = parse_seed(text);
+  });
+  Flags flags(subcommand, "Verdict");
+  flags.text("--out", "DIR", "The folder for the reports (conformance-report)", arguments.out);
+  flags.text("--baseline", "FILE", "Fail only on what departs from this file", arguments.baseline);
+  add_require_flag(flags, arguments);
+  flags.toggle("--strict", "A failed 'should' fails the gate too", arguments.policy.strict);
+  flags.toggle("--no-fallback", "An operator that falls back to the CPU fails", arguments.no_fallback);
+  flags.toggle("--fail-fast", "Stop at the first case that fails the gate", arguments.fail_fast);
+  flags.text("--events", "FILE", "Write each case's status there as it comes", arguments.events);
+  Flags again(subcommand, "After an earlier run in the same folder");
+  CLI::Option* resume = again.toggle("--resume", "Go on from its journal", arguments.resume);
+  again.toggle("--rerun-failed", "Run only what failed or did not run", arguments.rerun_failed)
+      ->excludes(resume);
+  Flags(subcommand, "Workers")
+      .value("--jobs", "N", "Run this many cases at once, spread over --devices (1)",
+             [&](const std::string& text) { arguments.jobs = parse_jobs(text); });
+  add_worker_flags(subcommand, arguments);
+}
+
+void add_report_verbs(CLI::App& app, Arguments& arguments) {
+  const std::string run_help = "An output folder or its report.json";
+  CLI::App& report = *app.add_subcommand("report", "Render the reports of a finished run again");
+  report.add_option("RUN", arguments.subjects, run_help)->required()->expected(1);
+  Flags(report, "Output").text("--out", "DIR", "The folder for the reports (that of RUN)", arguments.out);
+
+  CLI::App& baseline = *app.add_subcommand("baseline", "Write or update a baseline, keeping its reasons");
+  baseline.add_option("RUN", arguments.subjects, run_help)->required()->expected(1);
+  Flags(baseline, "Output").text("--out", "FILE", "The baseline", arguments.out)->required();
+
+  CLI::App& merge = *app.add_subcommand("merge", "Join the shards of a run, and judge it");
+  merge.add_option("RUN", arguments.subjects, "Each shard's output folder or report.json")->required();
+  Flags merged(merge, "Verdict");
+  merged.text("--out", "DIR", "The folder for the reports", arguments.out)->required();
+  add_require_flag(merged, arguments);
+
+  CLI::App& compare = *app.add_subcommand("compare", "Show what changed between two runs");
+  compare.add_option("RUN", arguments.subjects, "The older run, then the newer")->required()->expected(2);
+  Flags(compare, "Output").text("--out", "DIR", "A folder for the comparison's files", arguments.out);
+}
+
+void add_verbs(CLI::App& app, Arguments& arguments) {
+  add_run_flags(*app.add_subcommand("run", "Check a backend and write the reports (the default)"), arguments);
+
+  CLI::App& list = *app.add_subcommand("list", "Print the cases that a run would cover");
+  add_run_flags(list, arguments);
+  Flags(list, "Cases")
+      .toggle("--record", "First record the operator samples that the cache lacks", arguments.record);
+
+  CLI::App& explain = *app.add_subcommand("explain", "Print one requirement in full");
+  explain.add_option("ID", arguments.subjects, "A requirement, a case or a capability")
+      ->required()
+      ->expected(1);
+  add_cases_flag(explain, arguments);
+  add_host_flags(explain, arguments);
+
+  CLI::App& doctor = *app.add_subcommand("doctor", "Show what loaded, what it can do and what is wrong");
+  add_backend_flags(doctor, arguments);
+  add_config_flag(doctor, arguments);
+  add_worker_flags(doctor, arguments);
+  Flags(doctor, "Config")
+      .text("--write-config", "FILE", "Draft a config from what was found", arguments.write_config);
+
+  add_report_verbs(app, arguments);
+
+  CLI::App& record = *app.add_subcommand(
+      "record", "Run the Python program after -- on the CPU, and write its operator calls as cases");
+  Flags flags(record, "Recording");
+  flags.text("--out", "DIR", "The folder to give to --cases", arguments.out)->required();
+  flags.text("--name", "NAME", "The workload's name in ids (the script's)", arguments.workload);
+  flags.toggle("--keep-values", "Keep the weights and data too", arguments.keep_values);
+}
+
+/// The words with their subcommand first, or just a flag of the program's own.
+std::vector<std::string> with_subcommand(std::vector<std::string> words) {
+  if (words.empty()) {
+    throw InputError("no backend was named\nTry: openreg-conform --backend path/to/backend.so, or --help.");
+  }
+  const std::string first = words.front();
+  const std::vector<std::string> verbs = verb_names();
+  if (first == "-h" || first == "--help" || first == "--version") {
+    return {first};
+  }
+  if (first.starts_with('-')) {
+    words.insert(words.begin(), "run");
+  } else if (std::ranges::find(verbs, first) == verbs.end()) {
+    throw InputError("unknown command '" + first + "'" + suggestion(first, verbs) + "\nThe commands are " +
+                     join(verbs, ", ") + ". A backend is named with --backend.");
+  }
+  return words;
+}
+
+[[noreturn]] void refuse_extra(const CLI::App& subcommand, const std::string& word) {
+  std::vector<std::string> flags;
+  for (const CLI::Option* option : subcommand.get_options()) {
+    flags.push_back(option->get_name());
+  }
+  const std::string flag = word.substr(0, word.find('='));
+  if (subcommand.get_name() == "record" && !word.starts_with('-')) {
+    throw InputError("record did not expect '" + word + "'; put -- before the command");
+  }
+  const std::string cause = word.starts_with('-') ? "has no flag '" + flag + "'" + suggestion(flag, flags)
+                                                  : "did not expect '" + word +
+                                                        "'; a flag takes one value, and a glob needs quotes";
+  throw InputError(subcommand.get_name() + " " + cause + "\nSee openreg-conform " + subcommand.get_name() +
+                   " --help.");
+}
+
+}  // namespace
+
+std::optional<Arguments> parse_arguments(int count, const char* const* words) {
+  Arguments arguments;
+  arguments.program = count > 0 ? words[0] : "";
+  arguments.words.assign(words + std::min(count, 1), words + count);
+
+  CLI::App app("Checks a PyTorch PrivateUse1 backend against what PyTorch expects of it.", "openreg-conform");
+  app.allow_extras();
+  app.require_subcommand(0, 1);
+  app.set_version_flag("--version", "openreg-conform " + tool_version());
+  add_verbs(app, arguments);
+
+  std::vector<std::string> line = with_subcommand(arguments.words);
+  if (const auto dashes = std::ranges::find(line, "--"); line.front() == "record" && dashes != line.end()) {
+    arguments.subjects.assign(dashes + 1, line.end());
+    line.erase(dashes, line.end());
+  }
+  try {
+    app.parse(std::vector<std::string>(line.rbegin(), line.rend()));
+  } catch (const CLI::CallForHelp&) {
+    print(app.help());
+    if (app.get_subcommands().empty()) {
+      print("\n" + app.get_subcommand("run")->help("openreg-conform"));
+    }
+    return std::nullopt;
+  } catch (const CLI::CallForVersion& version) {
+    print(std::string(version.what()) + "\n");
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw InputError(std::string(error.what()) + "\nSee openreg-conform " + line.front() + " --help.");
+  }
+  if (const std::vector<std::string> extra = app.remaining(/*recurse=*/true); !extra.empty()) {
+    refuse_extra(*app.get_subcommand(line.front()), extra.front());
+  }
+  arguments.subcommand = static_cast<Subcommand>(parse_choice(line.front(), verb_names()));
+  for (const CLI::Option* option : app.get_subcommand(line.front())->get_options()) {
+    if (option->count() > 0) {
+      arguments.given.insert(option->get_name());
+    }
+  }
+  if (!arguments.config_path.empty()) {
+    read_config(arguments);
+  }
+  if ((arguments.subcommand == Subcommand::run || arguments.subcommand == Subcommand::doctor) &&
+      arguments.backends.empty()) {
+    throw InputError(
+        "no backend was named\nAdd --backend with a .so file, a Python module, auto or reference.");
+  }
+  return arguments;
+}
+
+}  // namespace conform

@@ -1,0 +1,292 @@
+#include "cli/options/config.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "cli/options/installation.h"
+#include "cli/options/values.h"
+#include "harness/base/errors.h"
+#include "harness/base/text.h"
+#include "harness/catalog/areas.h"
+#include "harness/catalog/dtype_names.h"
+#include "harness/catalog/operators/sample_sets.h"
+#include "harness/catalog/patterns.h"
+#include "harness/supervisor/options.h"
+
+namespace conform {
+namespace {
+
+using Words = std::vector<std::string>;
+
+/// Gives a flag's parser the value's text, and its error the value's position.
+template <typename Parse>
+auto located(const JsonValue& value, const std::string& text, const Parse& parse) {
+  try {
+    return parse(text);
+  } catch (const InputError& error) {
+    value.fail(error.what());
+  }
+}
+
+std::string python_name(const JsonValue& value) {
+  if (!is_python_name(value.text())) {
+    value.fail(in_quotes(value.text()) + " is not the name of a Python module");
+  }
+  return value.text();
+}
+
+std::string function_name(const JsonValue& value) {
+  const Words parts = split(value.text(), ':');
+  if (parts.size() > 2 || !std::ranges::all_of(parts, is_python_name)) {
+    value.fail(in_quotes(value.text()) + " is neither module:function nor the name of a C function");
+  }
+  return value.text();
+}
+
+std::string capability_name(const std::string& spelling) { return normal_dtype(spelling).value_or(spelling); }
+
+double seconds_in(const JsonValue& value) {
+  return located(value, nlohmann::json(value.number()).dump(), parse_seconds);
+}
+
+void add_rules(const JsonValue& entry, const std::string& reason, double seconds,
+               std::vector<CaseRule>& rules) {
+  for (const JsonValue& pattern : entry.at("cases").one_or_more()) {
+    rules.push_back({pattern, normal_pattern(pattern.text()), reason, seconds});
+  }
+}
+
+/// Gives each case the narrowest of the rules that select it.
+template <typename Apply>
+void apply_rules(const std::vector<CaseRule>& rules, Catalog& catalog, const Apply& apply) {
+  if (rules.empty()) {
+    return;
+  }
+  PatternIndex index;
+  for (const CaseRule& rule : rules) {
+    index.add(rule.pattern);
+  }
+  for (const size_t number : index.unused(catalog)) {
+    const std::string& pattern = rules[number].pattern;
+    if (!may_mean_unloaded(catalog, pattern, Depth::standard)) {
+      rules[number].source.fail(in_quotes(pattern) + " matches no case" + help_for_pattern(catalog, pattern));
+    }
+  }
+  for (Case& point : catalog.cases) {
+    if (const std::optional<size_t> number = index.narrowest(point.id);
+        number && point.id != kRecordedCallsCase) {
+      apply(rules[*number], point);
+    }
+  }
+}
+
+class ConfigReader {
+ public:
+  explicit ConfigReader(Arguments& arguments)
+      : arguments_(arguments),
+        root_(arguments.config.emplace(arguments.config_path).root()),
+        folder_(absolute_path(arguments.config_path).parent_path()) {}
+
+  void read() {
+    root_.require_format(
+        kConfigFormat,
+        {"backend",  "import_first", "init",        "name",    "devices", "python",       "no_python",
+         "no_fork",  "launcher",     "environment", "timeout", "cases",   "capabilities", "no_fallback",
+         "bounds",   "depth",        "with",        "seed",    "skip",    "timeouts",     "jobs",
+         "baseline", "require",      "strict",      "compiler"});
+    read_backend();
+    read_workers();
+    read_capabilities();
+    read_selection();
+    read_gate();
+    take("no_fallback", "--no-fallback", arguments_.no_fallback, &JsonValue::boolean);
+    for (const JsonValue& bound : root_.items_at("bounds")) {
+      arguments_.bounds.emplace_back(bound);
+    }
+    for (const JsonValue& folder : list("cases")) {
+      arguments_.case_folders.push_back(path(folder.text()));
+    }
+  }
+
+ private:
+  /// Reads a key into `target`, unless `flag` was given.
+  template <typename Target, typename Read>
+  void take(const char* key, const char* flag, Target& target, const Read& read) {
+    if (const std::optional<JsonValue> value = root_.find(key)) {
+      Target found = std::invoke(read, *value);
+      if (!arguments_.given.contains(flag)) {
+        target = std::move(found);
+      }
+    }
+  }
+
+  std::vector<JsonValue> list(const char* key) const {
+    const std::optional<JsonValue> value = root_.find(key);
+    return value ? value->one_or_more() : std::vector<JsonValue>();
+  }
+
+  std::string path(const std::string& text) const { return absolute_path(folder_ / text); }
+
+  /// A bare name is left for PATH.
+  std::string program(const std::string& text) const {
+    return text.find('/') == std::string::npos ? text : path(text);
+  }
+
+  void read_backend() {
+    take("backend", "--backend", arguments_.backends, [&](const JsonValue& value) {
+      Words backends;
+      for (const JsonValue& part : value.one_or_more()) {
+        backends.push_back(names_library(part.text()) ? path(part.text()) : python_name(part));
+      }
+      return backends;
+    });
+    for (const JsonValue& module : list("import_first")) {
+      arguments_.import_first.push_back(python_name(module));
+    }
+    take("init", "", arguments_.init, function_name);
+    take("name", "--name", arguments_.name,
+         [](const JsonValue& value) { return located(value, value.text(), parse_device_name); });
+    take("compiler", "--compiler", arguments_.compiler,
+         [](const JsonValue& value) { return located(value, value.text(), parse_compiler); });
+    take("devices", "--devices", arguments_.devices, [](const JsonValue& value) {
+      Words indices;
+      for (const JsonValue& index : value.items()) {
+        indices.push_back(std::to_string(index.integer()));
+      }
+      return located(value, join(indices, ","), parse_devices);
+    });
+  }
+
+  void read_workers() {
+    const bool host_given = arguments_.given.contains("--python") || arguments_.given.contains("--no-python");
+    std::string python;
+    bool no_python = false;
+    take("python", "", python, [&](const JsonValue& value) { return program(value.text()); });
+    take("no_python", "", no_python, &JsonValue::boolean);
+    if (no_python && !python.empty()) {
+      root_.at("no_python").fail("excludes 'python'");
+    }
+    if (!host_given) {
+      arguments_.python = python;
+      arguments_.no_python = no_python;
+    }
+    take("no_fork", "--no-fork", arguments_.no_fork, &JsonValue::boolean);
+    take("launcher", "--launcher", arguments_.launcher, [&](const JsonValue& value) {
+      Words words = located(value, value.text(), split_command);
+      words.front() = program(words.front());
+      return words;
+    });
+    take("timeout", "--timeout", arguments_.timeout, seconds_in);
+    take("jobs", "--jobs", arguments_.jobs,
+         [](const JsonValue& value) { return located(value, std::to_string(value.integer()), parse_jobs); });
+    if (const std::optional<JsonValue> environment = root_.find("environment")) {
+      for (const JsonValue& variable : environment->members()) {
+        arguments_.environment.insert(
+            located(variable, variable.key() + "=" + variable_text(variable), parse_assignment));
+      }
+    }
+  }
+
+  /// The entries of the two search paths are paths like any other.
+  std::string variable_text(const JsonValue& variable) const {
+    if (variable.is_integer()) {
+      return std::to_string(variable.integer());
+    }
+    const std::string& text = variable.text_or_empty();
+    if (variable.key() != "PYTHONPATH" && variable.key() != "LD_LIBRARY_PATH") {
+      return text;
+    }
+    Words entries = split(text, ':');
+    std::erase(entries, "");
+    for (std::string& entry : entries) {
+      entry = entry.starts_with('$') ? entry : path(entry);
+    }
+    return join(entries, ":");
+  }
+
+  void read_selection() {
+    take("depth", "--depth", arguments_.selection.depth,
+         [](const JsonValue& value) { return value.choice<Depth>("depth"); });
+    take("with", "--with", arguments_.selection.with, [](const JsonValue& value) {
+      std::set<std::string> kinds;
+      for (const JsonValue& kind : value.one_or_more()) {
+        kinds.insert(kind.word("opt-in", opt_ins()));
+      }
+      return kinds;
+    });
+    take("seed", "--seed", arguments_.seed,
+         [](const JsonValue& value) { return located(value, value.raw().dump(), parse_seed); });
+    for (const JsonValue& entry : root_.items_at("skip")) {
+      entry.allow_keys({"cases", "reason"});
+      const JsonValue reason = entry.at("reason");
+      if (one_line(reason.text()).empty()) {
+        reason.fail("must not be empty");
+      }
+      add_rules(entry, reason.text(), 0, arguments_.skips);
+    }
+    for (const JsonValue& entry : root_.items_at("timeouts")) {
+      entry.allow_keys({"cases", "seconds"});
+      add_rules(entry, "", seconds_in(entry.at("seconds")), arguments_.timeouts);
+    }
+  }
+
+  void read_gate() {
+    take("baseline", "--baseline", arguments_.baseline,
+         [&](const JsonValue& value) { return path(value.text()); });
+    take("strict", "--strict", arguments_.policy.strict, &JsonValue::boolean);
+    // No profile can be met with --only, and every rerun command has it.
+    const bool is_narrowed = arguments_.given.contains("--only") || arguments_.rerun_failed;
+    take("require", "--require", arguments_.policy.require, [&](const JsonValue& value) {
+      const auto profile = value.choice<Profile>("profile");
+      return is_narrowed ? std::nullopt : std::optional(profile);
+    });
+  }
+
+  void read_capabilities() {
+    const std::optional<JsonValue> capabilities = root_.find("capabilities");
+    if (!capabilities) {
+      return;
+    }
+    std::set<std::string> seen;
+    for (const JsonValue& capability : capabilities->members()) {
+      const std::string name = capability_name(capability.key());
+      if (!seen.insert(name).second) {
+        capability.fail("repeated key: " + in_quotes(name) + " is declared under two spellings");
+      }
+      (capability.boolean() ? arguments_.policy.declared : arguments_.selection.absent).insert(name);
+    }
+  }
+
+  Arguments& arguments_;
+  JsonValue root_;
+  std::filesystem::path folder_;
+};
+
+}  // namespace
+
+void read_config(Arguments& arguments) { ConfigReader(arguments).read(); }
+
+void apply_config(const Arguments& arguments, Catalog& catalog) {
+  if (!arguments.config) {
+    return;
+  }
+  apply_rules(arguments.skips, catalog,
+              [](const CaseRule& rule, Case& point) { point.skipped_because = rule.reason; });
+  const double usual = arguments.timeout.value_or(Deadlines::kDefaultTimeout);
+  apply_rules(arguments.timeouts, catalog,
+              [&](const CaseRule& rule, Case& point) { point.timeout_scale = rule.seconds / usual; });
+  if (const std::optional<JsonValue> capabilities = arguments.config->root().find("capabilities")) {
+    Words known;
+    for (const auto& [name, id] : catalog.providers) {
+      known.push_back(name);
+    }
+    for (const JsonValue& capability : capabilities->members()) {
+      if (!catalog.providers.contains(capability_name(capability.key()))) {
+        capability.fail_unknown("capability", capability.key(), known);
+      }
+    }
+  }
+}
+
+}  // namespace conform

@@ -1,0 +1,120 @@
+#include "cli/options/config_draft.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "cli/options/config.h"
+#include "cli/options/installation.h"
+#include "cli/options/values.h"
+#include "harness/base/text.h"
+
+namespace conform {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::ordered_json;
+
+std::string dump(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+class Draft {
+ public:
+  explicit Draft(const fs::path& path) : folder_(absolute_path(path).parent_path()) {}
+
+  /// Relative where that will survive a checkout in another place.
+  std::string path(const std::string& given) const {
+    const fs::path whole = absolute_path(given);
+    const fs::path relative = whole.lexically_relative(folder_);
+    const fs::path here = fs::current_path();
+    const auto is_here = [&](const fs::path& path) {
+      return std::ranges::mismatch(here, path).in1 == here.end();
+    };
+    if (*relative.begin() != "..") {
+      return "./" + relative.string();
+    }
+    return is_here(whole) && is_here(folder_) ? relative : whole;
+  }
+
+  std::string program(const std::string& given) const {
+    return given.find('/') == std::string::npos ? given : path(given);
+  }
+
+  void add(const char* key, const Json& value) {
+    const bool is_blank =
+        value.is_string() ? value.get<std::string>().empty() : value.empty() || value == false;
+    if (!is_blank) {
+      text += "  " + dump(key) + ": " + dump(value) + ",\n";
+    }
+  }
+
+  std::string text = "{\n";
+
+ private:
+  fs::path folder_;
+};
+
+Json environment_of(const Arguments& arguments, const Draft& draft) {
+  Json variables = Json::object();
+  for (const auto& [key, value] : arguments.environment) {
+    std::vector<std::string> entries = split(value, ':');
+    for (std::string& entry : entries) {
+      const bool is_path =
+          (key == "PYTHONPATH" || key == "LD_LIBRARY_PATH") && !entry.empty() && !entry.starts_with('$');
+      entry = is_path ? draft.path(entry) : entry;
+    }
+    variables[key] = join(entries, ":");
+  }
+  return variables;
+}
+
+std::string capabilities_of(const Run& run) {
+  std::vector<std::string> declared;
+  std::string others;
+  for (const auto& [capability, id] : run.capabilities) {
+    const auto result = std::ranges::find(run.results, id, &Result::id);
+    if (result == run.results.end() || result->area == kEnvironmentArea) {
+      continue;
+    }
+    if (result->outcome == Outcome::pass || run.selection.absent.contains(capability)) {
+      declared.push_back("    " + dump(capability) + ": " + dump(result->outcome == Outcome::pass));
+    } else {
+      others += "    // " + capability + " (" + name_of(result->outcome) +
+                "): " + one_line(result->message, 100) + "\n";
+    }
+  }
+  return "  // The gate fails when one that is true is missing. The others are still looked for.\n  "
+         "\"capabilities\": {\n" +
+         others + join(declared, ",\n") + "\n  }\n";
+}
+
+}  // namespace
+
+std::string draft_config(const Arguments& arguments, const Run& run, const fs::path& path) {
+  Draft draft(path);
+  draft.add("format", kConfigFormat);
+  Json backends = Json::array();
+  for (const std::string& backend : arguments.backends) {
+    backends.push_back(names_library(backend) ? draft.path(backend) : backend);
+  }
+  draft.add("backend", backends);
+  draft.add("import_first", arguments.import_first);
+  draft.add("init", arguments.init);
+  draft.add("name", arguments.name);
+  draft.add("devices", arguments.devices);
+  draft.add("python", draft.program(arguments.python));
+  draft.add("no_python", arguments.no_python);
+  draft.add("no_fork", arguments.no_fork);
+  if (std::vector<std::string> launcher = arguments.launcher; !launcher.empty()) {
+    launcher.front() = draft.program(launcher.front());
+    draft.add("launcher", shell_command(launcher));
+  }
+  draft.add("environment", environment_of(arguments, draft));
+  draft.add("timeout", arguments.timeout ? Json(*arguments.timeout) : Json());
+  return draft.text +
+         "  // \"baseline\": \"baseline.json\",\n"
+         "  // \"require\": \"core\",\n"
+         "  // \"skip\": [{ \"cases\": \"dlpack\", \"reason\": \"Why it cannot run here.\" }],\n" +
+         capabilities_of(run) + "}\n";
+}
+
+}  // namespace conform

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "harness/results/run.h"
+
+/// Readers of the values of flags. Each throws InputError, saying what it wanted.
+namespace conform {
+
+/// Whether a value of --backend is a path, and not a module or a keyword.
+bool names_library(const std::string& backend);
+/// Whether it is identifiers joined by dots.
+bool is_python_name(const std::string& text);
+
+/// The position of `text` among `choices`.
+size_t parse_choice(const std::string& text, const std::vector<std::string>& choices);
+uint64_t parse_seed(const std::string& text);
+size_t parse_jobs(const std::string& text);
+Shard parse_shard(const std::string& text);
+double parse_seconds(const std::string& text);
+std::vector<int> parse_devices(const std::string& text);
+std::set<std::string> parse_opt_ins(const std::string& text);
+std::string parse_compiler(const std::string& text);
+std::string parse_device_name(const std::string& text);
+std::pair<std::string, std::string> parse_assignment(const std::string& text);
+
+/// The words of a command, by a POSIX shell's rules for quotes and backslashes. Nothing is expanded.
+std::vector<std::string> split_command(const std::string& text);
+
+}  // namespace conform

@@ -1,0 +1,2 @@
+openreg_add_part(conform_base STATIC)
+target_link_libraries(conform_base PUBLIC nlohmann_json::nlohmann_json)

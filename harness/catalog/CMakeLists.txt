@@ -1,0 +1,2 @@
+openreg_add_part(conform_catalog STATIC)
+target_link_libraries(conform_catalog PUBLIC conform_base)

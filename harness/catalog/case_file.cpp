@@ -1,0 +1,228 @@
+#include "harness/catalog/case_file.h"
+
+#include <algorithm>
+
+#include "harness/base/text.h"
+#include "harness/base/version.h"
+#include "harness/catalog/areas.h"
+#include "harness/catalog/matrix.h"
+
+namespace conform {
+namespace {
+
+constexpr int kMaxTimeoutScale = 1000;
+
+bool is_slug(std::string_view text) {
+  const std::vector<std::string> words = split(text, '-');
+  return std::all_of(words.begin(), words.end(), [](const std::string& word) {
+    return !word.empty() &&
+           word.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos;
+  });
+}
+
+std::string optional_text(const JsonValue& object, std::string_view key) {
+  const std::optional<JsonValue> value = object.find(key);
+  return value ? value->text() : "";
+}
+
+std::set<std::string> functions_in(const std::filesystem::path& file) {
+  constexpr std::string_view keyword = "def ";
+  std::set<std::string> functions;
+  for (const std::string& line : split(read_input(file), '\n')) {
+    if (line.starts_with(keyword)) {
+      functions.insert(line.substr(keyword.size(), line.find_first_of("([") - keyword.size()));
+    }
+  }
+  return functions;
+}
+
+const std::string& read_id(const JsonValue& source) {
+  const std::vector<std::string> parts = split(source.text(), '.');
+  const bool words =
+      std::all_of(parts.begin(), parts.end(), [](const auto& part) { return is_word(part, "-"); });
+  if (parts.size() < 2 || !words || !is_word(parts.front())) {
+    source.fail(in_quotes(source.text()) + " is not an id: write area.name, in letters, digits and _");
+  }
+  return source.text();
+}
+
+ProbeName read_probe(const JsonValue& source, const Case& shared, const std::filesystem::path& folder,
+                     KnownProbes& probes) {
+  if (shared.id == kCleanExitCase) {
+    for (const char* key : {"probe", "python", "matrix", "provides"}) {
+      if (const std::optional<JsonValue> value = source.find(key)) {
+        value->fail(shared.id + " is judged from how the workers exit, and takes no " + in_quotes(key));
+      }
+    }
+    return {};
+  }
+  const std::optional<JsonValue> native = source.find("probe");
+  const std::optional<JsonValue> python = source.find("python");
+  if (native.has_value() == python.has_value()) {
+    source.fail("a case needs exactly one of 'probe' and 'python'");
+  }
+  return native ? probes.native(*native) : probes.python(*python, folder);
+}
+
+std::string read_version(const JsonValue& range, std::string_view key) {
+  std::string text = optional_text(range, key);
+  if (!text.empty() && (!parse_version(text) || text.find_first_not_of("0123456789.") != std::string::npos)) {
+    range.at(key).fail(in_quotes(text) + " is not a version such as \"2.13\"");
+  }
+  return text;
+}
+
+void read_conditions(const JsonValue& source, Case& shared) {
+  if (const auto depth = source.find("depth")) {
+    shared.depth = depth->choice<Depth>("depth");
+  }
+  if (const auto with = source.find("with")) {
+    shared.opt_in = with->word("opt-in", opt_ins());
+  }
+  if (const auto about = source.find("about")) {
+    shared.about = about->word("subject", {"name", "module", "lazy_init"});
+  }
+  if (const auto range = source.find("torch")) {
+    range->allow_keys({"since", "before"});
+    shared.torch_since = read_version(*range, "since");
+    shared.torch_before = read_version(*range, "before");
+    if (!shared.torch_before.empty() &&
+        parse_version(shared.torch_since) >= parse_version(shared.torch_before)) {
+      range->fail("no version is in this range");
+    }
+  }
+}
+
+void read_worker(const JsonValue& source, Case& shared) {
+  if (const auto worker = source.find("worker")) {
+    shared.worker = worker->choice<WorkerKind>("worker");
+  }
+  if (const auto judges_exit = source.find("judges_exit")) {
+    shared.judges_exit = judges_exit->boolean();
+    if (shared.judges_exit && shared.worker == WorkerKind::shared) {
+      judges_exit->fail("the exit of a shared worker belongs to no one case; set 'worker'");
+    }
+  }
+  if (shared.worker == WorkerKind::ranks && shared.opt_in != "multiprocess") {
+    source.at("worker").fail("ranks put two processes on the hardware; add \"with\": \"multiprocess\"");
+  }
+  const std::optional<JsonValue> alone = source.find("alone");
+  shared.alone = alone ? alone->boolean() : !shared.opt_in.empty();
+  if (const auto scale = source.find("timeout_scale")) {
+    shared.timeout_scale = scale->number();
+    if (shared.timeout_scale <= 0 || shared.timeout_scale > kMaxTimeoutScale) {
+      scale->fail("must be above 0 and at most " + std::to_string(kMaxTimeoutScale));
+    }
+  }
+}
+
+std::string read_capability(const JsonValue& provides, const nlohmann::json& parameters) {
+  std::string name;
+  if (provides.is_object()) {
+    provides.allow_keys({"parameter"});
+    std::vector<std::string> keys;
+    for (const auto& parameter : parameters.items()) {
+      keys.push_back(parameter.key());
+    }
+    name = id_word(parameters.at(provides.at("parameter").word("parameter", keys)));
+  } else {
+    name = provides.text();
+  }
+  if (!is_word(name, "-")) {
+    provides.fail(in_quotes(name) + " cannot name a capability; use letters, digits and _");
+  }
+  return name;
+}
+
+}  // namespace
+
+ProbeName KnownProbes::native(const JsonValue& name) const {
+  if (!native_.contains(name.text())) {
+    name.fail_unknown("probe", name.text(), {native_.begin(), native_.end()});
+  }
+  return {name.text(), {}};
+}
+
+ProbeName KnownProbes::python(const JsonValue& name, const std::filesystem::path& folder) {
+  const std::vector<std::string> parts = split(name.text(), '.');
+  if (parts.size() != 2 || !is_word(parts[0], "-") || !is_word(parts[1])) {
+    name.fail(in_quotes(name.text()) + " is not of the form file.function");
+  }
+  const std::filesystem::path file = folder / (parts[0] + ".py");
+  if (!python_functions_.contains(file)) {
+    if (!std::filesystem::is_regular_file(file)) {
+      std::vector<std::string> present;
+      for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+        if (entry.path().extension() == ".py") {
+          present.push_back(printable(entry.path().filename().string()));
+        }
+      }
+      name.fail_unknown("Python file", file.filename().string(), present);
+    }
+    python_functions_[file] = functions_in(file);
+  }
+  const std::set<std::string>& functions = python_functions_.at(file);
+  if (!functions.contains(parts[1])) {
+    name.fail(parts[0] + ".py defines no function " + in_quotes(parts[1]) +
+              printable(suggestion(parts[1], {functions.begin(), functions.end()})));
+  }
+  return {parts[1], file};
+}
+
+void check_case_file(const JsonValue& root) {
+  root.require_format(kCaseFormat, {"requirements", "cases", "operators", "policies"});
+}
+
+Requirement read_requirement(const JsonValue& source) {
+  source.allow_keys({"slug", "level", "profile", "statement", "why", "symbol", "advice", "reference"});
+  Requirement requirement;
+  requirement.slug = source.at("slug").text();
+  if (!is_slug(requirement.slug)) {
+    source.at("slug").fail(in_quotes(requirement.slug) + " is not a slug: join lower-case words with '-'");
+  }
+  requirement.level = source.at("level").choice<Level>("level");
+  if (const auto profile = source.find("profile")) {
+    requirement.profile = profile->choice<Profile>("profile");
+  }
+  requirement.statement = source.at("statement").text();
+  requirement.why = optional_text(source, "why");
+  requirement.symbol = source.at("symbol").text();
+  requirement.advice = source.at("advice").text();
+  requirement.reference = optional_text(source, "reference");
+  return requirement;
+}
+
+Declaration read_declaration(const JsonValue& source, const std::filesystem::path& folder,
+                             KnownProbes& probes) {
+  source.allow_keys({"id", "requirement", "probe", "python", "parameters", "matrix", "exclude", "needs",
+                     "uses", "provides", "worker", "judges_exit", "about", "torch", "depth", "with",
+                     "timeout_scale", "alone", "for_operators"});
+  Case shared;
+  shared.id = read_id(source.at("id"));
+  shared.area = shared.id.substr(0, shared.id.find('.'));
+  shared.requirement = source.at("requirement").text();
+  shared.probe = read_probe(source, shared, folder, probes);
+  read_conditions(source, shared);
+  read_worker(source, shared);
+  if (const auto operators = source.find("for_operators")) {
+    shared.for_operators = operators->word("kind of operator", {"aten", "vendor"});
+    if (source.find("matrix") || source.find("provides")) {
+      operators->fail("excludes 'matrix' and 'provides'");
+    }
+  }
+
+  Matrix matrix = read_matrix(source);
+  Declaration declaration{source, shared.id, std::move(matrix.keys), {}};
+  const std::optional<JsonValue> provides = source.find("provides");
+  for (Combination& combination : matrix.combinations) {
+    Case& point = declaration.cases.emplace_back(shared);
+    point.id += combination.id_suffix;
+    point.parameters = std::move(combination.parameters);
+    if (provides) {
+      point.provides = read_capability(*provides, point.parameters);
+    }
+  }
+  return declaration;
+}
+
+}  // namespace conform

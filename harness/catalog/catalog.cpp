@@ -1,0 +1,246 @@
+#include "harness/catalog/catalog.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "harness/base/errors.h"
+#include "harness/base/text.h"
+#include "harness/catalog/areas.h"
+#include "harness/catalog/case_file.h"
+#include "harness/catalog/needs.h"
+#include "harness/catalog/operators/cases.h"
+#include "harness/catalog/operators/repeats.h"
+
+namespace conform {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kMaxCases = 1'000'000;
+
+std::vector<fs::path> case_files(const fs::path& folder) {
+  if (!fs::is_directory(folder)) {
+    throw InputError(printable(folder.string()) +
+                     (fs::exists(folder) ? ": not a folder" : ": no such folder") + " of cases");
+  }
+  std::vector<fs::path> files;
+  fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink);
+  for (; entry != fs::recursive_directory_iterator(); ++entry) {
+    // Hidden entries are those of editors and tools, such as .mypy_cache.
+    if (entry->path().filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if ((entry->path().extension() == ".json" || entry->path().extension() == kRecordingExtension) &&
+               !entry->is_directory()) {
+      files.push_back(entry->path());
+    }
+  }
+  if (files.empty()) {
+    throw InputError(printable(folder.string()) + ": holds no *.json file of cases, and no recording");
+  }
+  std::sort(files.begin(), files.end());
+  return files;
+}
+
+class CatalogBuilder {
+ public:
+  explicit CatalogBuilder(const std::set<std::string>& native_probes) : probes_(native_probes) {}
+
+  void read(const fs::path& path, bool built_in) {
+    // Folders may overlap.
+    if (!paths_.insert(fs::canonical(path)).second) {
+      return;
+    }
+    if (path.extension() == kRecordingExtension) {
+      add_workload(path, built_in);
+      return;
+    }
+    const JsonValue root = files_.emplace_back(path).root();
+    check_case_file(root);
+    for (const JsonValue& source : root.items_at("requirements")) {
+      add_requirement(source);
+    }
+    const fs::path folder = fs::canonical(path.parent_path());
+    for (const JsonValue& source : root.items_at("cases")) {
+      case_count_ += declarations_.emplace_back(read_declaration(source, folder, probes_)).cases.size();
+      if (case_count_ > kMaxCases) {
+        source.fail("the catalog has more than the limit of " + counted(kMaxCases, "case"));
+      }
+    }
+    for (const JsonValue& source : root.items_at("operators")) {
+      operators_.entries.push_back(read_operator_entry(source));
+      operators_.built_in += built_in ? 1 : 0;
+    }
+    for (const JsonValue& source : root.items_at("policies")) {
+      operators_.policies.emplace_back(source);
+    }
+  }
+
+  Catalog finish(const OperatorSettings& settings) && {
+    std::stable_sort(declarations_.begin(), declarations_.end(), [](const auto& left, const auto& right) {
+      return area_before(left.cases.front().area, right.cases.front().area);
+    });
+    for (const Declaration& declaration : declarations_) {
+      link_requirement(declaration);
+      for (const Case& point : declaration.cases) {
+        index_case(point, declaration.source);
+      }
+    }
+    for (auto& [slug, requirement] : catalog_.requirements) {
+      // Whether these have cases depends on what is recorded.
+      if (slug == kCommonOperatorsMatch || slug == kOtherOperatorsMatch || slug == kOperatorsRefuse) {
+        requirement.area = "ops";
+      } else if (slug == kWorkloadCallsMatch || slug == kWorkloadGradientsMatch) {
+        requirement.area = "workload";
+      } else if (requirement.area.empty()) {
+        slug_sources_.at(slug).fail("no case checks the requirement " + in_quotes(slug));
+      }
+    }
+    resolve_needs(declarations_, catalog_.providers);
+    catalog_.cases.reserve(case_count_);
+    for (Declaration& declaration : declarations_) {
+      std::move(declaration.cases.begin(), declaration.cases.end(), std::back_inserter(catalog_.cases));
+      declaration.cases = std::vector<Case>();
+    }
+    refuse_cycles();
+    add_operator_cases(settings);
+    return std::move(catalog_);
+  }
+
+ private:
+  void add_workload(const fs::path& path, bool built_in) {
+    Recording recording = read_recording(path);
+    for (const auto& [other, depth] : operators_.workloads) {
+      if (other.name == recording.name) {
+        throw InputError(printable(path.string()) + ": " + printable(other.file.string()) +
+                         " has the same name; rename one");
+      }
+    }
+    operators_.workloads.emplace_back(std::move(recording), built_in ? Depth::standard : Depth::quick);
+  }
+
+  void add_requirement(const JsonValue& source) {
+    const Requirement requirement = read_requirement(source);
+    const auto [first, is_new] = slug_sources_.try_emplace(requirement.slug, source.at("slug"));
+    if (!is_new) {
+      source.at("slug").fail("duplicate requirement " + in_quotes(requirement.slug) + ", also at " +
+                             first->second.place());
+    }
+    catalog_.requirements.emplace(requirement.slug, requirement);
+  }
+
+  void link_requirement(const Declaration& declaration) {
+    const Case& first = declaration.cases.front();
+    const auto found = catalog_.requirements.find(first.requirement);
+    if (found == catalog_.requirements.end()) {
+      std::vector<std::string> slugs;
+      slugs.reserve(slug_sources_.size());
+      for (const auto& [slug, source] : slug_sources_) {
+        slugs.push_back(slug);
+      }
+      declaration.source.at("requirement").fail_unknown("requirement", first.requirement, slugs);
+    }
+    if (found->second.area.empty()) {
+      found->second.area = first.area;
+    }
+  }
+
+  void index_case(const Case& point, const JsonValue& source) {
+    const auto [first, is_new] = catalog_.case_index.try_emplace(point.id, case_sources_.size());
+    if (!is_new) {
+      source.at("id").fail("duplicate id " + in_quotes(point.id) + ", also at " +
+                           case_sources_[first->second].at("id").place());
+    }
+    case_sources_.push_back(source);
+    if (!point.provides.empty() && !catalog_.providers.try_emplace(point.provides, point.id).second) {
+      source.at("provides")
+          .fail("the capability " + in_quotes(point.provides) + " is already provided by " +
+                catalog_.providers.at(point.provides));
+    }
+  }
+
+  void refuse_cycles() const {
+    std::vector<size_t> all(catalog_.cases.size());
+    std::iota(all.begin(), all.end(), size_t{0});
+    const std::vector<size_t> cycle = order_by_needs(catalog_, all).cycle;
+    if (cycle.empty()) {
+      return;
+    }
+    std::string chain;
+    for (const size_t index : cycle) {
+      chain += catalog_.cases[index].id + " -> ";
+    }
+    case_sources_[cycle.front()].fail("a cycle of needs: " + head(chain, 2000) +
+                                      catalog_.cases[cycle.front()].id);
+  }
+
+  // No declared case can need one of these, so they join when all else is resolved.
+  void add_operator_cases(const OperatorSettings& settings) {
+    std::vector<Case> added = make_operator_cases(operators_, settings, catalog_);
+    std::vector<Case>& cases = catalog_.cases;
+    std::vector<Case> repeats;
+    for (const Case& declared : cases) {
+      if (!declared.for_operators.empty()) {
+        std::ranges::move(repeats_of(declared, added), std::back_inserter(repeats));
+      }
+    }
+    std::ranges::move(repeats, std::back_inserter(added));
+    for (const Case& point : added) {
+      if (const auto taken = catalog_.case_index.find(point.id); taken != catalog_.case_index.end()) {
+        case_sources_[taken->second].at("id").fail("duplicate id " + in_quotes(point.id) +
+                                                   ", also an operator case");
+      }
+    }
+    const auto later =
+        std::ranges::find_if(cases, [](const Case& point) { return area_before("ops", point.area); });
+    const auto first = static_cast<size_t>(later - cases.begin());
+    cases.insert(later, std::make_move_iterator(added.begin()), std::make_move_iterator(added.end()));
+    for (size_t index = first; index < cases.size(); ++index) {
+      catalog_.case_index[cases[index].id] = index;
+    }
+    std::ranges::copy_if(
+        sample_sets(), std::back_inserter(catalog_.unloaded_sample_sets),
+        [&](const std::string& sample_set) { return !settings.samples.by_name.contains(sample_set); });
+  }
+
+  KnownProbes probes_;
+  std::set<fs::path> paths_;
+  std::vector<JsonFile> files_;
+  std::vector<Declaration> declarations_;
+  OperatorSources operators_;
+  std::map<std::string, JsonValue> slug_sources_;
+  std::vector<JsonValue> case_sources_;
+  size_t case_count_ = 0;
+  Catalog catalog_;
+};
+
+}  // namespace
+
+const Case* Catalog::find(std::string_view id) const {
+  const auto found = case_index.find(id);
+  return found == case_index.end() ? nullptr : &cases[found->second];
+}
+
+Catalog load_catalog(const std::vector<fs::path>& folders, const std::set<std::string>& native_probes,
+                     const OperatorSettings& settings) {
+  CatalogBuilder builder(native_probes);
+  try {
+    for (const fs::path& file :
+         fs::exists(settings.workloads) ? case_files(settings.workloads) : std::vector<fs::path>()) {
+      builder.read(file, /*built_in=*/true);
+    }
+    for (const fs::path& folder : folders) {
+      for (const fs::path& file : case_files(folder)) {
+        builder.read(file, /*built_in=*/&folder == &folders.front());
+      }
+    }
+  } catch (const fs::filesystem_error& error) {
+    throw InputError("cannot read the cases: " + printable(error.what()));
+  }
+  return std::move(builder).finish(settings);
+}
+
+Catalog load_catalog(const std::vector<fs::path>& folders, const std::set<std::string>& native_probes) {
+  return load_catalog(folders, native_probes, OperatorSettings());
+}
+
+}  // namespace conform

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace conform {
+
+/// PyTorch's names of the dtypes, without "torch.".
+const std::vector<std::string>& dtypes();
+
+/// The name in `dtypes()` for a spelling such as "torch.float32", "Float32", "fp32" or "float".
+std::optional<std::string> normal_dtype(std::string_view spelling);
+
+}  // namespace conform

@@ -1,0 +1,241 @@
+#include "harness/catalog/operators/entry.h"
+
+#include <algorithm>
+#include <map>
+
+#include "harness/base/text.h"
+#include "harness/catalog/dtype_names.h"
+#include "harness/catalog/matrix.h"
+
+namespace conform {
+namespace {
+
+using Words = std::vector<std::string>;
+using Sizes = std::vector<int64_t>;
+
+constexpr int64_t kMostElements = int64_t{1} << 24;
+constexpr size_t kMostDimensions = 64;
+
+std::string read_name(const JsonValue& source) {
+  constexpr std::string_view unnamed = ".default";
+  const std::string& name = source.text();
+  if (!is_operator_name(name)) {
+    source.fail(in_quotes(name) + " is not an operator: write namespace::name or namespace::name.overload");
+  }
+  return name.ends_with(unnamed) ? name.substr(0, name.size() - unnamed.size()) : name;
+}
+
+std::string read_dtype(const JsonValue& source) {
+  const std::optional<std::string> dtype = normal_dtype(source.text());
+  if (!dtype) {
+    source.fail_unknown("dtype", source.text(), dtypes());
+  }
+  return *dtype;
+}
+
+Words read_dtypes(const std::optional<JsonValue>& source) {
+  static const std::map<std::string, Words> groups = {
+      {"floating", {"float32", "float16", "bfloat16"}},
+      {"numeric", {"float32", "float16", "bfloat16", "int64"}},
+      {"all", {"float32", "float16", "bfloat16", "int64", "bool"}}};
+  if (!source || source->is_string()) {
+    return groups.at(source ? source->word("group of dtypes", {"floating", "numeric", "all"}) : "floating");
+  }
+  Words names;
+  for (const JsonValue& item : source->items()) {
+    names.push_back(read_dtype(item));
+    if (std::ranges::count(names, names.back()) > 1) {
+      item.fail("repeated value " + in_quotes(names.back()));
+    }
+  }
+  if (names.empty()) {
+    source->fail("an empty list would leave no case");
+  }
+  return names;
+}
+
+bool is_complex_number(const JsonValue& value) {
+  return value.is_object() && (value.find("real") || value.find("imag"));
+}
+
+void check_number(const JsonValue& value) {
+  if (is_complex_number(value)) {
+    value.allow_keys({"real", "imag"});
+    check_number(value.at("real"));
+    check_number(value.at("imag"));
+  } else if (value.is_string()) {
+    value.word("number", {"nan", "inf", "-inf"});
+  } else if (!value.is_boolean()) {
+    value.number();
+  }
+}
+
+int64_t read_extent(const JsonValue& value) {
+  if (value.integer() < 0 || value.integer() > kMostElements) {
+    value.fail("must be from 0 to " + std::to_string(kMostElements));
+  }
+  return value.integer();
+}
+
+Sizes read_extents(const JsonValue& list) {
+  Sizes extents;
+  std::ranges::transform(list.items(), std::back_inserter(extents), read_extent);
+  if (extents.size() > kMostDimensions) {
+    list.fail("more than the limit of " + counted(kMostDimensions, "dimension"));
+  }
+  return extents;
+}
+
+/// The sizes that nested lists of numbers show.
+Sizes read_nesting(const JsonValue& values) {
+  if (!values.is_list()) {
+    check_number(values);
+    return {};
+  }
+  const std::vector<JsonValue> rows = values.items();
+  Sizes sizes;
+  for (const JsonValue& row : rows) {
+    const Sizes own = read_nesting(row);
+    if (&row != &rows.front() && own != sizes) {
+      row.fail("has another shape than the first of its list");
+    }
+    sizes = own;
+  }
+  sizes.insert(sizes.begin(), std::ssize(rows));
+  return sizes;
+}
+
+// In floating point, which cannot overflow here.
+double element_count(const Sizes& sizes) {
+  double count = 1;
+  for (const int64_t size : sizes) {
+    count = size == 0 ? 0 : std::min(count * static_cast<double>(size), 1e30);
+  }
+  return count;
+}
+
+/// The elements of the buffer that the tensor lies in.
+double buffer_length(const JsonValue& tensor, const Sizes& sizes) {
+  const std::optional<JsonValue> given = tensor.find("strides");
+  const std::optional<JsonValue> offset = tensor.find("offset");
+  if (!given) {
+    if (offset) {
+      offset->fail("an offset needs 'strides' too");
+    }
+    return element_count(sizes);
+  }
+  const Sizes strides = read_extents(*given);
+  if (strides.size() != sizes.size()) {
+    given->fail("expected " + counted(sizes.size(), "stride") + ", one for each size");
+  }
+  int64_t length = 1 + (offset ? read_extent(*offset) : 0);
+  for (size_t dimension = 0; dimension < sizes.size(); ++dimension) {
+    length += (sizes[dimension] - 1) * strides[dimension];
+  }
+  return element_count(sizes) == 0 ? 0 : static_cast<double>(length);
+}
+
+void check_shape(const JsonValue& tensor) {
+  const std::optional<JsonValue> values = tensor.find("values");
+  const std::optional<JsonValue> given = tensor.find("sizes");
+  if (!values && !given) {
+    tensor.fail("a tensor needs 'sizes' or 'values'");
+  }
+  const Sizes shown = values ? read_nesting(*values) : Sizes();
+  const Sizes sizes = given ? read_extents(*given) : shown;
+  const double length = buffer_length(tensor, sizes);
+  if (std::max(length, element_count(sizes)) > static_cast<double>(kMostElements)) {
+    tensor.fail("the tensor has more than the limit of " + counted(kMostElements, "element"));
+  }
+  if (values && values->is_list() && element_count(shown) != length) {
+    values->fail("expected " + counted(static_cast<size_t>(length), "value") + ", found " +
+                 std::to_string(static_cast<size_t>(element_count(shown))));
+  }
+}
+
+void check_tensor(const JsonValue& tensor) {
+  tensor.allow_keys(
+      {"sizes", "dtype", "values", "range", "fill", "strides", "offset", "host", "storage", "conj", "neg"});
+  check_shape(tensor);
+  for (const JsonValue& value : tensor.members()) {
+    const std::string& key = value.key();
+    if ((key == "range" || key == "fill") && tensor.find("values")) {
+      value.fail("is for random values, and the tensor has 'values'");
+    }
+    if (key == "dtype") {
+      read_dtype(value);
+    } else if (key == "fill") {
+      value.word("fill",
+                 {"sorted", "permutation", "probabilities", "log_probabilities", "positive_definite"});
+    } else if (key == "range") {
+      const std::vector<JsonValue> ends = value.items();
+      if (ends.size() != 2 || ends[0].number() >= ends[1].number()) {
+        value.fail("expected the least value and a bound above it");
+      }
+    } else if (key == "storage") {
+      value.integer();
+    } else if (key == "host" || key == "conj" || key == "neg") {
+      value.boolean();
+    }
+  }
+}
+
+// A list of integers may be sizes or anything else, which only the schema tells.
+void check_argument(const JsonValue& value) {
+  if (value.is_list()) {
+    std::ranges::for_each(value.items(), check_argument);
+  } else if (is_complex_number(value)) {
+    check_number(value);
+  } else if (value.is_object()) {
+    check_tensor(value);
+  }
+}
+
+void check_call(const JsonValue& call) {
+  for (const JsonValue& value : call.members()) {
+    if (value.key() == "raises") {
+      if (value.boolean() && call.find("returns")) {
+        value.fail("excludes 'returns'");
+      }
+    } else if (value.key() == "returns") {
+      for (const JsonValue& result : value.items()) {
+        result.is_object() ? check_argument(result) : check_number(result);
+      }
+    } else if (value.key() == "dtype" && value.is_string()) {
+      read_dtype(value);
+    } else {
+      check_argument(value);
+    }
+  }
+}
+
+}  // namespace
+
+bool is_operator_name(std::string_view text) {
+  const size_t colons = text.find("::");
+  if (colons == std::string_view::npos || !is_word(text.substr(0, colons))) {
+    return false;
+  }
+  const Words parts = split(text.substr(colons + 2), '.');
+  return !parts.empty() && parts.size() <= 2 &&
+         std::ranges::all_of(parts, [](const std::string& part) { return is_word(part); });
+}
+
+OperatorEntry read_operator_entry(const JsonValue& source) {
+  source.allow_keys({"operator", "dtypes", "twin", "calls"});
+  OperatorEntry entry{.source = source, .name = read_name(source.at("operator"))};
+  if (const std::optional<JsonValue> twin = source.find("twin")) {
+    entry.twin = read_name(*twin);
+  }
+  entry.dtypes = read_dtypes(source.find("dtypes"));
+  for (const JsonValue& call : source.at("calls").items()) {
+    check_call(call);
+    entry.calls.push_back({{"call", call.raw()}, {"place", call.place()}});
+  }
+  if (entry.calls.empty()) {
+    source.at("calls").fail("an empty list would check nothing");
+  }
+  return entry;
+}
+
+}  // namespace conform

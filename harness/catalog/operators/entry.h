@@ -1,0 +1,28 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/base/json_input.h"
+
+namespace conform {
+
+/// An entry of a case file's "operators"; see docs/operators.md.
+struct OperatorEntry {
+  JsonValue source;
+  std::string name;  ///< As "aten::add.Tensor" or "aten::abs", never with ".default".
+  std::string twin;  ///< May be empty.
+  std::vector<std::string> dtypes;
+  std::vector<nlohmann::json> calls;  ///< Each with its place, as the probe takes them.
+};
+
+/// Whether it is `namespace::name` or `namespace::name.overload`.
+bool is_operator_name(std::string_view text);
+
+/// Checks all that can be checked without the operator's schema. Throws InputError.
+OperatorEntry read_operator_entry(const JsonValue& source);
+
+}  // namespace conform

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <c10/core/Device.h>
+
+#include <string>
+#include <vector>
+
+#include "harness/device/runtime.h"
+#include "harness/results/backend_info.h"
+
+namespace conform {
+
+/// How the user named the backend.
+struct BackendSource {
+  std::vector<std::string> libraries;
+  std::vector<std::string> modules;
+  bool entry_points = false;
+  std::string init;  ///< `module:function` or a C function, to call after those. May be empty.
+  std::string name;
+  std::string compiler;          ///< The vendor's torch.compile backend. May be empty.
+  std::vector<int64_t> devices;  ///< Empty means all.
+
+  bool is_bare() const { return modules.empty() && !entry_points; }
+};
+
+/// The backend under test, in this process.
+class Backend {
+ public:
+  Backend(Runtime& runtime, BackendSource source) : runtime_(runtime), source_(std::move(source)) {}
+
+  /// Loads it and supplies what a bare library lacks, without touching a device. Throws LoadError.
+  void load();
+  /// Does what a program's first use would, and counts the devices. Throws LoadError.
+  void initialize();
+
+  bool is_initialized() const { return initialized_; }
+  const BackendInfo& info() const { return info_; }
+  const BackendSource& source() const { return source_; }
+  Runtime& runtime() const { return runtime_; }
+
+  /// The first device that cases may use. Asks the backend nothing.
+  c10::Device first_device() const;
+  /// All the devices that cases may use.
+  std::vector<c10::Device> devices() const;
+
+ private:
+  void call_init();
+  void name_device();
+  void require_guard();
+
+  Runtime& runtime_;
+  BackendSource source_;
+  BackendInfo info_;
+  bool initialized_ = false;
+};
+
+/// Runs the `init` of the backend's hooks, once, if it has any. Creating a tensor does not.
+void initialize_hooks();
+
+}  // namespace conform

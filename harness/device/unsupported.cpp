@@ -1,0 +1,132 @@
+#include "harness/device/unsupported.h"
+
+#include <ATen/core/dispatch/Dispatcher.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <exception>
+#include <mutex>
+#include <vector>
+
+namespace conform {
+namespace {
+
+// The operators that the latest exception unwound, innermost first.
+std::mutex unwound_mutex;
+std::vector<std::string> unwound;
+// Set once an operator starts after the unwinding: the next exception is another one.
+std::atomic<bool> unwound_is_stale = true;
+
+std::unique_ptr<at::ObserverContext> on_enter(const at::RecordFunction& /*call*/) {
+  if (std::uncaught_exceptions() == 0) {
+    unwound_is_stale.store(true, std::memory_order_relaxed);
+  }
+  return nullptr;
+}
+
+void on_leave(const at::RecordFunction& call, at::ObserverContext* /*context*/) {
+  if (std::uncaught_exceptions() > 0) {
+    const std::lock_guard lock(unwound_mutex);
+    if (unwound_is_stale.exchange(false)) {
+      unwound.clear();
+    }
+    unwound.emplace_back(call.name());
+  }
+}
+
+/// The operator in the dispatcher's "no kernel" error, which comes before any observer is called.
+std::optional<std::string> operator_without_kernel(const std::string& message) {
+  constexpr std::string_view kOpening = "Could not run '";
+  const size_t opening = message.find(kOpening);
+  if (opening == std::string::npos) {
+    return std::nullopt;
+  }
+  const size_t start = opening + kOpening.size();
+  return message.substr(start, message.find('\'', start) - start);
+}
+
+}  // namespace
+
+bool says_unimplemented(const Raised& raised) {
+  constexpr std::array kDefaults = {"ackend doesn't support", "Please register PrivateUse1HooksInterface",
+                                    "is not a DeviceAllocator", "DispatchStub: missing kernel"};
+  return raised.type == "NotImplementedError" || std::ranges::any_of(kDefaults, [&](const char* words) {
+           return raised.message.find(words) != std::string::npos;
+         });
+}
+
+bool is_mandatory_operator(std::string_view name) {
+  constexpr std::array<std::string_view, 12> kMandatory = {"aten::empty",
+                                                           "aten::empty_strided",
+                                                           "aten::copy_",
+                                                           "aten::_copy_from",
+                                                           "aten::_to_copy",
+                                                           "aten::resize_",
+                                                           "aten::as_strided",
+                                                           "aten::view",
+                                                           "aten::_to_cpu",
+                                                           "aten::_reshape_alias",
+                                                           "aten::_local_scalar_dense",
+                                                           "aten::_copy_from_and_resize"};
+  return std::ranges::find(kMandatory, name.substr(0, name.find('.'))) != kMandatory.end();
+}
+
+bool needs_backend_kernel(const c10::OperatorHandle& op) {
+  using Key = c10::DispatchKey;
+  const auto has = [&](Key key) { return op.hasKernelForDispatchKey(key); };
+  const std::string& name = op.operator_name().name;
+  // PyTorch calls these on other devices only, so the CPU has no kernel. Their out= forms are generated.
+  if (name.ends_with("_overrideable") || name.ends_with("_overrideable_backward") ||
+      name.starts_with("aten::_thnn_fused_")) {
+    return op.operator_name().overload_name.empty() && !has(Key::CompositeImplicitAutograd);
+  }
+  return has(Key::CPU) && !has(Key::CompositeImplicitAutograd) && !has(Key::CompositeExplicitAutograd) &&
+         !has(Key::CompositeExplicitAutogradNonFunctional);
+}
+
+std::vector<std::string> operators_needing_kernels() {
+  c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
+  std::vector<std::string> names;
+  for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
+    const std::optional<c10::OperatorHandle> op = dispatcher.findSchema(name);
+    if (op && name.name.starts_with("aten::") && needs_backend_kernel(*op)) {
+      names.push_back(c10::toString(name));
+    }
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+OperatorWatch::OperatorWatch()
+    : callback_(at::addThreadLocalCallback(
+          at::RecordFunctionCallback(on_enter, on_leave).scopes({at::RecordScope::FUNCTION}))) {
+  unwound_is_stale = true;
+}
+
+OperatorWatch::~OperatorWatch() { at::removeCallback(callback_); }
+
+std::optional<std::string> OperatorWatch::missing_operator(const Raised& raised) {
+  std::vector<std::string> operators;
+  if (std::optional<std::string> name = operator_without_kernel(raised.message)) {
+    operators.push_back(*name);
+  } else if (raised.type != "NotImplementedError" &&
+             raised.message.find("DispatchStub: missing kernel") == std::string::npos) {
+    return std::nullopt;
+  }
+  if (!unwound_is_stale) {
+    const std::lock_guard lock(unwound_mutex);
+    operators.insert(operators.end(), unwound.begin(), unwound.end());
+  }
+  // Quantized, sparse and nested tensors are optional as a whole, their factories and copies included.
+  const bool optional_key =
+      std::ranges::any_of(std::array{"'Quantized", "'Sparse", "'NestedTensor"}, [&](auto key) {
+        return raised.message.find(std::string("arguments from the ") + key) != std::string::npos;
+      });
+  if (operators.empty() || (!optional_key && std::ranges::any_of(operators, is_mandatory_operator))) {
+    return std::nullopt;
+  }
+  return operators.front();
+}
+
+}  // namespace conform

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <ATen/record_function.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/device/runtime.h"
+
+/// Tells a feature that is absent from one that is broken.
+namespace conform {
+
+/// Whether this is how PyTorch's defaults, or a vendor, say that an extension point is not implemented.
+bool says_unimplemented(const Raised& raised);
+
+/// Whether no device is usable without this operator, given as "aten::copy_".
+bool is_mandatory_operator(std::string_view name);
+
+/// Whether a backend must supply this overload itself, by a kernel or a fallback: PyTorch cannot build it
+/// from others.
+bool needs_backend_kernel(const c10::OperatorHandle& op);
+/// All such ATen overloads, by name.
+std::vector<std::string> operators_needing_kernels();
+
+/// Notes, while it lives, which operators an exception passes through on this thread and on the
+/// autograd threads that work for it. One at a time.
+class OperatorWatch {
+ public:
+  OperatorWatch();
+  OperatorWatch(const OperatorWatch&) = delete;
+  OperatorWatch& operator=(const OperatorWatch&) = delete;
+  ~OperatorWatch();
+
+  /// The optional operator that the backend lacks, if that is all that the latest exception says.
+  static std::optional<std::string> missing_operator(const Raised& raised);
+
+ private:
+  at::CallbackHandle callback_;
+};
+
+}  // namespace conform

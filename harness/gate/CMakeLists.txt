@@ -1,0 +1,2 @@
+openreg_add_part(conform_gate STATIC)
+target_link_libraries(conform_gate PUBLIC conform_results)

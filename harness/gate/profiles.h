@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/results/run.h"
+
+namespace conform {
+
+/// Whether a skipped result leaves its requirement able to hold.
+bool is_excused(const Result& result);
+
+/// A `must` requirement that a run does not show to hold.
+struct UnmetRequirement {
+  const Requirement* requirement = nullptr;  ///< Points into the run.
+  std::string reason;                        ///< As "copy.round_trip failed".
+  bool undecided = false;                    ///< Only a harness error or an early end stands in its way.
+};
+
+/// By area, then slug. `environment` has none.
+std::vector<UnmetRequirement> unmet_requirements(const Run& run);
+
+/// Why a profile is not met.
+struct ProfileGap {
+  std::string reason;      ///< Empty when it is met.
+  bool undecided = false;  ///< It might be met by a run that finished.
+};
+
+ProfileGap profile_gap(const Run& run, Profile profile, const std::vector<UnmetRequirement>& unmet);
+
+}  // namespace conform

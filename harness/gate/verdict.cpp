@@ -1,0 +1,211 @@
+#include "harness/gate/verdict.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "harness/base/names.h"
+#include "harness/base/text.h"
+#include "harness/catalog/plan.h"
+#include "harness/gate/profiles.h"
+
+namespace conform {
+namespace {
+
+using Words = std::vector<std::string>;
+
+bool is_unexpected_fault(const Result& result) {
+  return is_fault(result.outcome) && !result.expected && result.area != kEnvironmentArea;
+}
+
+bool gates_by_level(const Run& run, const Result& result) {
+  return is_unexpected_fault(result) &&
+         (run.policy.strict || run.baseline || run.level_of(result) == Level::must);
+}
+
+bool is_change(const Run& run, Change change, const Result& result) {
+  const BaselineReview::BaselineChange* found = run.change_of(result);
+  return found != nullptr && found->change == change;
+}
+
+bool is_declared(const Run& run, const Result& result) {
+  return std::any_of(run.policy.declared.begin(), run.policy.declared.end(), [&](const std::string& name) {
+    const auto check = run.capabilities.find(name);
+    return check != run.capabilities.end() && check->second == result.id;
+  });
+}
+
+/// Whatever the level of its requirement: the vendor promised it.
+bool breaks_declaration(const Run& run, const Result& result) {
+  const bool missing = result.outcome == Outcome::unsupported || is_unexpected_fault(result);
+  return missing && !gates_by_level(run, result) && is_declared(run, result);
+}
+
+std::set<std::string> find_gating_warnings(const Run& run) {
+  std::unordered_set<std::string_view> blockers;
+  for (const Result& result : run.results) {
+    if (result.outcome == Outcome::blocked && result.area != kEnvironmentArea &&
+        run.level_of(result) == Level::must) {
+      blockers.insert(result.cause);
+    }
+  }
+  std::set<std::string> ids;
+  for (const Result& result : run.results) {
+    if (is_unexpected_fault(result) && !gates_by_level(run, result) && blockers.contains(result.id)) {
+      ids.insert(result.id);
+    }
+  }
+  return ids;
+}
+
+/// Adds "3 cases failed: a, b and 1 more." for the results that `matches`, if there are any.
+template <typename Predicate>
+void add_reason(const Run& run, const std::string& what, Predicate matches, Words& reasons) {
+  constexpr size_t most_named = 2;
+  size_t count = 0;
+  Words named;
+  for (const Result& result : run.results) {
+    if (matches(result) && ++count <= most_named) {
+      named.push_back(result.id);
+    }
+  }
+  if (count > 0) {
+    const std::string more = count > most_named ? " and " + std::to_string(count - most_named) + " more" : "";
+    reasons.push_back(counted(count, "case") + " " + what + ": " + join(named, ", ") + more + ".");
+  }
+}
+
+Words reasons_to_fail(const Run& run, const std::set<std::string>& gating_warnings) {
+  Words reasons;
+  add_reason(
+      run, run.baseline ? "newly failed" : "failed",
+      [&](const Result& result) {
+        return gates_by_level(run, result) && !is_change(run, Change::worse, result);
+      },
+      reasons);
+  for (const auto& [change, what] : {std::pair{Change::worse, "got worse than the baseline says"},
+                                     {Change::fixed, "that the baseline lists no longer failed"},
+                                     {Change::lost, "lost support that the baseline records"}}) {
+    add_reason(run, what, std::bind_front(is_change, std::cref(run), change), reasons);
+  }
+  if (std::string unmatched = unmatched_baseline_failure(run); !unmatched.empty()) {
+    reasons.push_back(std::move(unmatched));
+  }
+  add_reason(
+      run, "failed a 'should' and so blocked a 'must'",
+      [&](const Result& result) { return gating_warnings.contains(result.id); }, reasons);
+  add_reason(
+      run, "did not find a capability that the config declares",
+      [&](const Result& result) { return breaks_declaration(run, result); }, reasons);
+  if (std::string profile = required_profile_failure(run); !profile.empty()) {
+    reasons.push_back(std::move(profile));
+  }
+  return reasons;
+}
+
+Words reasons_incomplete(const Run& run) {
+  Words reasons;
+  if (run.ending != Ending::finished) {
+    const std::string what =
+        run.ending == Ending::interrupted ? "The run was interrupted" : "The harness could not go on";
+    const std::string detail = one_line(run.ending_message, 1000);
+    reasons.push_back(what + (detail.empty() ? "" : ": " + detail) + (detail.ends_with('.') ? "" : "."));
+  }
+  add_reason(
+      run, "ended in a harness error", [](const Result& result) { return result.outcome == Outcome::error; },
+      reasons);
+  add_reason(
+      run, "did not run", [](const Result& result) { return result.outcome == Outcome::not_run; }, reasons);
+  // A shard's share may be small. The merge judges them all.
+  if (reasons.empty() && !run.selection.shard && !judged_something(run)) {
+    reasons.emplace_back("No selected case passed or failed.");
+  }
+  return reasons;
+}
+
+std::string unmet_sentence(Profile profile, const std::string& gap) {
+  return "--require " + name_of(profile) + " is not met: " + gap + (gap.ends_with('.') ? "" : ".");
+}
+
+}  // namespace
+
+bool fails_gate(const Run& run, const Result& result) {
+  return gates_by_level(run, result) || is_change(run, Change::fixed, result) ||
+         is_change(run, Change::lost, result) || breaks_declaration(run, result) ||
+         (is_unexpected_fault(result) && run.verdict.gating_warnings.contains(result.id));
+}
+
+bool judged_something(const Run& run) {
+  const Words& only = run.selection.only;
+  return std::any_of(run.results.begin(), run.results.end(), [&](const Result& result) {
+    if ((result.outcome != Outcome::pass && !is_fault(result.outcome)) || result.prerequisite) {
+      return false;
+    }
+    const bool incidental = result.area == kEnvironmentArea || result.id == kCleanExitCase;
+    return !incidental || std::any_of(only.begin(), only.end(), [&](const std::string& pattern) {
+      return selects(pattern, result.id);
+    });
+  });
+}
+
+std::string required_profile_failure(const Run& run) {
+  if (!run.policy.require || run.selection.shard) {
+    return "";
+  }
+  const ProfileGap gap = profile_gap(run, *run.policy.require, unmet_requirements(run));
+  return gap.reason.empty() || gap.undecided ? "" : unmet_sentence(*run.policy.require, gap.reason);
+}
+
+std::string unmatched_baseline_failure(const Run& run) {
+  if (!run.baseline || run.baseline->unmatched.empty()) {
+    return "";
+  }
+  const std::string& first = run.baseline->unmatched.begin()->second;
+  return "The baseline has " + counted(run.baseline->unmatched.size(), "pattern") +
+         " that no case fits: " + one_line(first, 1000) + (first.ends_with('?') ? "" : ".");
+}
+
+Verdict judge(const Run& run) {
+  Verdict verdict;
+  const std::vector<UnmetRequirement> unmet = unmet_requirements(run);
+  for (const Profile profile : {Profile::core, Profile::inference, Profile::training, Profile::full}) {
+    const ProfileGap gap = profile_gap(run, profile, unmet);
+    verdict.profiles[profile] = gap.reason.empty();
+    if (!gap.reason.empty()) {
+      verdict.profile_gaps[profile] = gap.reason;
+    }
+  }
+  if (run.ending == Ending::load_failed) {
+    const std::string cause = run.load_failure ? one_line(run.load_failure->cause, 1000) : "";
+    verdict.gate = Gate::incomplete;
+    verdict.reasons = {"The backend did not load" + (cause.empty() ? "." : ": " + cause)};
+    return verdict;
+  }
+  verdict.gating_warnings = find_gating_warnings(run);
+  verdict.reasons = reasons_to_fail(run, verdict.gating_warnings);
+  const bool failed = !verdict.reasons.empty();
+  for (std::string& reason : reasons_incomplete(run)) {
+    verdict.reasons.push_back(std::move(reason));
+  }
+  if (const std::optional<Profile> required = run.policy.require;
+      required && !failed && !run.selection.shard && !verdict.profiles.at(*required)) {
+    verdict.reasons.push_back(unmet_sentence(*required, verdict.profile_gaps.at(*required)));
+  }
+  verdict.gate = failed ? Gate::fail : verdict.reasons.empty() ? Gate::pass : Gate::incomplete;
+  return verdict;
+}
+
+int exit_code(const Run& run) {
+  constexpr int signal_base = 128;
+  if (run.ending == Ending::interrupted && run.signal > 0) {
+    return signal_base + run.signal;
+  }
+  if (run.ending == Ending::load_failed) {
+    return kExitNotLoaded;
+  }
+  if (run.verdict.gate == Gate::fail) {
+    return kExitFailed;
+  }
+  return run.verdict.gate == Gate::pass ? kExitPassed : kExitIncomplete;
+}
+
+}  // namespace conform

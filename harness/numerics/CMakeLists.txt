@@ -1,0 +1,3 @@
+openreg_add_part(conform_numerics SHARED)
+target_link_libraries(conform_numerics PUBLIC conform_device)
+openreg_use_torch(conform_numerics UNOPTIMIZED)

@@ -1,0 +1,174 @@
+#include "harness/operators/check/distance.h"
+
+#include <ATen/EmptyTensor.h>
+
+#include <cmath>
+#include <complex>
+#include <cstring>
+
+namespace conform {
+namespace {
+
+using Compare = Policy::Compare;
+
+struct Precision {
+  double epsilon;
+  double largest;
+  double elementwise;
+  double accumulated;
+};
+
+Precision precision_of(at::ScalarType dtype) {
+  switch (c10::toRealValueType(dtype)) {
+    case at::kDouble:
+      return {0x1p-52, std::numeric_limits<double>::max(), 1e-9, 1e-9};
+    case at::kFloat:
+      return {0x1p-23, std::numeric_limits<float>::max(), 8e-6, 2e-5};
+    case at::kHalf:
+      return {0x1p-10, 65504, 2e-3, 3e-3};
+    default:
+      return {0x1p-7, 3.38e38, 1.6e-2, 2.4e-2};
+  }
+}
+
+bool is_finite(double value) { return std::isfinite(value); }
+bool is_finite(std::complex<double> value) {
+  return std::isfinite(value.real()) && std::isfinite(value.imag());
+}
+
+/// Whether `found`, which is not finite, is what `expected` is or may round to.
+bool is_same_extreme(double found, double expected, double overflow) {
+  return std::isnan(found) ? std::isnan(expected) : found * expected > 0 && std::abs(expected) >= overflow;
+}
+
+// Libraries differ on which part of a complex result is infinite, and which is NaN.
+bool is_same_extreme(std::complex<double> /*found*/, std::complex<double> expected, double overflow) {
+  return !is_finite(expected) || std::abs(expected) >= overflow;
+}
+
+template <typename Number>
+class Elements {
+ public:
+  explicit Elements(const at::Tensor& tensor)
+      : tensor_(tensor.to(std::is_same_v<Number, double> ? at::kDouble : at::kComplexDouble)),
+        data_(static_cast<const Number*>(tensor_.const_data_ptr())) {}
+
+  Number operator[](int64_t index) const { return data_[index]; }
+
+ private:
+  at::Tensor tensor_;
+  const Number* data_;
+};
+
+template <typename Number>
+double gap(Number left, Number right) {
+  return is_finite(left) && is_finite(right) ? std::abs(left - right) : 0;
+}
+
+template <typename Number>
+void measure_close(const at::Tensor& found, const Expectation& expected, const Rule& rule,
+                   Distance& distance) {
+  const Elements<Number> device(found);
+  const Elements<Number> cpu(expected.cpu);
+  const Elements<Number> wide = expected.wide.defined() ? Elements<Number>(expected.wide) : cpu;
+  const std::vector<Elements<Number>> jittered(expected.jittered.begin(), expected.jittered.end());
+  const auto spread_at = [&](int64_t index) {
+    double spread = 0;
+    for (const Elements<Number>& other : jittered) {
+      spread = std::max(spread, gap(other[index], wide[index]));
+    }
+    return spread;
+  };
+
+  const Precision precision = precision_of(rule.precision);
+  const Precision accumulator = precision.epsilon > 0x1p-23 ? precision_of(at::kFloat) : precision;
+  const bool accumulated = rule.compare == Compare::accumulated;
+  double floor = (accumulated && !rule.is_gradient ? accumulator : precision).elementwise / 4;
+  // Enough for a device that flushes subnormal numbers.
+  floor = rule.near_zero ? 4 / precision.largest : floor;
+  double scale = rule.largest_input / 1000;
+  if (accumulated) {
+    double cpu_error = 0;
+    double spread = 0;
+    for (int64_t index = 0; index < found.numel(); ++index) {
+      scale = std::max(scale, gap(wide[index], Number()));
+      cpu_error = std::max(cpu_error, gap(cpu[index], wide[index]));
+      spread = std::max(spread, spread_at(index));
+    }
+    const double roundings = 2 + (4 * std::sqrt(rule.terms) * accumulator.epsilon / precision.epsilon);
+    // The roundings of terms that repeat add up instead of cancelling.
+    const double drift = static_cast<double>(rule.terms) * accumulator.epsilon / 16;
+    floor += ((precision.accumulated + drift) * scale) + (2 * cpu_error) + (roundings * spread);
+  }
+
+  const double largest = precision_of(found.scalar_type()).largest;
+  auto* const wrong = distance.wrong.data_ptr<bool>();
+  auto* const allowance = distance.allowed.data_ptr<double>();
+  for (int64_t index = 0; index < found.numel(); ++index) {
+    const Number value = device[index];
+    const double size = gap(is_finite(wide[index]) ? wide[index] : cpu[index], Number());
+    const double cpu_error = gap(cpu[index], wide[index]);
+    double allowed = floor + rule.vendor.absolute + (rule.vendor.relative * size);
+    allowed += accumulated ? 0 : (precision.elementwise * size) + (2 * cpu_error) + (4 * spread_at(index));
+    allowance[index] = std::max(allowed - cpu_error, 0.0);
+    const auto agrees = [&](Number other) {
+      return is_finite(value) ? is_finite(other) && std::abs(value - other) <= allowed
+                              : is_same_extreme(value, other, std::max(largest - allowed, largest / 2));
+    };
+    // Whether a long product overflows on the way depends on its order, and a scan does not recover.
+    const bool overflowed = accumulated && rule.inputs_are_finite &&
+                            (!is_finite(cpu[index]) || !is_finite(wide[index]) ||
+                             (scale > accumulator.largest && !is_finite(value)));
+    wrong[index] = !overflowed && !agrees(wide[index]) && !agrees(cpu[index]);
+  }
+}
+
+at::Tensor unequal(const at::Tensor& found, const at::Tensor& expected, bool by_bits) {
+  if (found.scalar_type() == at::kBool) {
+    // Any byte but 0 and 1 is wrong: the CPU's kernels rely on that.
+    return found.view(at::kByte).ne(expected.to(at::kBool).view(at::kByte));
+  }
+  at::Tensor differs = found.ne(expected);
+  if (is_inexact(found)) {
+    differs =
+        by_bits && !found.is_complex() ? differs.logical_or(found.signbit().ne(expected.signbit())) : differs;
+    differs.logical_and_(found.isnan().logical_and(expected.isnan()).logical_not());
+  }
+  return differs;
+}
+
+}  // namespace
+
+bool same_bits(const at::Tensor& left, const at::Tensor& right) {
+  return left.nbytes() == right.nbytes() &&
+         (left.nbytes() == 0 ||
+          std::memcmp(left.const_data_ptr(), right.const_data_ptr(), left.nbytes()) == 0);
+}
+
+double epsilon_of(at::ScalarType dtype) { return precision_of(dtype).epsilon; }
+
+std::optional<Distance> measure(const at::Tensor& found, const Expectation& expected, const Rule& rule) {
+  if (rule.compare == Compare::shape ||
+      (found.dtype() == expected.cpu.dtype() && same_bits(found, expected.cpu))) {
+    return std::nullopt;
+  }
+  Distance distance;
+  const bool exact = rule.compare == Compare::bits || rule.compare == Compare::exact;
+  if (exact || !is_inexact(found)) {
+    distance.wrong = unequal(found, expected.cpu, rule.compare == Compare::bits);
+    // A comparison or a count may come out either way where rounding decides it.
+    if (!exact && expected.wide.defined()) {
+      distance.wrong.logical_and_(unequal(found, expected.wide, false));
+    }
+  } else {
+    distance = {at::detail::empty_cpu(found.sizes(), at::kBool),
+                at::detail::empty_cpu(found.sizes(), at::kDouble)};
+    (found.is_complex() ? measure_close<std::complex<double>> : measure_close<double>)(found, expected, rule,
+                                                                                       distance);
+  }
+  distance.wrong = distance.wrong.contiguous();
+  const auto* const wrong = distance.wrong.const_data_ptr<bool>();
+  return std::any_of(wrong, wrong + found.numel(), std::identity()) ? std::optional(distance) : std::nullopt;
+}
+
+}  // namespace conform

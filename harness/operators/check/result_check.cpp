@@ -1,0 +1,384 @@
+#include "harness/operators/check/result_check.h"
+
+#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/zeros.h>
+
+#include "harness/numerics/compare.h"
+#include "harness/probe/probe.h"
+
+namespace conform {
+namespace {
+
+using at::Tensor;
+using Compare = Policy::Compare;
+
+constexpr int kJitteredRuns = 3;
+
+at::ScalarType widest(at::ScalarType dtype) {
+  return at::isComplexType(dtype) ? at::kComplexDouble : at::isFloatingType(dtype) ? at::kDouble : dtype;
+}
+
+Call widened(const Call& call) {
+  Call wide = map_buffers(call, [](const Tensor& buffer) { return buffer.to(widest(buffer.scalar_type())); });
+  if (const std::optional<int> index = call.op.schema().argumentIndexWithName("dtype");
+      index && call.arguments[*index].isInt()) {
+    wide.arguments[*index] = widest(call.arguments[*index].toScalarType());
+  }
+  return wide;
+}
+
+Call jittered(const Call& wide, double epsilon, at::Generator& generator) {
+  return map_buffers(wide, [&](const Tensor& buffer) {
+    if (!is_inexact(buffer.scalar_type())) {
+      return buffer;
+    }
+    const Tensor signs = at::empty(buffer.sizes(), at::kDouble).bernoulli_(0.5, generator).mul_(2).sub_(1);
+    return buffer.mul(signs.mul_(epsilon).add_(1));
+  });
+}
+
+std::vector<Tensor> values_of(const Observation& observation) {
+  std::vector<Tensor> values(observation.results.size());
+  std::ranges::transform(observation.results, values.begin(), &Observation::Returned::value);
+  return values;
+}
+
+std::optional<Finding> about(std::optional<Finding> finding, const std::string& claim,
+                             const std::string& subject) {
+  if (finding) {
+    finding->claim = claim;
+    finding->evidence.expected = subject + ": " + finding->evidence.expected;
+    finding->evidence.found = subject + ": " + finding->evidence.found;
+  }
+  return finding;
+}
+
+std::optional<Finding> differing_bits(const Tensor& found, const Tensor& expected) {
+  if (same_bits(found, expected)) {
+    return std::nullopt;
+  }
+  const std::optional<Evidence> evidence = compare_bits(found, expected);
+  return evidence ? std::optional(Finding{.evidence = *evidence}) : std::nullopt;
+}
+
+std::string numbered(const char* noun, size_t index) { return c10::str(noun, " ", index); }
+
+}  // namespace
+
+ResultCheck::ResultCheck(const Trial& trial, const Observation& cpu, const Terms& terms, const Rerun& rerun)
+    : trial_(trial), cpu_(cpu), terms_(terms), rerun_(rerun), slots_(trial.call.slots()) {}
+
+std::optional<Finding> ResultCheck::check(const Observation& found, c10::Device device) {
+  std::optional<Finding> finding = check_results(found);
+  finding = finding ? finding : check_gradients(found);
+  finding = finding ? finding : check_placement(found, device);
+  for (size_t index = 0; !finding && index < cpu_.buffers.size(); ++index) {
+    finding = check_buffer(index, found);
+  }
+  return finding ? finding : check_versions(found);
+}
+
+std::optional<Finding> ResultCheck::check_results(const Observation& found) {
+  ++checks_;
+  if (found.results.size() != cpu_.results.size()) {
+    return Finding{"count",
+                   {.expected = c10::str(cpu_.results.size(), " results"),
+                    .found = c10::str(found.results.size(), " results")}};
+  }
+  bool identical = true;
+  for (size_t index = 0; index < cpu_.results.size(); ++index) {
+    const Tensor& value = found.results[index].value;
+    if (std::optional<Finding> finding = check_form(index, value)) {
+      return about(finding, numbered("result", index), numbered("result", index));
+    }
+    identical = identical && value.defined() && cpu_.results[index].value.defined() &&
+                same_bits(value, cpu_.results[index].value);
+  }
+  if (identical || !terms_.judges_values) {
+    return std::nullopt;
+  }
+  std::vector<Property> properties;
+  try {
+    properties = properties_of(terms_.policy.invariant, trial_.call, values_of(cpu_));
+  } catch (const c10::Error&) {
+    // The CPU's own results make no sense. Compared as they are, they lead the checker to doubt it.
+    properties.clear();
+  }
+  if (!properties.empty()) {
+    return check_properties(found, properties);
+  }
+  for (size_t index = 0; index < cpu_.results.size(); ++index) {
+    const Tensor& expected = cpu_.results[index].value;
+    if (is_specified(index)) {
+      const auto pick = [&](const Trial& /*trial*/, const Observation& other) {
+        return other.results.at(index).value;
+      };
+      if (std::optional<Finding> finding = check_values(found.results[index].value, expected, pick, false)) {
+        return about(finding, numbered("result", index), numbered("result", index));
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+bool ResultCheck::is_specified(size_t index) const {
+  // A device may fill in a result that was not asked for.
+  return cpu_.results[index].value.defined() && !terms_.policy.unspecified.contains(index) &&
+         !(terms_.policy.statistics.contains(index) && trial_.call.tensor(slots_.front()).numel() == 0);
+}
+
+std::optional<Finding> ResultCheck::check_form(size_t index, const Tensor& found) {
+  const Tensor& expected = cpu_.results[index].value;
+  if (!is_specified(index)) {
+    return std::nullopt;
+  }
+  ++checks_;
+  if (found.defined() && found.sizes() == expected.sizes() &&
+      (found.dtype() == expected.dtype() || terms_.policy.statistics.contains(index))) {
+    return std::nullopt;
+  }
+  return Finding{.evidence = {.expected = describe_shape(expected), .found = describe_shape(found)}};
+}
+
+std::optional<Finding> ResultCheck::check_properties(const Observation& found,
+                                                     const std::vector<Property>& expected) {
+  const std::string& invariant = terms_.policy.invariant;
+  std::vector<Property> properties;
+  try {
+    properties = properties_of(invariant, trial_.call, values_of(found));
+  } catch (const c10::Error& error) {
+    return Finding{
+        .claim = "property",
+        .evidence = {.expected = "results that fit the input",
+                     .found = std::string("using the results raised: ") + error.what_without_backtrace()},
+        .python = expected.at(std::min<size_t>(1, expected.size() - 1)).python};
+  }
+  for (size_t index = 0; index < expected.size(); ++index) {
+    const auto pick = [&](const Trial& trial, const Observation& other) {
+      return properties_of(invariant, trial.call, values_of(other)).at(index).value;
+    };
+    if (std::optional<Finding> finding =
+            check_values(properties[index].value, expected[index].value, pick, false)) {
+      finding->python = expected[index].python;
+      return about(finding, "property", expected[index].name);
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Finding> ResultCheck::check_placement(const Observation& found, c10::Device device) {
+  for (size_t index = 0; index < cpu_.results.size(); ++index) {
+    const Observation::Returned& result = found.results[index];
+    if (!is_specified(index) || !result.device) {
+      continue;
+    }
+    const std::string subject = numbered("result", index);
+    const c10::Device wanted = terms_.policy.host_results.contains(index) ? c10::Device(c10::kCPU) : device;
+    if (!same_device(*result.device, wanted)) {
+      return Finding{numbered("device", index),
+                     {.expected = subject + " is on " + wanted.str(),
+                      .found = subject + " is on " + result.device->str()}};
+    }
+    const std::optional<size_t> shares = cpu_.results[index].shares;
+    const auto owner = [&](size_t other) {
+      return other < cpu_.buffers.size() ? label_of_buffer(other)
+                                         : numbered("result", other - cpu_.buffers.size());
+    };
+    if (terms_.has_storage && result.may_alias && shares && *shares < cpu_.buffers.size() &&
+        result.shares != shares) {
+      return Finding{
+          numbered("sharing", index),
+          {.expected = subject + " is a view of " + owner(*shares), .found = subject + " is a copy"}};
+    }
+    if (!result.may_alias && !shares && result.shares) {
+      return Finding{numbered("sharing", index),
+                     {.expected = subject + " has memory of its own",
+                      .found = subject + " shares memory with " + owner(*result.shares)}};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Finding> ResultCheck::check_gradients(const Observation& found) {
+  for (size_t index = 0; index < cpu_.gradients.size(); ++index) {
+    const Tensor& expected = cpu_.gradients[index];
+    if (!expected.defined()) {
+      continue;
+    }
+    const Tensor value = found.gradients[index].defined() ? found.gradients[index]
+                                                          : at::zeros(expected.sizes(), expected.dtype());
+    const auto pick = [&](const Trial& /*trial*/, const Observation& other) {
+      return other.gradients.at(index);
+    };
+    if (std::optional<Finding> finding = check_values(value, expected, pick, true)) {
+      return about(finding, numbered("gradient", index),
+                   "the gradient of " + trial_.call.label(slots_[trial_.leaves[index]]));
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Finding> ResultCheck::check_buffer(size_t index, const Observation& found) {
+  const Tensor& expected = cpu_.buffers[index].after;
+  const Tensor& after = found.buffers[index].after;
+  ++checks_;
+  if (!expected.defined() || !after.defined() ||
+      (after.sizes() == expected.sizes() && same_bits(after, expected))) {
+    return std::nullopt;
+  }
+  const Call& call = trial_.call;
+  std::vector<size_t> own;
+  std::vector<size_t> written;
+  for (size_t slot = 0; slot < slots_.size(); ++slot) {
+    if (cpu_.arguments[slot].buffer == index) {
+      own.push_back(slot);
+      written.insert(written.end(), call.is_written(slots_[slot].argument) ? 1 : 0, slot);
+    }
+  }
+  const std::string claim = numbered("buffer", index);
+  if (trial_.writes_through || after.sizes() != expected.sizes()) {
+    const std::optional<Evidence> evidence = compare_bits(after, expected);
+    return about(evidence ? std::optional(Finding{.evidence = *evidence}) : std::nullopt, claim,
+                 label_of_buffer(index) + (trial_.writes_through ? ", after a write to the result" : ""));
+  }
+  // Schemas do not mark every write.
+  if (written.empty() && same_bits(expected, cpu_.buffers[index].before)) {
+    return about(differing_bits(after, expected), claim,
+                 label_of_buffer(index) + ", which the call must leave alone");
+  }
+  const Tensor around = after.clone();
+  const Tensor inside = at::zeros(after.sizes(), at::kDouble);
+  for (const size_t slot : written.empty() ? own : written) {
+    const auto pick = [&](const Trial& trial, const Observation& other) {
+      return other.argument_value(trial.call, slots_, slot);
+    };
+    if (terms_.judges_values && !cpu_.arguments[slot].returned && !call.returns) {
+      if (std::optional<Finding> finding =
+              check_values(pick(trial_, found), pick(trial_, cpu_), pick, false)) {
+        return about(finding, numbered("argument", slot), call.label(slots_[slot]) + " afterwards");
+      }
+    }
+    const Tensor tensor = call.tensor(slots_[slot]);
+    const auto region = [&](const Tensor& buffer) {
+      return buffer.as_strided(tensor.sizes(), tensor.strides(), tensor.storage_offset());
+    };
+    region(around).copy_(region(expected.clone()));
+    region(inside).fill_(std::numeric_limits<double>::infinity());
+  }
+  std::optional<Finding> finding =
+      about(differing_bits(around, expected), claim, "the memory around " + label_of_buffer(index));
+  if (finding) {
+    finding->allowed = inside;
+  }
+  return finding;
+}
+
+std::optional<Finding> ResultCheck::check_versions(const Observation& found) {
+  for (size_t slot = 0; slot < slots_.size() && terms_.policy.allows("versions") && !trial_.call.returns;
+       ++slot) {
+    const bool changed = cpu_.arguments[slot].version_changed;
+    // Some of the CPU's kernels forget to count a write that the schema declares.
+    if (found.arguments[slot].version_changed != changed &&
+        (changed || !trial_.call.is_written(slots_[slot].argument))) {
+      const std::string subject = "the version of " + trial_.call.label(slots_[slot]);
+      return Finding{numbered("version", slot),
+                     {.expected = subject + (changed ? " changes" : " stays"),
+                      .found = subject + (changed ? " stayed" : " changed"),
+                      .hint = "autograd uses the version to tell whether a saved tensor was overwritten"}};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Finding> ResultCheck::check_values(const Tensor& found, const Tensor& cpu, const Pick& pick,
+                                                 bool is_gradient) {
+  ++checks_;
+  if (found.sizes() != cpu.sizes()) {
+    return Finding{.evidence = {.expected = describe_shape(cpu), .found = describe_shape(found)}};
+  }
+  if (found.dtype() == cpu.dtype() && same_bits(found, cpu)) {
+    return std::nullopt;
+  }
+  Rule rule = rule_for(cpu, is_gradient);
+  Expectation expected{.cpu = cpu};
+  std::optional<Distance> distance = measure(found, expected, rule);
+  if (distance && rule.compare != Compare::bits && rule.compare != Compare::exact) {
+    for (const auto& [trial, observation] : references(epsilon_of(rule.precision))) {
+      const Tensor value = pick(trial, observation);
+      if (!value.defined() || value.sizes() != cpu.sizes()) {
+        break;
+      }
+      (expected.wide.defined() ? expected.jittered.emplace_back() : expected.wide) = value;
+    }
+    distance = measure(found, expected, rule);
+    if (distance && (terms_.vendor.relative > 0 || terms_.vendor.absolute > 0)) {
+      rule.vendor = terms_.vendor;
+      distance = measure(found, expected, rule);
+      waived_ = waived_ || !distance;
+    }
+  }
+  if (!distance) {
+    return std::nullopt;
+  }
+  Finding finding{.evidence = describe_wrong_elements(found.to(cpu.dtype()), cpu, distance->wrong).value(),
+                  .allowed = distance->allowed};
+  if (distance->allowed.defined()) {
+    finding.evidence.first += c10::str(
+        ", where ", distance->allowed.masked_select(distance->wrong)[0].item<double>(), " is allowed");
+  }
+  return finding;
+}
+
+Rule ResultCheck::rule_for(const Tensor& cpu, bool is_gradient) const {
+  Rule rule{.compare = is_gradient ? Compare::accumulated : terms_.policy.compare,
+            .precision = is_inexact(cpu.scalar_type()) ? cpu.scalar_type() : at::kDouble,
+            .is_gradient = is_gradient,
+            .near_zero = terms_.policy.near_zero && !is_gradient && cpu.is_floating_point()};
+  if (rule.compare != Compare::accumulated) {
+    return rule;
+  }
+  for (const Slot& slot : slots_) {
+    const Tensor input = trial_.call.tensor(slot);
+    if (input.numel() == 0 || trial_.call.parameter(slot.argument).is_out()) {
+      continue;
+    }
+    rule.terms = std::max({rule.terms, input.numel() / std::max<int64_t>(cpu.numel(), 1),
+                           input.dim() == 0 ? 1 : std::ranges::max(input.sizes())});
+    if (is_inexact(input.scalar_type())) {
+      const double largest = input.abs().max().item<double>();
+      rule.inputs_are_finite = rule.inputs_are_finite && std::isfinite(largest);
+      rule.largest_input = std::max(rule.largest_input, std::isfinite(largest) ? largest : 0);
+      rule.precision =
+          epsilon_of(input.scalar_type()) > epsilon_of(rule.precision) ? input.scalar_type() : rule.precision;
+    }
+  }
+  return rule;
+}
+
+const std::vector<ResultCheck::Reference>& ResultCheck::references(double epsilon) {
+  if (references_) {
+    return *references_;
+  }
+  references_.emplace();
+  at::Generator generator = at::detail::createCPUGenerator(1);
+  const Call wide = widened(trial_.call);
+  for (int run = 0; run <= kJitteredRuns && !trial_.call.returns; ++run) {
+    Trial trial = trial_;
+    trial.call = run == 0 ? wide : jittered(wide, epsilon, generator);
+    std::optional<Observation> observation = rerun_(trial);
+    if (observation && observation->results.size() == cpu_.results.size()) {
+      references_->emplace_back(std::move(trial), std::move(*observation));
+    } else if (run == 0) {
+      break;
+    }
+  }
+  return *references_;
+}
+
+std::string ResultCheck::label_of_buffer(size_t index) const {
+  const auto first = std::ranges::find(cpu_.arguments, index, &Observation::Argument::buffer);
+  return trial_.call.label(slots_[first - cpu_.arguments.begin()]);
+}
+
+}  // namespace conform

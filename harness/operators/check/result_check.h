@@ -1,0 +1,63 @@
+#pragma once
+
+#include "harness/operators/check/distance.h"
+#include "harness/operators/check/finding.h"
+#include "harness/operators/check/invariants.h"
+#include "harness/operators/execute/executor.h"
+
+namespace conform {
+
+/// Holds what a device made of a trial against what the CPU made of it.
+class ResultCheck {
+ public:
+  /// Runs a changed trial on the CPU; nothing when it raises.
+  using Rerun = std::function<std::optional<Observation>(const Trial&)>;
+
+  struct Terms {
+    const Policy& policy;
+    Bound vendor;
+    bool has_storage = true;
+    bool judges_values = true;  ///< False for a call that draws random numbers, or is ambiguous.
+  };
+
+  /// All must outlive it. `rerun` is used only when values differ.
+  ResultCheck(const Trial& trial, const Observation& cpu, const Terms& terms, const Rerun& rerun);
+
+  /// The first thing that is wrong. Results belong on `device`.
+  std::optional<Finding> check(const Observation& found, c10::Device device);
+  /// The parts of that which do not depend on the buffers.
+  std::optional<Finding> check_results(const Observation& found);
+  std::optional<Finding> check_gradients(const Observation& found);
+
+  bool waived() const { return waived_; }
+  int64_t checks() const { return checks_; }
+
+ private:
+  using Pick = std::function<at::Tensor(const Trial&, const Observation&)>;
+  using Reference = std::pair<Trial, Observation>;
+
+  std::optional<Finding> check_form(size_t index, const at::Tensor& found);
+  std::optional<Finding> check_properties(const Observation& found, const std::vector<Property>& expected);
+  std::optional<Finding> check_placement(const Observation& found, c10::Device device);
+  std::optional<Finding> check_buffer(size_t index, const Observation& found);
+  std::optional<Finding> check_versions(const Observation& found);
+  std::optional<Finding> check_values(const at::Tensor& found, const at::Tensor& cpu, const Pick& pick,
+                                      bool is_gradient);
+
+  bool is_specified(size_t index) const;
+  Rule rule_for(const at::Tensor& cpu, bool is_gradient) const;
+  /// The trial in float64, and then with jitter. Empty when the CPU cannot do that.
+  const std::vector<Reference>& references(double epsilon);
+  std::string label_of_buffer(size_t index) const;
+
+  const Trial& trial_;
+  const Observation& cpu_;
+  const Terms& terms_;
+  const Rerun& rerun_;
+  std::vector<Slot> slots_;
+  std::optional<std::vector<Reference>> references_;
+  bool waived_ = false;
+  int64_t checks_ = 0;
+};
+
+}  // namespace conform

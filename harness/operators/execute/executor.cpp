@@ -1,0 +1,342 @@
+#include "harness/operators/execute/executor.h"
+
+#include <ATen/EmptyTensor.h>
+#include <ATen/MemoryOverlap.h>
+#include <ATen/ScalarOps.h>
+#include <ATen/ops/_neg_view.h>
+#include <ATen/ops/empty.h>
+#include <torch/csrc/autograd/autograd.h>
+
+#include <cstring>
+
+namespace conform {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr size_t kResultsCompared = 8;
+constexpr int64_t kMostResultElements = int64_t{1} << 25;
+
+class Timed {
+ public:
+  explicit Timed(Clock::duration& total) : total_(total) {}
+  Timed(const Timed&) = delete;
+  Timed& operator=(const Timed&) = delete;
+  ~Timed() { total_ += Clock::now() - start_; }
+
+ private:
+  Clock::duration& total_;
+  Clock::time_point start_ = Clock::now();
+};
+
+bool share_storage(const at::Tensor& left, const at::Tensor& right) {
+  return left.has_storage() && right.has_storage() && left.storage().is_alias_of(right.storage());
+}
+
+bool has_lazy_bit(const at::Tensor& tensor) { return tensor.is_conj() || tensor.is_neg(); }
+
+/// Groups the slots by the buffer that they are views of.
+void find_buffers(const Call& call, const std::vector<Slot>& slots, Observation& observation) {
+  for (const Slot& slot : slots) {
+    const at::Tensor tensor = call.tensor(slot);
+    const auto known = std::ranges::find_if(observation.buffers, [&](const Observation::Buffer& buffer) {
+      return share_storage(buffer.before, tensor) && buffer.before.dtype() == tensor.dtype();
+    });
+    observation.arguments.push_back({.buffer = static_cast<size_t>(known - observation.buffers.begin())});
+    if (known == observation.buffers.end()) {
+      // A plain tensor is uploaded with its shape, since a device may tile its memory by that.
+      observation.buffers.push_back({is_plain(tensor) && !has_lazy_bit(tensor) ? tensor : buffer_of(tensor)});
+    }
+  }
+}
+
+template <typename Visit>
+void for_each_result(const c10::IValue& value, const Visit& visit) {
+  if (!value.isList()) {
+    visit(value);
+    return;
+  }
+  for (const c10::IValue& item : value.toListRef()) {
+    visit(item);
+  }
+}
+
+at::Tensor as_tensor(const c10::IValue& value) {
+  return value.isTensor()   ? value.toTensor()
+         : value.isScalar() ? c10::scalar_to_tensor(value.toScalar())
+                            : at::Tensor();
+}
+
+}  // namespace
+
+/// The tensors of one trial on one side.
+class Executor::Placement {
+ public:
+  Placement(const Trial& trial, c10::Device device, Clock::duration& bare)
+      : trial_(trial), call_(trial.call), slots_(call_.slots()), device_(device), bare_(bare) {
+    find_buffers(call_, slots_, observation_);
+    for (const Observation::Buffer& buffer : observation_.buffers) {
+      buffers_.push_back(upload(buffer.before));
+    }
+    for (size_t index = 0; index < slots_.size(); ++index) {
+      tensors_.push_back(place(index));
+      versions_.push_back(tensors_.back()._version());
+    }
+  }
+
+  void call(const c10::OperatorHandle& op) {
+    Call staged = call_;
+    for (size_t index = 0; index < slots_.size(); ++index) {
+      staged.replace(slots_[index], tensors_[index]);
+    }
+    for (c10::IValue& value : staged.arguments) {
+      // A kernel may change a list in place, as the CPU fallback does.
+      value = value.isDevice() ? c10::IValue(device_)
+              : value.isList() ? c10::IValue(value.toList().copy())
+                               : value;
+    }
+    // A twin may take further arguments.
+    for (const c10::Argument& further :
+         at::ArrayRef(op.schema().arguments()).slice(staged.arguments.size())) {
+      staged.arguments.push_back(further.default_value().value_or(c10::IValue()));
+    }
+    {
+      const Timed timed(bare_);
+      op.callBoxed(staged.arguments);
+    }
+    for (size_t index = 0; index < staged.arguments.size(); ++index) {
+      const bool may_alias = call_.op.schema().returns().at(index).alias_info() != nullptr;
+      for_each_result(staged.arguments[index], [&](const c10::IValue& value) {
+        const at::Tensor& result = results_.emplace_back(as_tensor(value));
+        const bool has_device = value.isTensor() && result.defined();
+        observation_.results.push_back(
+            {.device = has_device ? std::optional(result.device()) : std::nullopt, .may_alias = may_alias});
+      });
+    }
+    for (size_t index = 0; index < slots_.size(); ++index) {
+      observation_.arguments[index].version_changed = tensors_[index]._version() != versions_[index];
+    }
+  }
+
+  void take_gradients() {
+    std::vector<at::Tensor> outputs;
+    std::vector<at::Tensor> upstream;
+    for (const at::Tensor& result : results_) {
+      if (result.defined() && result.requires_grad()) {
+        upstream.push_back(laid_out(upstream_for(result, outputs.size())));
+        outputs.push_back(result);
+      }
+    }
+    TORCH_CHECK(!outputs.empty(), "no result requires a gradient");
+    std::vector<at::Tensor> leaves;
+    leaves.reserve(trial_.leaves.size());
+    for (const size_t leaf : trial_.leaves) {
+      leaves.push_back(tensors_[leaf]);
+    }
+    const Timed timed(bare_);
+    gradients_ = torch::autograd::grad(outputs, leaves, upstream, false, false, /*allow_unused=*/true);
+  }
+
+  Observation collect(bool has_storage) && {
+    const c10::AutoGradMode no_grad(false);
+    for (size_t index = 0; index < results_.size(); ++index) {
+      observation_.results[index].value = download(results_[index]);
+      observation_.results[index].shares = has_storage ? sharing(index) : std::nullopt;
+    }
+    for (const at::Tensor& gradient : gradients_) {
+      observation_.gradients.push_back(download(gradient));
+    }
+    if (trial_.writes_through) {
+      overwrite_results();
+    }
+    std::vector<bool> known(buffers_.size());
+    for (size_t index = 0; index < slots_.size(); ++index) {
+      Observation::Argument& argument = observation_.arguments[index];
+      const at::Tensor& tensor = tensors_[index];
+      argument.returned =
+          call_.is_written(slots_[index].argument) &&
+          std::ranges::any_of(results_, [&](const at::Tensor& result) { return result.is_same(tensor); });
+      if (argument.returned && tensor.is_same(buffers_[argument.buffer])) {
+        known[argument.buffer] = true;
+      }
+    }
+    for (size_t index = 0; index < buffers_.size(); ++index) {
+      observation_.buffers[index].after = known[index] ? at::Tensor() : download(buffers_[index]);
+    }
+    return std::move(observation_);
+  }
+
+ private:
+  at::Tensor upload(const at::Tensor& host) {
+    const Timed timed(bare_);
+    at::Tensor copy = at::empty(host.sizes(), host.options().device(device_));
+    if (!device_.is_cpu()) {
+      return copy.copy_(host);
+    }
+    std::copy_n(static_cast<const char*>(host.const_data_ptr()), host.nbytes(),
+                static_cast<char*>(copy.data_ptr()));
+    return copy;
+  }
+
+  at::Tensor download(const at::Tensor& tensor) {
+    if (!tensor.defined()) {
+      return tensor;
+    }
+    TORCH_CHECK(tensor.layout() == at::kStrided && !tensor.is_quantized() && !tensor.is_nested(),
+                "a result is not a dense tensor");
+    TORCH_CHECK(tensor.numel() <= kMostResultElements, "a result has the sizes ", tensor.sizes());
+    if (tensor.is_cpu() && tensor.is_contiguous() && !has_lazy_bit(tensor) && !tensor._is_zerotensor() &&
+        !trial_.writes_through) {
+      return tensor.requires_grad() ? tensor.detach() : tensor;
+    }
+    const Timed timed(bare_);
+    at::Tensor host = at::detail::empty_cpu(tensor.sizes(), tensor.scalar_type());
+    // Reused memory may still hold the right answer, which would hide a copy that writes nothing.
+    std::fill_n(static_cast<char*>(host.data_ptr()), host.nbytes(), 1);
+    return host.copy_(tensor);
+  }
+
+  at::Tensor place(size_t index) {
+    const at::Tensor host = call_.tensor(slots_[index]);
+    for (size_t earlier = 0; earlier < index; ++earlier) {
+      if (call_.tensor(slots_[earlier]).is_same(host)) {
+        return tensors_[earlier];
+      }
+    }
+    const size_t buffer = observation_.arguments[index].buffer;
+    const at::Tensor tensor = host.is_same(observation_.buffers[buffer].before)
+                                  ? buffers_[buffer]
+                                  : view_like(buffers_[buffer], host);
+    const bool is_leaf = std::ranges::find(trial_.leaves, index) != trial_.leaves.end();
+    return is_leaf ? tensor.detach().requires_grad_() : tensor;
+  }
+
+  at::Tensor laid_out(const at::Tensor& upstream) {
+    if (trial_.upstream == Trial::Upstream::transposed && upstream.dim() >= 2) {
+      return upload(upstream.transpose(-1, -2).contiguous()).transpose(-1, -2);
+    }
+    if (trial_.upstream == Trial::Upstream::broadcast && upstream.dim() >= 1 && upstream.numel() > 0) {
+      return upload(upstream.narrow(0, 0, 1)).expand(upstream.sizes());
+    }
+    return upload(upstream);
+  }
+
+  std::optional<size_t> sharing(size_t index) const {
+    const at::Tensor& result = results_[index];
+    if (!result.defined() || result.numel() == 0) {
+      return std::nullopt;
+    }
+    for (size_t other = 0; other < buffers_.size() + std::min(index, kResultsCompared); ++other) {
+      const at::Tensor& tensor =
+          other < buffers_.size() ? buffers_[other] : results_[other - buffers_.size()];
+      if (tensor.defined() && share_storage(result, tensor)) {
+        return other;
+      }
+    }
+    return std::nullopt;
+  }
+
+  void overwrite_results() {
+    for (const at::Tensor& result : results_) {
+      if (result.defined() && at::has_internal_overlap(result) != at::MemOverlap::Yes) {
+        result.copy_(
+            at::empty(result.sizes(), result.dtype()).fill_(result.scalar_type() == at::kBool ? 0 : 42));
+      }
+    }
+  }
+
+  const Trial& trial_;
+  const Call& call_;
+  std::vector<Slot> slots_;
+  c10::Device device_;
+  Clock::duration& bare_;
+
+  Observation observation_;
+  std::vector<at::Tensor> buffers_;
+  std::vector<at::Tensor> tensors_;
+  std::vector<int64_t> versions_;
+  std::vector<at::Tensor> results_;
+  std::vector<at::Tensor> gradients_;
+};
+
+Observation Executor::run(const Trial& trial, const c10::OperatorHandle& op, c10::Device device,
+                          bool has_storage, const Around& around) {
+  Placement placement(trial, device, bare_);
+  const auto action = [&] {
+    placement.call(op);
+    if (trial.upstream != Trial::Upstream::none) {
+      placement.take_gradients();
+    }
+  };
+  around ? around(action) : action();
+  return std::move(placement).collect(has_storage);
+}
+
+Observation Executor::stated(const Call& call) {
+  Observation observation;
+  find_buffers(call, call.slots(), observation);
+  for (Observation::Buffer& buffer : observation.buffers) {
+    buffer.after = buffer.before;
+  }
+  for (const c10::IValue& value : call.returns.value_or(Values())) {
+    observation.results.push_back({.value = as_tensor(value).contiguous()});
+  }
+  return observation;
+}
+
+at::Tensor Observation::argument_value(const Call& call, const std::vector<Slot>& slots, size_t slot) const {
+  const Buffer& buffer = buffers[arguments[slot].buffer];
+  const at::Tensor tensor = call.tensor(slots[slot]);
+  if (tensor.is_same(buffer.before) || !buffer.after.defined()) {
+    return buffer.after;
+  }
+  return view_like(buffer.after, tensor).resolve_conj().resolve_neg().contiguous();
+}
+
+at::Tensor view_like(const at::Tensor& buffer, const at::Tensor& like) {
+  at::Tensor view = buffer.as_strided(like.sizes(), like.strides(), like.storage_offset());
+  view = like.is_conj() ? view.conj() : view;
+  return like.is_neg() ? at::_neg_view(view) : view;
+}
+
+Call map_buffers(const Call& call, const std::function<at::Tensor(const at::Tensor&)>& change) {
+  struct Mapped {
+    at::Tensor tensor;
+    at::Tensor buffer;
+    at::Tensor view;
+  };
+  std::vector<Mapped> seen;
+  Call mapped = call;
+  for (c10::IValue& value : mapped.arguments) {
+    value = map_tensors(value, [&](const at::Tensor& tensor) {
+      at::Tensor buffer;
+      for (const Mapped& earlier : seen) {
+        if (earlier.tensor.is_same(tensor)) {
+          return earlier.view;
+        }
+        buffer = share_storage(earlier.tensor, tensor) && earlier.tensor.dtype() == tensor.dtype()
+                     ? earlier.buffer
+                     : buffer;
+      }
+      if (is_python_number(tensor)) {
+        return tensor;
+      }
+      buffer = buffer.defined() ? buffer : change(buffer_of(tensor));
+      return seen.emplace_back(Mapped{tensor, buffer, view_like(buffer, tensor)}).view;
+    });
+  }
+  return mapped;
+}
+
+at::Tensor upstream_for(const at::Tensor& result, size_t position) {
+  const at::Tensor values = at::detail::empty_cpu(result.sizes(), at::kFloat);
+  auto* const data = values.data_ptr<float>();
+  for (int64_t index = 0; index < values.numel(); ++index) {
+    const uint32_t mixed = static_cast<uint32_t>(index + 1 + (977 * position)) * 2654435761U;
+    data[index] = (static_cast<float>(mixed >> 26U) - 31.5F) / 16;
+  }
+  const at::Tensor cast = values.to(result.scalar_type());
+  return result.is_complex() ? cast.mul(c10::complex<double>(1, 0.5)) : cast;
+}
+
+}  // namespace conform

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+
+#include "harness/operators/program/call.h"
+
+namespace conform {
+
+/// A call, and what is done around it.
+struct Trial {
+  enum class Upstream { none, plain, transposed, broadcast };
+
+  Call call;
+  Upstream upstream = Upstream::none;  ///< Anything else takes gradients.
+  std::vector<size_t> leaves;          ///< Of which slots.
+  bool writes_through = false;         ///< Overwrites the results, so that a view's base shows it.
+  bool on_other_device = false;
+};
+
+/// What a trial left behind on one side, all of it brought to the host.
+struct Observation {
+  struct Returned {
+    at::Tensor value;                   ///< Contiguous. A number has no dimensions; None is undefined.
+    std::optional<c10::Device> device;  ///< Where it was, for a tensor.
+    bool may_alias = false;             ///< By the schema.
+    /// The buffer whose memory it shares; or the number of buffers plus that of an earlier result.
+    std::optional<size_t> shares;
+  };
+  struct Argument {
+    size_t buffer = 0;
+    bool returned = false;
+    bool version_changed = false;
+  };
+  struct Buffer {
+    at::Tensor before;
+    at::Tensor after;  ///< Undefined when it is all one written argument, which was returned.
+  };
+
+  /// The values that the argument in a slot has afterwards.
+  at::Tensor argument_value(const Call& call, const std::vector<Slot>& slots, size_t slot) const;
+
+  std::vector<Returned> results;  ///< Lists are flattened.
+  std::vector<at::Tensor> gradients;
+  std::vector<Argument> arguments;  ///< One for each slot.
+  std::vector<Buffer> buffers;
+};
+
+/// Carries out trials on the CPU or on a device.
+class Executor {
+ public:
+  /// Gets the action that calls the operator or takes gradients, and must run it.
+  using Around = std::function<void(const std::function<void()>& action)>;
+
+  /// `op` stands in for the call's own. Without `has_storage`, sharing of memory goes unseen.
+  /// Throws what the operator or a copy throws.
+  Observation run(const Trial& trial, const c10::OperatorHandle& op, c10::Device device, bool has_storage,
+                  const Around& around = nullptr);
+  /// What a correct operator would leave of a call that states its results.
+  static Observation stated(const Call& call);
+
+  /// The time so far inside operators and copies.
+  double bare_seconds() const { return std::chrono::duration<double>(bare_).count(); }
+
+ private:
+  class Placement;
+
+  std::chrono::steady_clock::duration bare_{};
+};
+
+/// The view of `buffer` that has the sizes, strides, offset and lazy bits of `like`.
+at::Tensor view_like(const at::Tensor& buffer, const at::Tensor& like);
+
+/// The call with `change` applied to each storage, as a flat tensor. Layouts and sharing stay.
+Call map_buffers(const Call& call, const std::function<at::Tensor(const at::Tensor&)>& change);
+
+/// The upstream gradient of a result, in numbers that every floating dtype holds. repro_helpers.py has its
+/// twin.
+at::Tensor upstream_for(const at::Tensor& result, size_t position);
+
+}  // namespace conform

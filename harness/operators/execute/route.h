@@ -1,0 +1,55 @@
+#pragma once
+
+#include <ATen/record_function.h>
+
+#include <functional>
+#include <set>
+#include <string>
+
+#include "harness/operators/program/call.h"
+#include "harness/results/result.h"
+
+namespace conform {
+
+/// Sees which operators a call on the device comes to. One at a time, and while it lives no other observer
+/// hears of what happens outside `watch`.
+class RouteWatch {
+ public:
+  explicit RouteWatch(const std::set<at::ScalarType>& held_dtypes);
+  RouteWatch(const RouteWatch&) = delete;
+  RouteWatch& operator=(const RouteWatch&) = delete;
+  ~RouteWatch();
+
+  /// Runs `action`, which calls `op`. The queries below are about the latest.
+  void watch(const c10::OperatorHandle& op, const std::function<void()>& action);
+
+  Route route() const;
+  /// Whether it asked the device for a tensor of a dtype that the device does not hold.
+  bool wanted_other_dtype() const { return wanted_other_dtype_; }
+  /// The overloads that need a backend kernel: of the latest call, and of all.
+  std::vector<std::string> through() const;
+  std::vector<std::string> reached() const;
+
+ private:
+  struct Known;
+
+  static const Known& known(const at::RecordFunction& call);
+  static std::vector<std::string> names_of(const std::vector<const Known*>& operators);
+  void enter(const at::RecordFunction& call);
+  void leave(const at::RecordFunction& call);
+
+  const std::set<at::ScalarType>& held_dtypes_;
+  at::CallbackHandle callback_;
+  at::DisableRecordFunctionGuard quiet_;
+
+  std::vector<const Known*> reached_;
+  std::vector<const Known*> through_;
+  std::string_view family_;
+  int copies_open_ = 0;
+  bool downloaded_ = false;
+  bool fell_back_ = false;
+  bool has_own_kernel_ = false;
+  bool wanted_other_dtype_ = false;
+};
+
+}  // namespace conform

@@ -1,0 +1,100 @@
+#include "harness/operators/program/call.h"
+
+#include <ATen/ScalarOps.h>
+
+namespace conform {
+
+c10::IValue Call::named(std::string_view name) const {
+  const std::optional<int> index = op.schema().argumentIndexWithName(name);
+  return index ? arguments[*index] : c10::IValue();
+}
+
+bool Call::is_written(size_t argument) const {
+  const c10::AliasInfo* alias = parameter(argument).alias_info();
+  return alias != nullptr && alias->isWrite();
+}
+
+std::vector<Slot> Call::slots() const {
+  std::vector<Slot> slots;
+  const auto add = [&](const c10::IValue& value, const Slot& slot) {
+    if (value.isTensor() && value.toTensor().defined() && !is_python_number(value.toTensor())) {
+      slots.push_back(slot);
+    }
+  };
+  for (size_t argument = 0; argument < arguments.size(); ++argument) {
+    if (on_host[argument]) {
+      continue;
+    }
+    const c10::IValue& value = arguments[argument];
+    add(value, {argument});
+    for (size_t item = 0; value.isList() && item < value.toListRef().size(); ++item) {
+      add(value.toListRef()[item], {argument, item});
+    }
+  }
+  return slots;
+}
+
+at::Tensor Call::tensor(const Slot& slot) const {
+  const c10::IValue& value = arguments[slot.argument];
+  return (slot.item ? value.toListRef()[*slot.item] : value).toTensor();
+}
+
+void Call::replace(const Slot& slot, const at::Tensor& tensor) {
+  c10::IValue& value = arguments[slot.argument];
+  if (!slot.item) {
+    value = tensor;
+    return;
+  }
+  const c10::impl::GenericList list = value.toList().copy();
+  list.set(*slot.item, tensor);
+  value = list;
+}
+
+std::string Call::label(const Slot& slot) const {
+  return "'" + parameter(slot.argument).name() + (slot.item ? "[" + std::to_string(*slot.item) + "]" : "") +
+         "'";
+}
+
+int64_t Call::elements() const {
+  int64_t count = 0;
+  for (const c10::IValue& value : arguments) {
+    for_each_tensor(value, [&](const at::Tensor& tensor) { count += tensor.numel(); });
+  }
+  return count;
+}
+
+std::string name_of_operator(const c10::OperatorName& name) {
+  return name.overload_name.empty() ? name.name : name.name + "." + name.overload_name;
+}
+
+std::optional<c10::OperatorHandle> find_operator(const std::string& name) {
+  const size_t dot = name.find('.');
+  const std::string overload = dot == std::string::npos ? "" : name.substr(dot + 1);
+  return c10::Dispatcher::singleton().findSchema(
+      {name.substr(0, dot), overload == "default" ? "" : overload});
+}
+
+at::Tensor python_number(const at::Scalar& value) { return at::native::wrapped_scalar_tensor(value); }
+
+bool is_python_number(const at::Tensor& tensor) { return tensor.unsafeGetTensorImpl()->is_wrapped_number(); }
+
+at::Tensor buffer_of(const at::Tensor& tensor) {
+  at::Tensor buffer = at::detail::make_tensor<c10::TensorImpl>(
+      c10::Storage(tensor.storage()), c10::DispatchKeySet(c10::DispatchKey::CPU), tensor.dtype());
+  buffer.unsafeGetTensorImpl()->set_sizes_contiguous(
+      {static_cast<int64_t>(tensor.storage().nbytes() / tensor.itemsize())});
+  return buffer;
+}
+
+bool is_plain(const at::Tensor& tensor) {
+  int64_t stride = 1;
+  for (int64_t dimension = tensor.dim(); dimension-- > 0;) {
+    if (tensor.stride(dimension) != stride) {
+      return false;
+    }
+    stride *= std::max<int64_t>(tensor.size(dimension), 1);
+  }
+  return tensor.storage_offset() == 0 && tensor.storage().nbytes() == tensor.nbytes();
+}
+
+}  // namespace conform

@@ -1,0 +1,39 @@
+#include "harness/operators/program/policy.h"
+
+#include <nlohmann/json.hpp>
+
+namespace conform {
+
+Policy::Policy(const c10::OperatorHandle& op, const nlohmann::json& keys)
+    : scalars(keys.value("scalars", false)),
+      near_zero(keys.value("near_zero", false)),
+      longest(keys.value("longest", INT64_MAX)),
+      invariant(keys.value("invariant", "")),
+      ambiguous(keys.value("ambiguous", "")),
+      values(keys.value("values", "")),
+      random(keys.value("random", op.hasTag(at::Tag::nondeterministic_seeded) ? "calls" : "")),
+      without(keys.value("without", std::set<std::string>())),
+      host(keys.value("host", std::set<std::string>())),
+      excuses(keys.value("excuses", std::set<std::string>())),
+      host_results(keys.value("host_results", std::set<size_t>())),
+      unspecified(keys.value("unspecified", std::set<size_t>())),
+      statistics(keys.value("statistics", std::set<size_t>())) {
+  is_view = std::ranges::any_of(op.schema().returns(), [](const c10::Argument& result) {
+    return result.alias_info() != nullptr && !result.alias_info()->isWrite();
+  });
+  pointwise = op.hasTag(at::Tag::pointwise);
+  const std::array names{"bits", "exact", "elementwise", "accumulated", "shape"};
+  const std::string name = keys.value("compare", is_view     ? "bits"
+                                                 : pointwise ? "elementwise"
+                                                             : "accumulated");
+  compare = static_cast<Compare>(std::ranges::find(names, name) - names.begin());
+  pointwise = pointwise || compare == Compare::elementwise;
+  if (values.empty() && (pointwise || is_exact())) {
+    values = "any";
+  }
+  for (const nlohmann::json& limit : keys.value("range", nlohmann::json::array())) {
+    range.push_back(limit.is_string() ? Limit(limit.get<std::string>()) : Limit(limit.get<double>()));
+  }
+}
+
+}  // namespace conform

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include <set>
+#include <variant>
+
+#include "harness/operators/program/call.h"
+
+namespace conform {
+
+/// What the engine knows of an operator beyond its schema. docs/numerics.md explains each field.
+struct Policy {
+  enum class Compare { bits, exact, elementwise, accumulated, shape };
+  /// A number, or the name of the argument that holds it.
+  using Limit = std::variant<double, std::string>;
+
+  /// `keys` are those that the catalog has checked.
+  Policy(const c10::OperatorHandle& op, const nlohmann::json& keys);
+
+  bool allows(const std::string& variant_kind) const { return !without.contains(variant_kind); }
+  bool is_exact() const { return compare == Compare::bits || compare == Compare::exact; }
+  /// Whether its inputs may be given other sizes and values without becoming invalid unnoticed.
+  bool takes_other_values() const { return values != "structured"; }
+
+  Compare compare = Compare::accumulated;
+  bool pointwise = false;
+  bool is_view = false;
+  bool scalars = false;
+  bool near_zero = false;
+  int64_t longest = 0;
+  std::string invariant;
+  std::string ambiguous;
+  std::string values;
+  std::string random;
+  std::vector<Limit> range;
+  std::set<std::string> without;
+  std::set<std::string> host;
+  std::set<std::string> excuses;
+  std::set<size_t> host_results;
+  std::set<size_t> unspecified;
+  std::set<size_t> statistics;
+};
+
+}  // namespace conform

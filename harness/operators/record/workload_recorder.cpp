@@ -1,0 +1,292 @@
+#include "harness/operators/record/workload_recorder.h"
+
+#include <ATen/SequenceNumber.h>
+#include <ATen/record_function.h>
+#include <c10/util/hash.h>
+#include <fcntl.h>
+#include <nlohmann/json.hpp>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <bit>
+#include <fstream>
+
+#include "harness/base/errors.h"
+#include "harness/catalog/operators/workload_file.h"
+#include "harness/operators/record/summarize_call.h"
+
+namespace conform {
+namespace {
+
+using nlohmann::json;
+
+constexpr size_t kMostAlike = 2;
+constexpr size_t kMostKeptBytes = size_t{1} << 30U;
+constexpr size_t kNodesRemembered = size_t{1} << 18U;
+constexpr size_t kCountsBytes = kMostDistinctCalls * sizeof(CallCounts);
+
+/// Two hashes of a call, with no value of a tensor in them. Calls that are `alike` differ only in lengths of
+/// one order of magnitude, as when a cache grows by a token.
+struct Signature {
+  size_t exact = 0;
+  size_t alike = 0;
+
+  void add(size_t word) {
+    exact = c10::hash_combine(exact * 0x9e3779b97f4a7c15ULL, word);
+    alike = c10::hash_combine(alike * 0x9e3779b97f4a7c15ULL, word);
+  }
+
+  void add_length(int64_t length) {
+    constexpr int64_t small = 8;
+    const size_t before = exact;
+    add(length < small ? length : small + std::bit_width(static_cast<uint64_t>(length)));
+    exact = c10::hash_combine(before * 0x9e3779b97f4a7c15ULL, length);
+  }
+
+  void add_tensor(const at::Tensor& tensor) {
+    add(tensor.key_set().raw_repr());
+    if (!tensor.defined() || !tensor.is_cpu() || tensor.layout() != at::kStrided || tensor.is_nested() ||
+        tensor.key_set().has(c10::DispatchKey::Python)) {
+      return;
+    }
+    add((static_cast<size_t>(tensor.scalar_type()) * 4) + (tensor.requires_grad() ? 2 : 0) +
+        (tensor.storage_offset() > 0 ? 1 : 0));
+    for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
+      add_length(tensor.size(dim));
+      exact = c10::hash_combine(exact, tensor.stride(dim));
+    }
+    add(tensor.is_contiguous() ? 1 : 0);
+  }
+
+  void add_value(const c10::IValue& value) {
+    if (value.isTensor()) {
+      add_tensor(value.toTensor());
+    } else if (value.isInt()) {
+      add_length(value.toInt());
+    } else if (value.isList()) {
+      add(value.toListRef().size());
+      std::ranges::for_each(value.toListRef(), [&](const c10::IValue& item) { add_value(item); });
+    } else if (value.isDouble()) {
+      // A learning rate may change at every step.
+      add(value.toDouble() == 0 ? 0 : value.toDouble() == 1 ? 1 : 2);
+    } else {
+      add(value.isString()                   ? std::hash<std::string>()(value.toStringRef())
+          : value.isBool() && value.toBool() ? 3
+                                             : 4);
+    }
+  }
+};
+
+class Recorder {
+ public:
+  Recorder(const std::filesystem::path& folder, bool keep_values, FindOrigin find_origin)
+      : keep_values_(keep_values),
+        find_origin_(std::move(find_origin)),
+        log_(folder / kCallLog, std::ios::binary) {
+    const int file = open((folder / kCallCounts).c_str(), O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    void* const memory = file < 0 || posix_fallocate(file, 0, kCountsBytes) != 0
+                             ? MAP_FAILED
+                             : mmap(nullptr, kCountsBytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    close(file);
+    if (memory == MAP_FAILED || !log_) {
+      throw HarnessError("cannot write in " + folder.string());
+    }
+    counts_ = static_cast<CallCounts*>(memory);
+  }
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+  ~Recorder() { munmap(counts_, kCountsBytes); }
+
+  /// The call's number in the log; nothing for one that is not recorded.
+  std::optional<size_t> number_of(const at::RecordFunction& function) {
+    Signature signature;
+    signature.add(std::hash<std::string_view>()(function.name()));
+    signature.add(std::hash<std::string_view>()(function.overload_name()));
+    std::ranges::for_each(function.inputs(), [&](const c10::IValue& value) { signature.add_value(value); });
+    if (const std::optional<size_t> known = find(signature)) {
+      return known;
+    }
+    // With no lock held: this waits for the interpreter's.
+    const std::optional<CallOrigin> origin = find_origin_();
+    return origin ? add(signature, describe(function, *origin)) : std::nullopt;
+  }
+
+  /// The call made the autograd nodes from `first_node` on.
+  void count(size_t number, uint64_t first_node) {
+    const std::lock_guard lock(mutex_);
+    if (counts_[number].uses++ == 0) {
+      counts_[number].position = ++clock_;
+    }
+    for (uint64_t node = first_node; node < at::sequence_number::peek(); ++node) {
+      nodes_[node % kNodesRemembered] = {node, at::RecordFunction::currentThreadId(), number};
+    }
+  }
+
+  void note_backward(const at::RecordFunction& step) {
+    const std::lock_guard lock(mutex_);
+    const auto sequence = static_cast<uint64_t>(step.seqNr());
+    const Node& node = nodes_[sequence % kNodesRemembered];
+    if (node.sequence == sequence && node.thread == step.forwardThreadId() &&
+        counts_[node.call].gradient_position == 0) {
+      counts_[node.call].gradient_position = ++clock_;
+    }
+  }
+
+  std::atomic<const char*> trouble = "";
+
+ private:
+  struct Node {
+    uint64_t sequence = 0;
+    uint64_t thread = 0;  ///< None has the id 0.
+    size_t call = 0;
+  };
+
+  std::optional<size_t> find(const Signature& signature) {
+    const std::lock_guard lock(mutex_);
+    const auto alike = known_.find(signature.alike);
+    if (alike == known_.end()) {
+      return std::nullopt;
+    }
+    const auto same = std::ranges::find(alike->second, signature.exact, &std::pair<size_t, size_t>::first);
+    if (same != alike->second.end()) {
+      return same->second;
+    }
+    return alike->second.size() < kMostAlike ? std::nullopt : std::optional(alike->second.back().second);
+  }
+
+  std::vector<uint8_t> describe(const at::RecordFunction& function, const CallOrigin& origin) const {
+    const c10::FunctionSchema schema = function.operator_schema().value();
+    json call;
+    try {
+      call = summarize_call(schema, function.inputs(), keep_values_ && bytes_ < kMostKeptBytes);
+    } catch (const std::exception&) {
+      // Such as a dtype that has no minimum. The program's own call must go on, and this one counts as
+      // unchecked.
+      call = nullptr;
+    }
+    if (!call.is_null()) {
+      call["origin"] = {{"module", origin.module}, {"source", origin.source}};
+    }
+    return json::to_msgpack(
+        {{"operator", name_of_operator(schema.operator_name())}, {"call", std::move(call)}});
+  }
+
+  std::optional<size_t> add(const Signature& signature, const std::vector<uint8_t>& entry) {
+    const std::lock_guard lock(mutex_);
+    if (calls_ == kMostDistinctCalls || entry.size() > kMostKeptBytes) {
+      trouble = "the program made more calls, or larger ones, than a recording holds";
+      return std::nullopt;
+    }
+    const auto length = static_cast<uint32_t>(entry.size());
+    log_.write(reinterpret_cast<const char*>(&length), sizeof length);
+    if (!log_.write(reinterpret_cast<const char*>(entry.data()), length).flush()) {
+      trouble = "the temporary folder is full, so later calls are missing";
+      return std::nullopt;
+    }
+    bytes_ += length;
+    known_[signature.alike].emplace_back(signature.exact, calls_);
+    return calls_++;
+  }
+
+  bool keep_values_;
+  FindOrigin find_origin_;
+  std::ofstream log_;
+  CallCounts* counts_ = nullptr;
+
+  std::mutex mutex_;
+  std::unordered_map<size_t, std::vector<std::pair<size_t, size_t>>> known_;  ///< Exact hashes and numbers.
+  std::vector<Node> nodes_ = std::vector<Node>(kNodesRemembered);
+  size_t calls_ = 0;
+  std::atomic<size_t> bytes_ = 0;
+  int64_t clock_ = 0;
+};
+
+// PyTorch's callbacks are plain functions. A recorder is never freed: another thread may still be in it.
+std::atomic<Recorder*> current = nullptr;
+at::CallbackHandle callback = 0;
+thread_local bool is_hidden = false;
+
+/// While it lives, calls are hidden or not, as it says.
+struct Scope : at::ObserverContext {
+  explicit Scope(bool hides) : was_hidden(std::exchange(is_hidden, hides)) {}
+
+  bool was_hidden;
+  Recorder* recorder = nullptr;
+  std::optional<size_t> number;
+  uint64_t first_node = at::sequence_number::peek();
+  int exceptions = std::uncaught_exceptions();
+};
+
+/// PyTorch numbers its own derivatives, as in AddmmBackward0.
+bool is_own_derivative(std::string_view node) {
+  return (!node.empty() && std::isdigit(static_cast<unsigned char>(node.back())) != 0) ||
+         node.ends_with("::CopySlices") || node.ends_with("::CopyBackwards");
+}
+
+/// Autocast makes the call again with the dtypes that the kernel gets.
+bool is_before_autocast(const at::RecordFunction& function) {
+  if (c10::impl::tls_is_dispatch_key_excluded(c10::DispatchKey::AutocastCPU)) {
+    return false;
+  }
+  const std::optional<c10::OperatorName> name = function.operator_name();
+  const auto op = name ? c10::Dispatcher::singleton().findSchema(*name) : std::nullopt;
+  return op && op->hasKernelForDispatchKey(c10::DispatchKey::AutocastCPU);
+}
+
+std::unique_ptr<at::ObserverContext> on_enter(const at::RecordFunction& function) {
+  Recorder* const recorder = current;
+  const std::string_view name = function.name();
+  if (recorder == nullptr) {
+    return nullptr;
+  }
+  if (function.scope() == at::RecordScope::BACKWARD_FUNCTION) {
+    recorder->note_backward(function);
+    return name.starts_with("autograd::engine") ? nullptr : std::make_unique<Scope>(is_own_derivative(name));
+  }
+  if (is_hidden || name.starts_with("profiler::") || !function.operator_name() ||
+      is_before_autocast(function)) {
+    return nullptr;
+  }
+  // Before describing it, which makes calls too.
+  auto scope = std::make_unique<Scope>(true);
+  try {
+    scope->recorder = recorder;
+    scope->number = recorder->number_of(function);
+  } catch (const std::exception&) {
+    recorder->trouble = "some calls could not be read";
+  }
+  return scope;
+}
+
+void on_leave(const at::RecordFunction& /*function*/, at::ObserverContext* context) {
+  if (const auto* scope = static_cast<const Scope*>(context)) {
+    is_hidden = scope->was_hidden;
+    if (scope->number && scope->recorder == current && std::uncaught_exceptions() == scope->exceptions) {
+      scope->recorder->count(*scope->number, scope->first_node);
+    }
+  }
+}
+
+}  // namespace
+
+void start_recording(const std::filesystem::path& folder, bool keep_values, FindOrigin find_origin) {
+  if (current != nullptr) {
+    throw HarnessError("a recording is being made already");
+  }
+  current = new Recorder(folder, keep_values, std::move(find_origin));
+  callback =
+      at::addGlobalCallback(at::RecordFunctionCallback(on_enter, on_leave)
+                                .needsInputs(true)
+                                .scopes({at::RecordScope::FUNCTION, at::RecordScope::BACKWARD_FUNCTION}));
+}
+
+std::string stop_recording() {
+  const Recorder* const recorder = current.exchange(nullptr);
+  if (recorder == nullptr) {
+    return "";
+  }
+  at::removeCallback(callback);
+  return recorder->trouble.load();
+}
+
+}  // namespace conform

@@ -1,0 +1,3 @@
+openreg_add_part(conform_probe SHARED)
+target_link_libraries(conform_probe PUBLIC conform_numerics)
+openreg_use_torch(conform_probe UNOPTIMIZED)

@@ -1,0 +1,2 @@
+openreg_add_part(conform_protocol STATIC)
+target_link_libraries(conform_protocol PUBLIC conform_results)

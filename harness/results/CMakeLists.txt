@@ -1,0 +1,2 @@
+openreg_add_part(conform_results STATIC)
+target_link_libraries(conform_results PUBLIC conform_catalog)

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "harness/results/result.h"
+
+namespace conform {
+
+/// Sorts the failures of operator cases by their likely cause. All overloads of a name count as one operator.
+///
+/// A failure belongs with another failed operator that its call went through, or else with its own. Operators
+/// that fail alike are one group when they are many.
+class FailureGroups {
+ public:
+  static constexpr size_t kMany = 5;
+
+  /// Notes one more failure, and names its group from those seen so far.
+  std::string add(const Result& failure);
+
+  /// Sets the group of each failure of an operator case, knowing them all.
+  static void assign(std::vector<Result>& results);
+
+ private:
+  struct Failed {
+    std::string symptom;  ///< Of its first failure.
+    std::set<std::string> through;
+  };
+
+  void note_operator(const Result& failure);
+  void note_symptom(const Result& failure);
+  std::string cause_of(const Result& failure) const;
+  std::string group_of(const Result& failure) const;
+
+  std::map<std::string, Failed> failed_;
+  std::map<std::string, std::set<std::string>> operators_by_symptom_;
+};
+
+/// Whether it is a fault in an operator case.
+bool is_operator_failure(const Result& result);
+
+/// Whether the id is that of an operator's error inputs.
+bool has_invalid_inputs(const std::string& id);
+
+}  // namespace conform

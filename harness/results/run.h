@@ -1,0 +1,135 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "harness/base/names.h"
+#include "harness/catalog/catalog.h"
+#include "harness/catalog/selection.h"
+#include "harness/results/backend_info.h"
+#include "harness/results/result.h"
+
+namespace conform {
+
+/// What the gate demands besides the absence of faults.
+struct GatePolicy {
+  bool strict = false;  ///< A failed `should` gates too.
+  std::optional<Profile> require;
+  std::set<std::string> declared;  ///< Capabilities that the vendor declares present.
+};
+
+/// What a baseline says of a known failure. Either may be empty, and both are untrusted text.
+struct Note {
+  std::string reason;
+  std::string link;
+
+  auto operator<=>(const Note&) const = default;
+};
+
+/// How a result departs from the baseline. All but `fell_back` fail the gate.
+enum class Change { new_failure, worse, fixed, lost, fell_back };
+NLOHMANN_JSON_SERIALIZE_ENUM(Change, {{Change::new_failure, "new_failure"},
+                                      {Change::worse, "worse"},
+                                      {Change::fixed, "fixed"},
+                                      {Change::lost, "lost"},
+                                      {Change::fell_back, "fell_back"}})
+
+/// A run as held against its baseline.
+struct BaselineReview {
+  struct BaselineChange {
+    Change change = Change::new_failure;
+    std::string message;
+  };
+
+  std::string file;
+  std::string fingerprint;
+  std::map<std::string, BaselineChange, std::less<>> changes;  ///< By case.
+  std::map<std::string, Note, std::less<>> notes;              ///< By case, for listed ones that have any.
+  /// The patterns that match no case of the catalog, each with a message that gives its place.
+  std::map<std::string, std::string> unmatched;
+};
+
+struct LoadFailure {
+  std::string cause;
+  std::string next_step;
+  Evidence evidence;
+};
+
+/// Why the run stopped.
+enum class Ending { finished, load_failed, interrupted, harness_error };
+NLOHMANN_JSON_SERIALIZE_ENUM(Ending, {{Ending::finished, "finished"},
+                                      {Ending::load_failed, "load_failed"},
+                                      {Ending::interrupted, "interrupted"},
+                                      {Ending::harness_error, "harness_error"}})
+
+enum class Gate { pass, fail, incomplete };
+NLOHMANN_JSON_SERIALIZE_ENUM(Gate,
+                             {{Gate::pass, "pass"}, {Gate::fail, "fail"}, {Gate::incomplete, "incomplete"}})
+
+struct Verdict {
+  Gate gate = Gate::incomplete;
+  std::vector<std::string> reasons;  ///< Why the gate did not pass, a sentence each.
+  std::map<Profile, bool> profiles;
+  std::map<Profile, std::string> profile_gaps;  ///< Why each unmet profile is not met.
+  /// Failed `should` cases that gate all the same, because they block a `must` case.
+  std::set<std::string> gating_warnings;
+};
+
+/// A whole run: the content of report.json, from which every other report is rendered.
+struct Run {
+  std::string tool_version;
+  std::string command;  ///< As a shell would take it.
+  std::string started;  ///< ISO 8601, UTC.
+  double seconds = 0;
+  uint64_t seed = 0;
+  Selection selection;
+  GatePolicy policy;
+  RuntimeInfo host;
+  BackendInfo backend;
+  std::optional<BaselineReview> baseline;
+
+  /// A fingerprint of all that decides the results, but for the backend. Shards of one run share it.
+  std::string plan;
+  std::vector<size_t> positions;  ///< Of a shard: where each result stands in the plan of all shards.
+  size_t resumed = 0;             ///< How many results came from the journal of an earlier try.
+
+  Ending ending = Ending::finished;
+  std::string ending_message;  ///< For `interrupted` and `harness_error`.
+  int signal = 0;              ///< For `interrupted`.
+  std::optional<LoadFailure> load_failure;
+
+  /// All of the catalog's, planned or not: headlines count against this fixed list.
+  std::map<std::string, Requirement, std::less<>> requirements;
+  std::map<std::string, std::string, std::less<>> capabilities;  ///< Capability to the id of its case.
+  std::vector<Result> results;  ///< One for each planned case, in plan order.
+  Verdict verdict;
+
+  /// The ATen overloads that need a backend kernel and that no call came to. Nothing when no operator case
+  /// ran.
+  std::optional<std::vector<std::string>> unreached;
+  std::string script_opening;  ///< What each result's script needs before it. Empty when none has one.
+
+  /// The level of a result's requirement; `must` for one that is not listed.
+  Level level_of(const Result& result) const;
+  /// Null for a result that is as the baseline says, and when there is no baseline.
+  const BaselineReview::BaselineChange* change_of(const Result& result) const;
+};
+
+inline constexpr int kReportFormat = 1;
+
+/// The text of report.json.
+std::string serialize_run(const Run& run);
+/// The same, in pieces.
+void serialize_run(const Run& run, const std::function<void(std::string_view)>& write);
+
+/// Reads a report.json, or the one in a folder. Throws InputError for a damaged file or a newer format.
+Run read_run(const std::filesystem::path& path);
+
+}  // namespace conform

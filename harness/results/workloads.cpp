@@ -1,0 +1,46 @@
+#include "harness/results/workloads.h"
+
+#include <algorithm>
+
+namespace conform {
+
+const char* WorkloadSummary::verdict() const {
+  if (first_wrong != nullptr) {
+    return "wrong";
+  }
+  return !missing.empty() ? "cannot run" : checked == uses ? "runs" : "unknown";
+}
+
+std::vector<WorkloadSummary> summarize_workloads(const Run& run) {
+  // A report may come from anywhere, and its sums must not overflow.
+  const auto add = [](int64_t& sum, int64_t uses) {
+    sum = std::min(sum + std::clamp<int64_t>(uses, 0, INT64_MAX / 4), INT64_MAX / 2);
+  };
+  std::map<std::string, WorkloadSummary> by_name;
+  std::map<std::string, std::map<std::string, int64_t>> missing;
+  for (const Result& result : run.results) {
+    for (const WorkloadFacts& facts : result.op.workload) {
+      WorkloadSummary& summary = by_name[facts.name];
+      add(summary.uses, facts.uses);
+      add(summary.checked, facts.checked);
+      add(summary.fell_back, facts.fell_back);
+      for (const auto& [name, uses] : facts.missing) {
+        add(missing[facts.name][name], uses);
+      }
+      if (is_fault(result.outcome) && (summary.first_wrong == nullptr ||
+                                       facts.position < summary.first_wrong->op.workload.front().position)) {
+        summary.first_wrong = &result;
+      }
+    }
+  }
+  std::vector<WorkloadSummary> summaries;
+  for (auto& [name, summary] : by_name) {
+    summary.name = name;
+    summary.missing.assign(missing[name].begin(), missing[name].end());
+    std::ranges::stable_sort(summary.missing, std::greater(), &std::pair<std::string, int64_t>::second);
+    summaries.push_back(std::move(summary));
+  }
+  return summaries;
+}
+
+}  // namespace conform

@@ -1,0 +1,79 @@
+#include "harness/supervisor/operator_limits.h"
+
+#include <unordered_set>
+
+#include "harness/catalog/operators/cases.h"
+
+namespace conform {
+namespace {
+
+constexpr size_t kMostShrunk = 100;
+constexpr size_t kMostRerunsOfGroup = 3;
+constexpr size_t kMostReruns = 60;
+
+}  // namespace
+
+void OperatorLimits::learn_kernels(WorkerPool& pool) {
+  while (!kernels_ && questions_left_ > 0) {
+    --questions_left_;
+    kernels_ = pool.kernels();
+  }
+}
+
+std::optional<Result> OperatorLimits::blocked_by_hang(const PlannedCase& planned) const {
+  const auto hung = hung_in_.find(operator_of(*planned.definition));
+  if (hung == hung_in_.end()) {
+    return std::nullopt;
+  }
+  Result result = blank_result(planned);
+  result.outcome = Outcome::blocked;
+  result.cause = hung->second;
+  result.message = "not tried after " + hung->second + " timed out";
+  return result;
+}
+
+void OperatorLimits::apply_to(CaseRequest& request) const {
+  if (failures_ >= kMostShrunk) {
+    request.more_parameters["shrink"] = false;
+  }
+}
+
+void OperatorLimits::note(Result& result) {
+  if (!is_operator_failure(result)) {
+    return;
+  }
+  ++failures_;
+  // A hang on invalid input says nothing of valid input.
+  if (result.outcome == Outcome::timeout && !has_invalid_inputs(result.id)) {
+    hung_in_.emplace(result.op.name, result.id);
+  }
+  result.op.group = groups_.add(result);
+  repro_names_.assign(result);
+}
+
+bool OperatorLimits::allows_rerun(const Result& failure) {
+  // A heap that one call corrupted kills a later one: only a rerun tells the victim from the culprit.
+  if (failure.outcome == Outcome::crash) {
+    return true;
+  }
+  size_t& reruns = reruns_[failure.outcome];
+  if (reruns == kMostReruns || ++reruns_by_group_[failure.op.group] > kMostRerunsOfGroup) {
+    return false;
+  }
+  ++reruns;
+  return true;
+}
+
+std::optional<std::vector<std::string>> OperatorLimits::unreached(const std::vector<Result>& results) const {
+  std::unordered_set<std::string_view> reached;
+  for (const Result& result : results) {
+    reached.insert(result.op.reached.begin(), result.op.reached.end());
+  }
+  std::optional<std::vector<std::string>> names = kernels_;
+  if (names) {
+    std::erase_if(*names, [&](const std::string& name) { return reached.contains(name); });
+  }
+  return names;
+}
+
+}  // namespace conform

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace conform {
+
+struct Launch {
+  std::vector<std::string> command;      ///< The first word is the program's path.
+  std::vector<std::string> environment;  ///< Whole, as KEY=VALUE.
+  bool core_dumps = false;
+};
+
+/// Starts a child that leads its own process group and dies with this process. It reads /dev/null, prints to
+/// `output`, and inherits no other descriptor and nothing of our signal handling.
+pid_t spawn(const Launch& launch, int output);
+
+/// Forks this process. The child, which gets 0, leads its own process group, gets SIGTERM when this process
+/// dies, and has no descriptor but the standard ones and `kept`. It must leave through _exit.
+pid_t fork_job(int kept);
+
+struct ExitStatus {
+  int signal = 0;  ///< Zero when the process exited by itself.
+  int code = 0;
+
+  bool clean() const { return signal == 0 && code == 0; }
+  /// "SIGSEGV" or "exit code 0".
+  std::string text() const;
+};
+
+/// How a child ended, if it has. It stays a zombie, so no other process can take its id before we signal it.
+std::optional<ExitStatus> peek_exit(pid_t child);
+
+/// Collects a child if it has ended, and says whether it is gone.
+bool reap(pid_t child);
+
+bool is_child(pid_t pid);
+bool is_descendant(pid_t pid);
+
+/// The children of this process, zombies included.
+std::vector<pid_t> children();
+
+}  // namespace conform

@@ -1,0 +1,162 @@
+#include "harness/supervisor/process/worker_pipes.h"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "harness/protocol/protocol.h"
+
+namespace conform {
+namespace {
+
+constexpr size_t kLongestAnswer = size_t{4} << 20;
+constexpr size_t kOutputKept = 4096;
+constexpr size_t kStackRead = size_t{256} << 10;
+constexpr size_t kBlockSize = size_t{64} << 10;
+// More than a pipe holds, yet finite: a host that prints for ever must still meet its deadline.
+constexpr int kBlocksAtOnce = 32;
+
+Descriptor make_pipe(const std::filesystem::path& path) {
+  if (mkfifo(path.c_str(), 0600) != 0) {
+    throw_system_error("cannot make the pipe " + path.string());
+  }
+  return Descriptor::open(path, O_RDWR | O_NONBLOCK);
+}
+
+/// Valid until the next call; empty when there is nothing to read.
+std::string_view read_block(const Descriptor& pipe) {
+  thread_local std::array<char, kBlockSize> block;
+  const ssize_t count = read(pipe.get(), block.data(), block.size());
+  return {block.data(), count > 0 ? static_cast<size_t>(count) : 0};
+}
+
+std::string read_at(const Descriptor& file, off_t offset, size_t limit) {
+  std::string text(limit, '\0');
+  const ssize_t count = pread(file.get(), text.data(), limit, offset);
+  text.resize(count > 0 ? static_cast<size_t>(count) : 0);
+  return text;
+}
+
+}  // namespace
+
+WorkerPipes::WorkerPipes()
+    : requests_(make_pipe(folder() / protocol::kRequests)),
+      answers_(make_pipe(folder() / protocol::kAnswers)),
+      output_(make_pipe(folder() / protocol::kOutput)),
+      lifeline_(make_pipe(folder() / protocol::kLifeline)),
+      step_(Descriptor::open(folder() / protocol::kStep, O_RDWR | O_CREAT)),
+      stack_(Descriptor::open(folder() / protocol::kStack, O_RDWR | O_CREAT)) {
+  // Written, not truncated: on a full disk a hole would be a SIGBUS in the worker, and blamed on the backend.
+  const protocol::StepPage page{};
+  if (write(step_.get(), &page, sizeof page) != static_cast<ssize_t>(sizeof page) ||
+      mkdir((folder() / protocol::kScratch).c_str(), 0700) != 0) {
+    throw_system_error("cannot write in " + folder().string());
+  }
+}
+
+Descriptor WorkerPipes::open_output() const {
+  return Descriptor::open(folder() / protocol::kOutput, O_WRONLY);
+}
+
+std::array<pollfd, 3> WorkerPipes::interests() const {
+  return {{{output_.get(), POLLIN, 0},
+           {received_.size() < kLongestAnswer ? answers_.get() : -1, POLLIN, 0},
+           {unsent_.empty() ? -1 : requests_.get(), POLLOUT, 0}}};
+}
+
+void WorkerPipes::transfer() {
+  write_requests();
+  // Answers first: all that was printed before an answer is then in hand with it.
+  read_answers();
+  read_output();
+}
+
+void WorkerPipes::write_requests() {
+  if (unsent_.empty()) {
+    return;
+  }
+  const ssize_t count = write(requests_.get(), unsent_.data(), unsent_.size());
+  if (count > 0) {
+    unsent_.erase(0, static_cast<size_t>(count));
+  }
+}
+
+void WorkerPipes::read_answers() {
+  while (received_.size() < kLongestAnswer) {
+    const std::string_view block = read_block(answers_);
+    received_ += block;
+    if (block.size() < kBlockSize) {
+      return;
+    }
+  }
+}
+
+void WorkerPipes::read_output() {
+  for (int turn = 0; turn < kBlocksAtOnce; ++turn) {
+    const std::string_view block = read_block(output_);
+    output_tail_ += block;
+    // One byte more than is shown, to know that the start was cut.
+    if (output_tail_.size() > kOutputKept) {
+      output_tail_.erase(0, output_tail_.size() - kOutputKept - 1);
+    }
+    if (block.size() < kBlockSize) {
+      return;
+    }
+  }
+}
+
+void WorkerPipes::send(std::string_view line) {
+  unsent_ += line;
+  unsent_ += '\n';
+  last_request_size_ = line.size() + 1;
+  write_requests();
+}
+
+bool WorkerPipes::request_unread() const {
+  int waiting = 0;
+  ioctl(requests_.get(), FIONREAD, &waiting);
+  return last_request_size_ > 0 && static_cast<size_t>(waiting) + unsent_.size() >= last_request_size_;
+}
+
+std::optional<std::string> WorkerPipes::take_line() {
+  const size_t end = received_.find('\n');
+  if (end == std::string::npos) {
+    if (received_.size() < kLongestAnswer) {
+      return std::nullopt;
+    }
+    return std::exchange(received_, {});
+  }
+  std::string line = received_.substr(0, end);
+  received_.erase(0, end + 1);
+  return line;
+}
+
+bool WorkerPipes::has_line() const {
+  return received_.find('\n') != std::string::npos || received_.size() >= kLongestAnswer;
+}
+
+void WorkerPipes::forget_traces() {
+  output_tail_.clear();
+  stack_start_ = lseek(stack_.get(), 0, SEEK_END);
+  if (pwrite(step_.get(), "", 1, 0) != 1) {
+    throw_system_error("cannot write in " + folder().string());
+  }
+}
+
+std::string WorkerPipes::step() const {
+  const std::string page = read_at(step_, 0, sizeof(protocol::StepPage));
+  return page.substr(0, page.find('\0'));
+}
+
+std::string WorkerPipes::stack() const { return read_at(stack_, stack_start_, kStackRead); }
+
+std::string WorkerPipes::output() const {
+  if (output_tail_.size() <= kOutputKept) {
+    return output_tail_;
+  }
+  const size_t line_end = output_tail_.find('\n');
+  return "[...]\n" + output_tail_.substr(line_end < kOutputKept / 2 ? line_end + 1 : 1);
+}
+
+}  // namespace conform

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <poll.h>
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "harness/base/posix.h"
+
+namespace conform {
+
+/// The supervisor's end of the files in one host's folder (see protocol.h). Nothing here blocks, and memory
+/// stays bounded whatever the host writes. The pipes are held open both ways, so they never report an end.
+class WorkerPipes {
+ public:
+  WorkerPipes();
+
+  const std::filesystem::path& folder() const { return folder_.path(); }
+  /// A blocking descriptor for the host's stdout and stderr.
+  Descriptor open_output() const;
+
+  /// What to wait for before the next `transfer`.
+  std::array<pollfd, 3> interests() const;
+  /// Moves the bytes that can move now.
+  void transfer();
+
+  void send(std::string_view line);
+  /// Whether the host has read no byte of the last line sent.
+  bool request_unread() const;
+  /// The next line from the host. One that is too long comes cut, and so fails to parse.
+  std::optional<std::string> take_line();
+  bool has_line() const;
+
+  /// Forgets the step, stack and output so far, so that they are not laid to what comes next.
+  void forget_traces();
+  std::string step() const;
+  std::string stack() const;
+  /// The end of what the host printed.
+  std::string output() const;
+
+  /// Has the kernel kill the host, wherever a launcher put it.
+  void cut_lifeline() { lifeline_ = Descriptor(); }
+
+ private:
+  void write_requests();
+  void read_answers();
+  void read_output();
+
+  PrivateFolder folder_;
+  Descriptor requests_;
+  Descriptor answers_;
+  Descriptor output_;
+  Descriptor lifeline_;
+  Descriptor step_;
+  Descriptor stack_;
+
+  std::string unsent_;
+  size_t last_request_size_ = 0;
+  std::string received_;
+  std::string output_tail_;
+  off_t stack_start_ = 0;
+};
+
+}  // namespace conform

@@ -1,0 +1,83 @@
+#include "harness/worker/crash_capture.h"
+
+#include <execinfo.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+
+#include "harness/protocol/protocol.h"
+#include "harness/protocol/step_page.h"
+#include "harness/worker/channel.h"
+
+namespace conform {
+namespace {
+
+int stack_file = -1;
+pid_t worker_pid = 0;
+std::array<struct sigaction, NSIG> earlier_handlers;
+
+void write_stack() {
+  // A child that a probe forked is the probe's to judge.
+  if (getpid() != worker_pid) {
+    return;
+  }
+  std::array<void*, 64> frames;
+  const int count = backtrace(frames.data(), frames.size());
+  // This function, or its caller, and the kernel's return trampoline.
+  constexpr int kOwnFrames = 2;
+  if (count > kOwnFrames) {
+    backtrace_symbols_fd(frames.data() + kOwnFrames, count - kOwnFrames, stack_file);
+  }
+}
+
+void on_fatal_signal(int signal) {
+  write_stack();
+  sigaction(signal, &earlier_handlers[signal], nullptr);
+  raise(signal);
+}
+
+void on_stack_request(int signal) {
+  const int saved_errno = errno;
+  write_stack();
+  const auto earlier = earlier_handlers[signal].sa_handler;
+  if (earlier != SIG_DFL && earlier != SIG_IGN) {
+    earlier(signal);
+  }
+  errno = saved_errno;
+}
+
+void handle(int signal, void (*handler)(int)) {
+  struct sigaction action = {};
+  action.sa_handler = handler;
+  action.sa_flags = SA_ONSTACK | SA_RESTART;
+  sigaction(signal, &action, &earlier_handlers[signal]);
+}
+
+}  // namespace
+
+void capture_crashes(const std::filesystem::path& folder) {
+  map_step_page(folder);
+  stack_file = open_private(folder / protocol::kStack, O_WRONLY | O_APPEND);
+  worker_pid = getpid();
+
+  // The first backtrace loads the unwinder, which a signal handler must not do.
+  void* frame = nullptr;
+  backtrace(&frame, 1);
+
+  // Endless recursion leaves no room for the handler on the thread's own stack.
+  static std::array<char, size_t{256} * 1024> handler_stack;
+  const stack_t alternate = {.ss_sp = handler_stack.data(), .ss_size = handler_stack.size()};
+  sigaltstack(&alternate, nullptr);
+
+  for (const int signal : {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL, SIGTRAP, SIGSYS}) {
+    handle(signal, on_fatal_signal);
+  }
+  handle(protocol::stack_signal(), on_stack_request);
+}
+
+}  // namespace conform

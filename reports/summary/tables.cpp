@@ -1,0 +1,303 @@
+#include "reports/summary/tables.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <unordered_map>
+
+#include "harness/base/names.h"
+#include "harness/base/text.h"
+#include "harness/results/workloads.h"
+
+namespace conform {
+namespace {
+
+/// The standings besides `met`, in the order shown.
+constexpr std::array kShortfalls = {Standing::failed,     Standing::warning,     Standing::blocked,
+                                    Standing::incomplete, Standing::waived,      Standing::unsupported,
+                                    Standing::skipped,    Standing::not_selected};
+
+// Reports have one word for both kinds of skip.
+template <typename Counts>
+size_t shown_count(const Counts& counts, Standing standing) {
+  return counts.count(standing) + (standing == Standing::skipped ? counts.count(Standing::excused) : 0);
+}
+
+std::string capability_state(const Result& result) {
+  if (result.outcome == Outcome::pass) {
+    return "present";
+  }
+  if (result.outcome == Outcome::unsupported) {
+    return "absent";
+  }
+  if (result.skip == SkipKind::unchecked) {
+    return "detected, not checked";
+  }
+  return is_fault(result.outcome) ? "broken" : "unknown";
+}
+
+}  // namespace
+
+Table Table::limited_to(size_t most) && {
+  if (rows.size() > most) {
+    left_out += rows.size() - most;
+    rows.resize(most);
+  }
+  return std::move(*this);
+}
+
+Table area_table(const Tally& tally) {
+  Table table{.title = "Requirements by area", .header = {"area", "met"}, .numeric = true};
+  std::vector<const AreaTally*> areas;
+  for (const AreaTally& area : tally.areas) {
+    if (area.count(Standing::not_selected) < area.requirements.size()) {
+      areas.push_back(&area);
+      table.rows.push_back({area.area, std::to_string(area.count(Standing::met)) + "/" +
+                                           std::to_string(area.requirements.size())});
+    }
+  }
+  for (const Standing standing : kShortfalls) {
+    if (std::none_of(areas.begin(), areas.end(),
+                     [&](const auto* area) { return shown_count(*area, standing) > 0; })) {
+      continue;
+    }
+    table.header.push_back(standing_name(standing));
+    for (size_t row = 0; row < areas.size(); ++row) {
+      const size_t count = shown_count(*areas[row], standing);
+      table.rows[row].push_back(count == 0 ? "" : std::to_string(count));
+    }
+  }
+  return table;
+}
+
+Table blocker_table(const Tally& tally) {
+  Table table{.title = "Fix these first", .header = {"failed case", "cases blocked"}, .numeric = true};
+  for (const Group& group : tally.blocked) {
+    table.rows.push_back({group.first->cause, std::to_string(group.cases)});
+  }
+  return table;
+}
+
+Table baseline_table(const Run& run) {
+  Table table{.title = "Since the baseline", .header = {"change", "case", "detail"}};
+  if (!run.baseline) {
+    return table;
+  }
+  constexpr std::array words{"new failure", "worse", "fixed", "lost", "falls back"};
+  for (size_t kind = 0; kind < words.size(); ++kind) {
+    for (const auto& [id, change] : run.baseline->changes) {
+      if (change.change == static_cast<Change>(kind)) {
+        table.rows.push_back(
+            {words.at(kind), id, change.change == Change::new_failure ? "" : change.message});
+      }
+    }
+  }
+  for (const auto& [pattern, message] : run.baseline->unmatched) {
+    table.rows.push_back({"no such case", pattern, message});
+  }
+  return table;
+}
+
+Table group_table(const Tally& tally) {
+  struct Members {
+    std::string_view group;
+    std::set<std::string_view> operators;
+    size_t cases = 0;
+  };
+  std::map<std::string_view, size_t> places;
+  std::vector<Members> groups;
+  for (const Result* result : tally.failures) {
+    if (!result->op.group.empty()) {
+      const auto [place, is_new] = places.try_emplace(result->op.group, groups.size());
+      Members& members =
+          is_new ? groups.emplace_back(Members{.group = result->op.group}) : groups[place->second];
+      members.operators.insert(result->op.name);
+      ++members.cases;
+    }
+  }
+  std::ranges::stable_sort(groups, std::greater(), &Members::cases);
+  Table table{.title = "Operator failures by likely cause",
+              .header = {"group", "overloads", "cases"},
+              .numeric = true};
+  for (const Members& members : groups) {
+    table.rows.push_back({std::string(members.group), std::to_string(members.operators.size()),
+                          std::to_string(members.cases)});
+  }
+  return table;
+}
+
+Table route_table(const Run& run, const Tally& tally) {
+  std::set<std::string_view> failed;
+  for (const Result* result : tally.failures) {
+    failed.insert(result->op.workload.empty() ? std::string_view(result->op.name) : std::string_view());
+  }
+  Table table{.title = "Operators by route", .header = {"route", "overloads", "failed"}, .numeric = true};
+  for (const Route route : {Route::native, Route::composite, Route::fallback}) {
+    size_t all = 0;
+    size_t wrong = 0;
+    for (const auto& [name, taken] : tally.routes) {
+      all += taken == route ? 1 : 0;
+      wrong += taken == route && failed.contains(name) ? 1 : 0;
+    }
+    if (all > 0) {
+      table.rows.push_back({name_of(route), std::to_string(all), std::to_string(wrong)});
+    }
+  }
+  // After a few cases, nearly all are.
+  if (run.unreached && run.selection.only.empty()) {
+    table.rows.push_back({"need a kernel, not reached", std::to_string(run.unreached->size()), ""});
+  }
+  return table;
+}
+
+Table workload_table(const Run& run) {
+  constexpr size_t most_named = 5;
+  Table table{.title = "Workloads", .header = {"workload", "verdict", "fallback", "detail"}};
+  for (const WorkloadSummary& summary : summarize_workloads(run)) {
+    std::vector<std::string> names;
+    for (size_t index = 0; index < std::min(summary.missing.size(), most_named); ++index) {
+      names.push_back(summary.missing[index].first);
+    }
+    std::string detail = summary.checked == summary.uses
+                             ? ""
+                             : percent(summary.checked, summary.uses) + " of the calls were checked";
+    if (summary.first_wrong != nullptr) {
+      detail = "first in " + describe_origin(*summary.first_wrong);
+    } else if (!names.empty()) {
+      detail = "lacks " + join(names, ", ") +
+               (summary.missing.size() > most_named
+                    ? " and " + std::to_string(summary.missing.size() - most_named) + " more"
+                    : "");
+    }
+    table.rows.push_back({summary.name, summary.verdict(),
+                          percent(summary.fell_back, summary.checked) + " on the CPU", detail});
+  }
+  return table;
+}
+
+Table flaky_table(const Tally& tally) {
+  Table table{.title = "Flaky: failed, then passed alone", .header = {"case", "failed after"}};
+  for (const Result* result : tally.flaky) {
+    table.rows.push_back({result->id, result->ran_after.empty() ? "" : result->ran_after.back()});
+  }
+  return table;
+}
+
+Table not_judged_table(const Tally& tally) {
+  Table table{.title = "Not judged", .header = {"outcome", "cases", "reason", "first case"}};
+  for (const Group& group : tally.not_judged) {
+    const Result& first = *group.first;
+    table.rows.push_back({name_of(first.outcome), std::to_string(group.cases), first.message, first.id});
+  }
+  return table;
+}
+
+Table profile_table(const Run& run) {
+  Table table{.title = "Profiles", .header = {"profile", "status"}};
+  std::string previous;
+  for (const auto& [profile, met] : run.verdict.profiles) {
+    const auto gap = run.verdict.profile_gaps.find(profile);
+    const std::string reason = gap == run.verdict.profile_gaps.end() ? "" : ": " + gap->second;
+    const std::string status = met ? "met" : "not met" + reason;
+    if (status == previous) {
+      table.rows.back().front() += ", " + name_of(profile);
+    } else {
+      table.rows.push_back({name_of(profile), status});
+    }
+    previous = status;
+  }
+  return table;
+}
+
+Table capability_table(const Run& run) {
+  std::unordered_map<std::string_view, std::string_view> capability_of;
+  for (const auto& [capability, id] : run.capabilities) {
+    capability_of.emplace(id, capability);
+  }
+  Table table{.title = "Capabilities", .header = {"capability", "state", "detail"}};
+  for (const Result& result : run.results) {
+    if (const auto found = capability_of.find(result.id); found != capability_of.end()) {
+      table.rows.push_back({std::string(found->second), capability_state(result), result.message});
+    }
+  }
+  return table;
+}
+
+std::string backend_title(const Run& run) {
+  const std::string title =
+      one_line(run.backend.name.empty() ? join(run.backend.sources, ", ") : run.backend.name);
+  return title.empty() ? "unnamed backend" : title;
+}
+
+std::string setting_line(const Run& run) {
+  std::string line = backend_title(run);
+  if (run.backend.device_count > 0) {
+    line += ", " + counted(run.backend.device_count, "device");
+  }
+  if (!run.host.torch_version.empty()) {
+    line += ", on PyTorch " + one_line(run.host.torch_version);
+    line += run.host.python_version.empty() ? " without Python"
+                                            : " with Python " + one_line(run.host.python_version);
+  }
+  return line;
+}
+
+std::string requirement_line(const Tally& tally) {
+  std::vector<std::string> parts;
+  for (const Standing standing : kShortfalls) {
+    if (const size_t count = shown_count(tally, standing); count > 0) {
+      const std::string& name = standing_name(standing);
+      parts.push_back(standing == Standing::warning ? counted(count, name)
+                                                    : std::to_string(count) + " " + name);
+    }
+  }
+  return std::to_string(tally.count(Standing::met)) + " of " + counted(tally.total(), "requirement") +
+         " met" + (parts.empty() ? "" : "; " + join(parts, ", "));
+}
+
+std::string case_line(const Run& run, const Tally& tally) {
+  std::vector<std::string> parts;
+  parts.reserve(tally.outcomes.size());
+  for (const auto& [outcome, count] : tally.outcomes) {
+    parts.push_back(std::to_string(count) + " " + name_of(outcome));
+  }
+  const auto known = std::ranges::count(run.results, true, &Result::expected);
+  return counted(run.results.size(), "case") +
+         (run.selection.shard ? " of shard " + run.selection.shard->text() : "") + " in " +
+         decimal(run.seconds, 1) + " s" + (parts.empty() ? "" : ": " + join(parts, ", ")) +
+         (known == 0 ? "" : "; the baseline expects " + std::to_string(known) + " of the failures") +
+         (run.resumed == 0 ? "" : "; " + std::to_string(run.resumed) + " resumed from the journal");
+}
+
+std::string gate_line(const Run& run) {
+  if (run.verdict.gate == Gate::incomplete) {
+    return "Gate incomplete";
+  }
+  return run.verdict.gate == Gate::pass ? "Gate passed" : "Gate failed";
+}
+
+std::string describe_origin(const Result& result) {
+  const WorkloadFacts& facts = result.op.workload.front();
+  return (result.op.variant.empty() || !result.op.variant.starts_with("gradients") ? ""
+                                                                                   : "the backward of ") +
+         result.op.name + (facts.module.empty() ? "" : " in " + facts.module) +
+         (facts.source.empty() ? "" : " at " + facts.source);
+}
+
+std::string percent(int64_t part, int64_t whole) {
+  if (part <= 0 || part >= whole) {
+    return part <= 0 ? "0%" : "100%";
+  }
+  return decimal(std::clamp(100 * static_cast<double>(part) / static_cast<double>(whole), 1.0, 99.0), 0) +
+         "%";
+}
+
+std::string decimal(double value, int places) {
+  std::array<char, 64> digits{};
+  const auto [end, error] =
+      std::to_chars(digits.data(), digits.data() + digits.size(), value, std::chars_format::fixed, places);
+  return std::isfinite(value) && error == std::errc() ? std::string(digits.data(), end) : "0";
+}
+
+}  // namespace conform

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "reports/summary/tally.h"
+
+namespace conform {
+
+/// What the terminal, Markdown and HTML all say, before each lays it out. No text here is escaped.
+struct Table {
+  using Row = std::vector<std::string>;
+
+  std::string title;
+  Row header;
+  std::vector<Row> rows;
+  size_t left_out = 0;   ///< Rows past the limit.
+  bool numeric = false;  ///< Whether every column after the first holds numbers.
+
+  Table limited_to(size_t most) &&;
+};
+
+/// Requirements by area and standing. Areas with no case in the run and empty columns are left out.
+Table area_table(const Tally& tally);
+Table blocker_table(const Tally& tally);
+/// What departs from the baseline, and its patterns that match nothing.
+Table baseline_table(const Run& run);
+Table group_table(const Tally& tally);
+Table route_table(const Run& run, const Tally& tally);
+Table workload_table(const Run& run);
+Table flaky_table(const Tally& tally);
+Table not_judged_table(const Tally& tally);
+Table profile_table(const Run& run);
+Table capability_table(const Run& run);
+
+/// The device's name, or the sources when it has none.
+std::string backend_title(const Run& run);
+/// "openreg, 2 devices, on PyTorch 2.14.1 with Python 3.13.1".
+std::string setting_line(const Run& run);
+/// "41 of 44 requirements met; 1 failed, 2 unsupported".
+std::string requirement_line(const Tally& tally);
+/// "310 cases in 2.4 s: 300 pass, 10 fail".
+std::string case_line(const Run& run, const Tally& tally);
+/// "Gate passed", "Gate failed" or "Gate incomplete".
+std::string gate_line(const Run& run);
+
+/// "aten::relu in body.2 (ReLU) at train.py:42", of a workload's wrong call.
+std::string describe_origin(const Result& result);
+/// "12%", and never 0% or 100% unless it is so.
+std::string percent(int64_t part, int64_t whole);
+
+/// With a point, whatever the locale.
+std::string decimal(double value, int places);
+
+}  // namespace conform
