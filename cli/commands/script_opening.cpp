@@ -93,10 +93,10 @@ std::string set_environment(std::map<std::string, std::string> variables) {
 
 /// In the order of the Python host.
 std::string set_path(const WorkerOptions& worker, const std::string& python_path) {
-  Words packages = worker.modules;
+  Words packages = worker.backend.modules;
   packages.insert(packages.end(), worker.import_first.begin(), worker.import_first.end());
-  if (worker.init.find(':') != std::string::npos) {
-    packages.push_back(worker.init);
+  if (worker.backend.init.find(':') != std::string::npos) {
+    packages.push_back(worker.backend.init);
   }
   std::ranges::transform(packages, packages.begin(), package_of);
   Words first = python_path.empty() ? Words() : split(python_path, ':');
@@ -124,30 +124,30 @@ std::string import_modules(const Words& modules) {
 
 std::string load_backend(const WorkerOptions& worker) {
   std::string lines;
-  for (const std::string& library : worker.libraries) {
+  for (const std::string& library : worker.backend.libraries) {
     lines += "ctypes.CDLL(" + python_string(library) + ", os.RTLD_NOW | os.RTLD_GLOBAL)\n";
   }
-  lines += import_modules(worker.modules);
+  lines += import_modules(worker.backend.modules);
   const std::string each_point = "for point in importlib.metadata.entry_points(group=\"torch.backends\"):\n";
-  if (worker.entry_points) {
+  if (worker.backend.entry_points) {
     lines += each_point + "    point.load()()\n";
-  } else if (!worker.modules.empty()) {
-    Words packages = worker.modules;
+  } else if (!worker.backend.modules.empty()) {
+    Words packages = worker.backend.modules;
     std::ranges::transform(packages, packages.begin(), package_of);
     lines += "if not hasattr(torch, torch._C._get_privateuse1_backend_name()):\n    " + each_point +
              "        if point.module.partition(\".\")[0] in " + python_list(packages) +
              ":\n            point.load()()\n";
   }
-  if (worker.init.find(':') != std::string::npos) {
-    lines += "pkgutil.resolve_name(" + python_string(worker.init) + ")()\n";
-  } else if (!worker.init.empty()) {
-    lines += "ctypes.CDLL(None)[" + python_string(worker.init) + "]()\n";
+  if (worker.backend.init.find(':') != std::string::npos) {
+    lines += "pkgutil.resolve_name(" + python_string(worker.backend.init) + ")()\n";
+  } else if (!worker.backend.init.empty()) {
+    lines += "ctypes.CDLL(None)[" + python_string(worker.backend.init) + "]()\n";
   }
   return lines;
 }
 
 std::string name_devices(const WorkerOptions& worker, const BackendInfo& backend) {
-  const bool bare = worker.modules.empty() && !worker.entry_points;
+  const bool bare = worker.backend.modules.empty() && !worker.backend.entry_points;
   std::string lines = "NAME = " + python_string(backend.name) + "\n";
   if (bare || backend.supplied.contains("name")) {
     lines += "torch.utils.rename_privateuse1_backend(NAME)\n";
@@ -156,11 +156,11 @@ std::string name_devices(const WorkerOptions& worker, const BackendInfo& backend
     lines += "DEVICE_COUNT = " + std::to_string(backend.device_count) + "\n" + kDeviceModule;
   }
   Words devices;
-  const size_t count =
-      worker.devices.empty() ? static_cast<size_t>(backend.device_count) : worker.devices.size();
+  const size_t count = worker.backend.devices.empty() ? static_cast<size_t>(backend.device_count)
+                                                      : worker.backend.devices.size();
   for (size_t place = 0; place < std::min<size_t>(count, 2); ++place) {
-    const std::string index =
-        worker.devices.empty() ? std::to_string(place) : std::to_string(worker.devices[place]);
+    const std::string index = worker.backend.devices.empty() ? std::to_string(place)
+                                                             : std::to_string(worker.backend.devices[place]);
     devices.push_back("torch.device(NAME, " + index + ")");
   }
   return lines + "DEVICES = [" + join(devices, ", ") + "]\n";

@@ -15,8 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
-std::string dump(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
-
 class Draft {
  public:
   explicit Draft(const fs::path& path) : folder_(absolute_path(path).parent_path()) {}
@@ -43,7 +41,7 @@ class Draft {
     const bool is_blank =
         value.is_string() ? value.get<std::string>().empty() : value.empty() || value == false;
     if (!is_blank) {
-      text += "  " + dump(key) + ": " + dump(value) + ",\n";
+      text += "  " + dump_json(key) + ": " + dump_json(value) + ",\n";
     }
   }
 
@@ -76,7 +74,7 @@ std::string capabilities_of(const Run& run) {
       continue;
     }
     if (result->outcome == Outcome::pass || run.selection.absent.contains(capability)) {
-      declared.push_back("    " + dump(capability) + ": " + dump(result->outcome == Outcome::pass));
+      declared.push_back("    " + dump_json(capability) + ": " + dump_json(result->outcome == Outcome::pass));
     } else {
       others += "    // " + capability + " (" + name_of(result->outcome) +
                 "): " + one_line(result->message, 100) + "\n";

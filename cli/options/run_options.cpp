@@ -24,7 +24,7 @@ void add_once(std::vector<std::string>& list, const std::string& entry) {
 
 void add_library(WorkerOptions& worker, const fs::path& path) {
   require_shared_library(path);
-  add_once(worker.libraries, absolute_path(path));
+  add_once(worker.backend.libraries, absolute_path(path));
 }
 
 void add_module(WorkerOptions& worker, const std::string& name) {
@@ -38,7 +38,7 @@ void add_module(WorkerOptions& worker, const std::string& name) {
     throw InputError("the backend '" + name + "' is neither a library's path nor a module's name\n" +
                      "A path has a slash or ends in .so; a module is named as in an import statement.");
   }
-  add_once(worker.modules, name);
+  add_once(worker.backend.modules, name);
 }
 
 void add_backend(WorkerOptions& worker, const std::string& backend, bool native) {
@@ -52,7 +52,7 @@ void add_backend(WorkerOptions& worker, const std::string& backend, bool native)
                                           : "and this build has none\nName") +
                      " the backend's .so file.");
   } else if (backend == "auto") {
-    worker.entry_points = true;
+    worker.backend.entry_points = true;
   } else {
     add_module(worker, backend == "reference" ? "openreg_reference" : backend);
   }
@@ -99,7 +99,7 @@ std::string shortest_text(double number) {
 
 std::vector<std::string> rerun_command(const Arguments& arguments, const WorkerOptions& worker) {
   std::vector<std::string> words;
-  if (std::ranges::any_of(worker.modules, is_in_current_folder)) {
+  if (std::ranges::any_of(worker.backend.modules, is_in_current_folder)) {
     words = {"env", "-C", fs::current_path()};
   }
   words.push_back(own_command(arguments.program));
@@ -198,7 +198,7 @@ SupervisorOptions supervisor_options(const Arguments& arguments) {
     throw InputError("--compiler needs Python, and this run has none");
   }
   worker.import_first = arguments.import_first;
-  worker.init = arguments.init;
+  worker.backend.init = arguments.init;
   worker.host = host_command(arguments, native);
   worker.launcher = launcher_command(arguments.launcher);
   worker.fork = !arguments.no_fork;
@@ -206,9 +206,9 @@ SupervisorOptions supervisor_options(const Arguments& arguments) {
   if (native) {
     choose_libtorch(worker);
   }
-  worker.name = arguments.name;
-  worker.compiler = arguments.compiler;
-  worker.devices = arguments.devices;
+  worker.backend.name = arguments.name;
+  worker.backend.compiler = arguments.compiler;
+  worker.backend.devices = arguments.devices;
   worker.seed = arguments.seed;
   worker.deadlines = Deadlines::for_timeout(arguments.timeout.value_or(Deadlines::kDefaultTimeout));
   options.jobs = arguments.jobs;

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/base/errors.h"
+#include "harness/base/text.h"
 #include "reports/summary/test_status.h"
 
 namespace conform {
@@ -12,7 +13,7 @@ namespace {
 constexpr int kEventFormat = 1;
 
 void write_line(const Descriptor& file, const nlohmann::json& event) {
-  write_all(file.get(), event.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
+  write_all(file.get(), dump_json(event) + '\n');
 }
 
 }  // namespace

@@ -29,12 +29,17 @@ std::string fingerprint(std::string_view bytes) {
   return digits;
 }
 
-uint64_t stable_hash(std::string_view text) {
-  // FNV-1a, whose low bits are poor, with the high ones folded in.
-  uint64_t hash = 0xcbf29ce484222325ULL;
+uint64_t fnv1a(std::string_view text, uint64_t seed) {
+  uint64_t hash = 0xcbf29ce484222325ULL ^ (seed * 0x9e3779b97f4a7c15ULL);
   for (const char byte : text) {
     hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3ULL;
   }
+  return hash;
+}
+
+uint64_t stable_hash(std::string_view text) {
+  // The low bits are poor, so the high ones are folded in.
+  const uint64_t hash = fnv1a(text);
   return hash ^ (hash >> 32U);
 }
 

@@ -9,6 +9,12 @@ namespace conform {
 /// The text with each invalid byte replaced by U+FFFD.
 std::string valid_utf8(std::string_view text);
 
+/// On one line, and with U+FFFD for invalid bytes, which the library would refuse.
+template <typename Json>
+std::string dump_json(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
 /// Valid UTF-8 that is safe in a terminal and in XML: escape sequences are removed, and so are control
 /// characters other than tab and newline; invalid bytes become U+FFFD.
 std::string printable(std::string_view text);

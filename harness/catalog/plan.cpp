@@ -239,10 +239,10 @@ std::string fingerprint_of(const Plan& plan) {
         call.erase("place");
       }
     }
-    all += fingerprint(join({point.id, point.requirement, point.probe.name, point.skipped_because,
-                             join(point.needs, " "), planned.prerequisite ? "prerequisite" : "",
-                             parameters.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)},
-                            "\n"));
+    all += fingerprint(
+        join({point.id, point.requirement, point.probe.name, point.skipped_because, join(point.needs, " "),
+              planned.prerequisite ? "prerequisite" : "", dump_json(parameters)},
+             "\n"));
   }
   return fingerprint(all);
 }

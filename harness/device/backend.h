@@ -6,22 +6,10 @@
 #include <vector>
 
 #include "harness/device/runtime.h"
+#include "harness/protocol/backend_source.h"
 #include "harness/results/backend_info.h"
 
 namespace conform {
-
-/// How the user named the backend.
-struct BackendSource {
-  std::vector<std::string> libraries;
-  std::vector<std::string> modules;
-  bool entry_points = false;
-  std::string init;  ///< `module:function` or a C function, to call after those. May be empty.
-  std::string name;
-  std::string compiler;          ///< The vendor's torch.compile backend. May be empty.
-  std::vector<int64_t> devices;  ///< Empty means all.
-
-  bool is_bare() const { return modules.empty() && !entry_points; }
-};
 
 /// The backend under test, in this process.
 class Backend {

@@ -1,6 +1,7 @@
 #include "harness/protocol/answers.h"
 
 #include <nlohmann/json.hpp>
+#include <sys/types.h>
 
 #include <algorithm>
 #include <limits>
@@ -29,14 +30,8 @@ std::string bounded(const std::string& text) {
          printable(text.substr(text.size() - kLongestText / 2));
 }
 
-template <typename Value>
-std::optional<Value> value_at(const json& answer, const char* key) {
-  try {
-    return answer.at(key).get<Value>();
-  } catch (const std::exception&) {
-    return std::nullopt;
-  }
-}
+/// Zero unless it could be the id of a host.
+int64_t plausible_pid(int64_t pid) { return pid > 1 && pid <= std::numeric_limits<pid_t>::max() ? pid : 0; }
 
 std::vector<std::string> operator_names(std::vector<std::string> names) {
   constexpr size_t longest_name = 200;
@@ -104,74 +99,50 @@ json parse_answer(std::string_view line) {
   return answer;
 }
 
-std::string text_at(const json& answer, const char* key) {
-  const auto found = answer.find(key);
-  return found != answer.end() && found->is_string() ? bounded(found->get_ref<const std::string&>()) : "";
-}
-
-bool flag_at(const json& answer, const char* key) { return value_at<bool>(answer, key).value_or(false); }
-
-pid_t pid_in(const json& answer) {
-  const auto found = answer.find("pid");
-  if (found == answer.end() || !found->is_number_unsigned()) {
-    return 0;
+void sanitize(protocol::Hello& answer) {
+  answer.pid = plausible_pid(answer.pid);
+  for (std::string* text :
+       {&answer.host.torch_version, &answer.host.python_version, &answer.host.executable}) {
+    *text = one_line(*text, kLongestMessage);
   }
-  const auto pid = found->get<uint64_t>();
-  return pid > 1 && pid <= uint64_t{std::numeric_limits<pid_t>::max()} ? static_cast<pid_t>(pid) : 0;
 }
 
-std::optional<RuntimeInfo> host_in(const json& answer) {
-  std::optional<RuntimeInfo> host = value_at<RuntimeInfo>(answer, "host");
-  if (host) {
-    host->torch_version = one_line(host->torch_version);
-    host->python_version = one_line(host->python_version);
-    host->executable = one_line(host->executable, kLongestMessage);
+void sanitize(protocol::Failed& answer) {
+  for (std::string* text : {&answer.cause, &answer.next_step, &answer.stack, &answer.library}) {
+    *text = bounded(*text);
   }
-  return host;
 }
 
-std::optional<BackendInfo> backend_in(const json& answer) {
-  std::optional<BackendInfo> backend = value_at<BackendInfo>(answer, "backend");
-  if (backend) {
-    backend->name = one_line(backend->name);
-  }
-  return backend;
-}
+void sanitize(protocol::Forked& answer) { answer.pid = plausible_pid(answer.pid); }
+void sanitize(protocol::Recording& answer) { answer.entry = one_line(answer.entry); }
+void sanitize(protocol::Loaded& answer) { answer.backend.name = one_line(answer.backend.name); }
+void sanitize(protocol::Kernels& answer) { answer.operators = operator_names(std::move(answer.operators)); }
 
-std::vector<std::string> operators_in(const json& answer) {
-  return operator_names(
-      value_at<std::vector<std::string>>(answer, "operators").value_or(std::vector<std::string>()));
-}
-
-std::vector<std::string> files_in(const json& answer) {
-  return value_at<std::vector<std::string>>(answer, "files").value_or(std::vector<std::string>());
-}
-
-std::optional<Result> result_in(const json& answer, const PlannedCase& planned) {
-  const std::optional<Result> claimed = value_at<Result>(answer, "result");
-  if (!claimed || claimed->id != planned.definition->id || claimed->checks < 0) {
+std::optional<Result> result_in(const protocol::CaseResult& answer, const PlannedCase& planned) {
+  const Result& claimed = answer.result;
+  if (claimed.id != planned.definition->id || claimed.checks < 0) {
     return std::nullopt;
   }
   Result result = blank_result(planned);
-  if (std::string reason = objection(*claimed); !reason.empty()) {
+  if (std::string reason = objection(claimed); !reason.empty()) {
     result.outcome = Outcome::error;
     result.message = std::move(reason);
     return result;
   }
-  result.outcome = claimed->outcome;
+  result.outcome = claimed.outcome;
   if (result.outcome == Outcome::skipped) {
-    result.skip = claimed->skip == SkipKind::none || claimed->skip == SkipKind::configured
+    result.skip = claimed.skip == SkipKind::none || claimed.skip == SkipKind::configured
                       ? SkipKind::not_applicable
-                      : claimed->skip;
+                      : claimed.skip;
   }
-  result.checks = claimed->checks;
-  result.message = one_line(claimed->message, kLongestMessage);
+  result.checks = claimed.checks;
+  result.message = one_line(claimed.message, kLongestMessage);
   for (const auto field : {&Evidence::step, &Evidence::expected, &Evidence::found, &Evidence::first,
                            &Evidence::hint, &Evidence::picture, &Evidence::signal, &Evidence::stack}) {
-    result.evidence.*field = bounded(claimed->evidence.*field);
+    result.evidence.*field = bounded(claimed.evidence.*field);
   }
   if (!result.op.name.empty()) {
-    take_facts(*claimed, result);
+    take_facts(claimed, result);
   }
   return result;
 }

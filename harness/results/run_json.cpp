@@ -5,6 +5,7 @@
 
 #include "harness/base/json_fields.h"
 #include "harness/base/json_input.h"
+#include "harness/base/text.h"
 #include "harness/results/run.h"
 #include "harness/results/workloads.h"
 
@@ -15,8 +16,6 @@ using Json = nlohmann::json;
 using json_fields::named;
 using json_fields::read;
 using json_fields::read_optional;
-
-std::string dump(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 Json requirement_json(const Requirement& requirement) {
   return {{"slug", requirement.slug},
@@ -216,7 +215,7 @@ void read_ending(const Json& json, Run& run) {
 
 void check_format(const Json& format) {
   if (format != kReportFormat) {
-    throw InputError("it has format " + one_line(dump(format), 40) +
+    throw InputError("it has format " + one_line(dump_json(format), 40) +
                      ", and this version of openreg-conform reads " + std::to_string(kReportFormat));
   }
 }
@@ -284,12 +283,12 @@ Run parse_run(std::istream& input) {
 void serialize_run(const Run& run, const std::function<void(std::string_view)>& write) {
   write("{\n");
   for (const auto& [key, value] : header_of(run)) {
-    write("  \"" + key + "\": " + dump(value) + ",\n");
+    write("  \"" + key + "\": " + dump_json(value) + ",\n");
   }
   bool is_first = true;
   const auto add_item = [&](const Json& item) {
     write(std::exchange(is_first, false) ? "\n    " : ",\n    ");
-    write(dump(item));
+    write(dump_json(item));
   };
   write("  \"requirements\": [");
   for (const auto& [slug, requirement] : run.requirements) {

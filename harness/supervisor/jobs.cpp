@@ -1,5 +1,6 @@
 #include "harness/supervisor/jobs.h"
 
+#include <fcntl.h>
 #include <nlohmann/json.hpp>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 #include <csignal>
 
 #include "harness/base/errors.h"
+#include "harness/base/text.h"
 #include "harness/supervisor/operator_runner.h"
 
 namespace conform {
@@ -20,42 +22,22 @@ constexpr double kSecondsToEnd = 45;
 // The jobs keep the deadlines.
 constexpr double kForever = std::numeric_limits<double>::infinity();
 
-/// One end of a socket that carries a JSON object on each line. Reading never blocks.
-class Line {
- public:
-  explicit Line(Descriptor socket) : socket_(std::move(socket)) {}
+LineChannel channel_on(Descriptor socket) {
+  Descriptor output(fcntl(socket.get(), F_DUPFD_CLOEXEC, 0));
+  return {std::move(socket), std::move(output)};
+}
 
-  int descriptor() const { return socket_.get(); }
-
-  void send(const json& message) {
-    if (!write_all(socket_.get(), message.dump(-1, ' ', false, json::error_handler_t::replace) + '\n')) {
-      throw_system_error("a process of --jobs has gone");
-    }
+/// It never waits.
+std::optional<json> take(LineChannel& channel) {
+  channel.transfer();
+  const std::optional<std::string> line = channel.take_line();
+  if (!line && channel.is_closed()) {
+    throw HarnessError("a process of --jobs has gone");
   }
+  return line ? std::optional(json::parse(*line)) : std::nullopt;
+}
 
-  std::optional<json> take() {
-    std::array<char, 16384> block{};
-    size_t end = received_.find('\n');
-    while (end == std::string::npos) {
-      const ssize_t count = recv(socket_.get(), block.data(), block.size(), MSG_DONTWAIT);
-      if (count < 0 && (errno == EAGAIN || errno == EINTR)) {
-        return std::nullopt;
-      }
-      if (count <= 0) {
-        throw HarnessError("a process of --jobs has gone");
-      }
-      received_.append(block.data(), static_cast<size_t>(count));
-      end = received_.find('\n', received_.size() - static_cast<size_t>(count));
-    }
-    json message = json::parse(std::string_view(received_).substr(0, end));
-    received_.erase(0, end + 1);
-    return message;
-  }
-
- private:
-  Descriptor socket_;
-  std::string received_;
-};
+int descriptor_of(const LineChannel& channel) { return channel.interests().front().fd; }
 
 json exits_json(const ExitRecord& exits) {
   json message = {{"seen", exits.seen}, {"orderly", exits.orderly}};
@@ -83,39 +65,40 @@ ExitRecord exits_in(const json& message) {
 }
 
 /// Serves requests until one asks it to retire.
-void serve_job(Line& line, const Plan& plan, const WorkerOptions& options) {
+void serve_job(LineChannel& channel, const Plan& plan, const WorkerOptions& options) {
   EventLoop loop([] {});
   WorkerPool pool(
-      loop, options, [&](const std::string& text) { line.send({{"notice", text}}); }, /*loaded_once=*/true);
+      loop, options, [&](const std::string& text) { channel.send({{"notice", text}}); },
+      /*loaded_once=*/true);
   while (true) {
     std::optional<json> request;
-    loop.wait_until(after_seconds(kForever), [&] { return loop.interrupted() || (request = line.take()); },
-                    {line.descriptor()});
+    loop.wait_until(after_seconds(kForever), [&] { return loop.interrupted() || (request = take(channel)); },
+                    {descriptor_of(channel)});
     loop.throw_if_interrupted();
     if (!request->contains("index")) {
       pool.retire_shared_worker();
-      line.send({{"exits", exits_json(pool.exits())}});
+      channel.send({{"exits", exits_json(pool.exits())}});
       return;
     }
     const Attempt attempt = run_case(pool, plan.at(request->at("index")),
                                      {request->at("capabilities"), request->at("parameters")});
-    line.send({{"result", attempt.result},
-               {"ran_after", attempt.ran_after},
-               {"avoided", attempt.avoided},
-               {"exits", exits_json(pool.exits())}});
+    channel.send({{"result", attempt.result},
+                  {"ran_after", attempt.ran_after},
+                  {"avoided", attempt.avoided},
+                  {"exits", exits_json(pool.exits())}});
     pool.check_health(attempt.result);
   }
 }
 
 [[noreturn]] void become_job(Descriptor socket, const Plan& plan, const WorkerOptions& options) noexcept {
   try {
-    Line line(std::move(socket));
+    LineChannel channel = channel_on(std::move(socket));
     try {
-      serve_job(line, plan, options);
+      serve_job(channel, plan, options);
     } catch (const StartFailed& failed) {
-      line.send({{"refused", failed.failure.cause}});
+      channel.send({{"refused", failed.failure.cause}});
     } catch (const std::exception& error) {
-      line.send({{"error", error.what()}});
+      channel.send({{"error", error.what()}});
     }
   } catch (...) {
     // It was told to stop, or has no one left to tell.
@@ -127,7 +110,7 @@ void serve_job(Line& line, const Plan& plan, const WorkerOptions& options) {
 }  // namespace
 
 struct Jobs::Job {
-  Line line;
+  LineChannel channel;
   pid_t pid = 0;
   bool is_busy = false;
   size_t index = 0;
@@ -141,7 +124,7 @@ Jobs::Jobs(EventLoop& loop, const Plan& plan, const WorkerOptions& options, size
   try {
     while (jobs_.size() < count) {
       std::array<int, 2> ends{};
-      if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+      if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends.data()) != 0) {
         throw_system_error("cannot make a socket for --jobs");
       }
       Descriptor near(ends[0]);
@@ -150,8 +133,9 @@ Jobs::Jobs(EventLoop& loop, const Plan& plan, const WorkerOptions& options, size
       if (pid == 0) {
         become_job(std::move(far), plan, own);
       }
-      jobs_.push_back(std::make_unique<Job>(Job{Line(std::move(near)), pid}));
-      std::ranges::rotate(own.devices, own.devices.begin() + (own.devices.empty() ? 0 : 1));
+      jobs_.push_back(std::make_unique<Job>(Job{channel_on(std::move(near)), pid}));
+      std::ranges::rotate(own.backend.devices,
+                          own.backend.devices.begin() + (own.backend.devices.empty() ? 0 : 1));
     }
   } catch (...) {
     end_all();
@@ -165,7 +149,7 @@ void Jobs::end_all() noexcept {
   try {
     for (const std::unique_ptr<Job>& job : jobs_) {
       // A job that is in the middle of an answer must not wait for a reader.
-      shutdown(job->line.descriptor(), SHUT_RDWR);
+      shutdown(descriptor_of(job->channel), SHUT_RDWR);
       kill(job->pid, SIGTERM);
     }
     loop_.wait_until(after_seconds(kSecondsToEnd), [&] {
@@ -185,7 +169,7 @@ size_t Jobs::idle() const {
 
 void Jobs::start(size_t index, const CaseRequest& request) {
   Job& job = **std::ranges::find_if(jobs_, [](const std::unique_ptr<Job>& other) { return !other->is_busy; });
-  job.line.send(
+  job.channel.send(
       {{"index", index}, {"capabilities", request.capabilities}, {"parameters", request.more_parameters}});
   job.is_busy = true;
   job.index = index;
@@ -195,13 +179,13 @@ std::pair<Jobs::Job*, json> Jobs::receive() {
   std::vector<int> descriptors;
   descriptors.reserve(jobs_.size());
   for (const std::unique_ptr<Job>& job : jobs_) {
-    descriptors.push_back(job->is_busy ? job->line.descriptor() : -1);
+    descriptors.push_back(job->is_busy ? descriptor_of(job->channel) : -1);
   }
   Job* sender = nullptr;
   std::optional<json> message;
   const auto has_answer = [&](const std::unique_ptr<Job>& job) {
     sender = job.get();
-    while (job->is_busy && (message = job->line.take()) && message->contains("notice")) {
+    while (job->is_busy && (message = take(job->channel)) && message->contains("notice")) {
       notice_(message->at("notice"));
     }
     return message.has_value();
@@ -231,7 +215,7 @@ std::pair<size_t, Attempt> Jobs::wait() {
 
 void Jobs::retire() {
   for (const std::unique_ptr<Job>& job : jobs_) {
-    job->line.send(json::object());
+    job->channel.send(json::object());
     job->is_busy = true;
   }
   while (!all_idle()) {

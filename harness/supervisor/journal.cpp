@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "harness/base/json_fields.h"
+#include "harness/base/text.h"
 #include "harness/protocol/answers.h"
 
 namespace conform {
@@ -55,7 +56,7 @@ Journal::Journal(std::filesystem::path path, size_t length)
 void Journal::append(const Result& result) { write_line(result); }
 
 void Journal::write_line(const nlohmann::json& record) {
-  const std::string line = record.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+  const std::string line = dump_json(record) + '\n';
   if (!write_all(file_.get(), line)) {
     throw_system_error("cannot write " + path_.string());
   }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/protocol/backend_source.h"
 #include "harness/results/run.h"
 
 namespace conform {
@@ -36,15 +37,9 @@ struct WorkerOptions {
   std::map<std::string, std::string> environment;  ///< On top of this process's.
   std::optional<LoadFailure> unfit;                ///< Why the host must not be started at all.
 
-  std::vector<std::string> libraries;  ///< Absolute paths.
-  std::vector<std::string> modules;
-  bool entry_points = false;
-  std::vector<std::string>
-      import_first;  ///< Modules to import before PyTorch. With any, no worker is forked.
-  std::string init;  ///< `module:function`, or a C function of the libraries, to call once they are loaded.
-  std::string name;
-  std::string compiler;
-  std::vector<int> devices;
+  BackendSource backend;
+  /// Modules to import before PyTorch. With any, no worker is forked.
+  std::vector<std::string> import_first;
   uint64_t seed = 0;
 
   Deadlines deadlines = Deadlines::for_timeout(Deadlines::kDefaultTimeout);

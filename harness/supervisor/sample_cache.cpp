@@ -64,11 +64,6 @@ bool try_lock(const Descriptor& file) {
   return flock(file.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 
-size_t count_at(const nlohmann::json& answer, const char* key) {
-  const auto found = answer.find(key);
-  return found != answer.end() && found->is_number_unsigned() ? found->get<size_t>() : 0;
-}
-
 }  // namespace
 
 SampleCache::SampleCache(const WorkerOptions& options)
@@ -116,6 +111,8 @@ SampleSets SampleCache::read_or_record(const Words& wanted, RunObserver& observe
     failure = "the recording was stopped by " + signal_name(interrupted.signal);
   } catch (const ProcessLost& lost) {
     failure = "the recorder " + lost.what + "\n" + lost.evidence.output;
+  } catch (const protocol::Failed& failed) {
+    failure = failed.cause + "\n" + failed.next_step;
   } catch (const HarnessError& error) {
     failure = error.what();
   }
@@ -142,17 +139,14 @@ void SampleCache::record(EventLoop& loop, const Words& missing, RunObserver& obs
   observer.activity("importing PyTorch's OpInfo database");
   ChildProcess process(loop);
   process.spawn(launch_for(options_), "recorder", /*wrapped=*/false);
-  process.send({{"type", "record"}, {"folder", folder_.string()}, {"sweeps", missing}});
+  process.send(protocol::Record{folder_, missing});
   for (size_t done = 1;; ++done) {
-    const nlohmann::json answer = process.receive("recording", options_.deadlines.start, /*may_fail=*/true);
-    if (text_at(answer, "type") == "failed") {
-      throw HarnessError(text_at(answer, "cause") + "\n" + text_at(answer, "next_step"));
-    }
-    if (flag_at(answer, "finished")) {
+    const auto answer = process.receive<protocol::Recording>(options_.deadlines.start, /*may_fail=*/true);
+    if (answer.finished) {
       return;
     }
-    observer.progress(done, count_at(answer, "total"));
-    observer.activity("recording " + one_line(text_at(answer, "entry")));
+    observer.progress(done, answer.total);
+    observer.activity("recording " + answer.entry);
   }
 }
 

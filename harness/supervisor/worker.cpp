@@ -12,14 +12,11 @@ namespace {
 
 using nlohmann::json;
 
-StartFailed refusal_in(const json& answer, ChildProcess& process) {
-  StartFailed failed;
-  failed.kind = flag_at(answer, "bad_input") ? StartFailed::Kind::bad_input : StartFailed::Kind::refused;
-  failed.failure.cause = text_at(answer, "cause");
-  failed.failure.next_step = text_at(answer, "next_step");
-  failed.failure.evidence.stack = text_at(answer, "stack");
-  failed.failure.evidence.output = printable(process.pipes().output());
-  return failed;
+StartFailed refusal_in(const protocol::Failed& answer, ChildProcess& process) {
+  return {.kind = answer.bad_input ? StartFailed::Kind::bad_input : StartFailed::Kind::refused,
+          .failure = {.cause = answer.cause,
+                      .next_step = answer.next_step,
+                      .evidence = {.stack = answer.stack, .output = printable(process.pipes().output())}}};
 }
 
 StartFailed loss_during(const std::string& phase, const ProcessLost& lost, std::string next_step) {
@@ -30,10 +27,6 @@ StartFailed loss_during(const std::string& phase, const ProcessLost& lost, std::
 }
 
 bool is_initialized(WorkerKind kind) { return kind == WorkerKind::shared || kind == WorkerKind::fresh; }
-
-std::string as_text(const json& answer) {
-  return answer.dump(-1, ' ', false, json::error_handler_t::replace);
-}
 
 }  // namespace
 
@@ -73,20 +66,19 @@ void Worker::begin(const PlannedCase& planned, const CaseRequest& request) {
   json parameters = definition.parameters;
   parameters.update(request.more_parameters);
   process_->pipes().forget_traces();
-  process_->send({{"type", "run"},
-                  {"id", definition.id},
-                  {"probe", definition.probe.name},
-                  {"python_file", definition.probe.python_file.string()},
-                  {"parameters", std::move(parameters)},
-                  {"provides", !definition.provides.empty()},
-                  {"capabilities", request.capabilities}});
+  process_->send(protocol::RunCase{.id = definition.id,
+                                   .probe = definition.probe.name,
+                                   .python_file = definition.probe.python_file,
+                                   .parameters = std::move(parameters),
+                                   .provides = !definition.provides.empty(),
+                                   .capabilities = request.capabilities});
 }
 
 Result Worker::finish(const PlannedCase& planned) {
-  const json answer = process_->receive("result", seconds_allowed(*planned.definition));
+  const auto answer = process_->receive<protocol::CaseResult>(seconds_allowed(*planned.definition));
   std::optional<Result> result = result_in(answer, planned);
   if (!result) {
-    process_->reject(as_text(answer));
+    process_->reject(dump_json(protocol::encode(answer)));
   }
   if (is_fault(result->outcome) || result->outcome == Outcome::error) {
     result->evidence.output = printable(process_->pipes().output());
@@ -97,14 +89,14 @@ Result Worker::finish(const PlannedCase& planned) {
 
 std::vector<std::string> Worker::kernels() {
   process_->pipes().forget_traces();
-  process_->send({{"type", "kernels"}});
-  return operators_in(process_->receive("kernels", deadlines_.start));
+  process_->send(protocol::Kernels());
+  return process_->receive<protocol::Kernels>(deadlines_.start).operators;
 }
 
 bool Worker::healthy() {
   try {
-    process_->send({{"type", "health"}});
-    return flag_at(process_->receive("health", deadlines_.health), "ok");
+    process_->send(protocol::Health());
+    return process_->receive<protocol::Health>(deadlines_.health).ok;
   } catch (const ProcessLost&) {
     return false;
   }
@@ -117,12 +109,12 @@ std::optional<ProcessLost> Worker::quit(bool orderly) {
 
 void Worker::ask_to_quit(bool orderly) {
   process_->pipes().forget_traces();
-  process_->send({{"type", "quit"}, {"orderly", orderly}});
+  process_->send(protocol::Quit{orderly});
 }
 
 std::optional<ProcessLost> Worker::await_exit() {
   try {
-    process_->receive("bye", deadlines_.shutdown);
+    process_->receive<protocol::Quit>(deadlines_.shutdown);
     process_->await_clean_exit(deadlines_.shutdown);
     return std::nullopt;
   } catch (const ProcessLost& lost) {
@@ -146,15 +138,7 @@ std::unique_ptr<Worker> WorkerFactory::start(WorkerKind kind) {
         "starting, before the backend was loaded", lost,
         "Check that this command can start and load PyTorch: " + shell_command(launch_.command));
   }
-  process->send({{"type", "configure"},
-                 {"libraries", options_.libraries},
-                 {"modules", options_.modules},
-                 {"entry_points", options_.entry_points},
-                 {"init", options_.init},
-                 {"name", options_.name},
-                 {"compiler", options_.compiler},
-                 {"devices", options_.devices},
-                 {"seed", options_.seed}});
+  process->send(protocol::Configure{.backend = options_.backend, .seed = options_.seed});
   if (kind != WorkerKind::unloaded) {
     try {
       load(*process, is_initialized(kind));
@@ -192,11 +176,11 @@ std::unique_ptr<ChildProcess> WorkerFactory::fork_from_parent() {
   // The factory holds a parent only while it is known to answer.
   std::unique_ptr<ChildProcess> parent = std::move(parent_);
   auto process = std::make_unique<ChildProcess>(loop_);
-  parent->send({{"type", "fork"}, {"folder", process->pipes().folder().string()}});
-  const json answer = parent->receive("forked", options_.deadlines.start);
-  const pid_t pid = pid_in(answer);
+  parent->send(protocol::Fork{process->pipes().folder()});
+  const auto answer = parent->receive<protocol::Forked>(options_.deadlines.start);
+  const auto pid = static_cast<pid_t>(answer.pid);
   if (!is_child(pid)) {
-    parent->reject(as_text(answer));
+    parent->reject(dump_json(protocol::encode(answer)));
   }
   parent_ = std::move(parent);
   process->adopt(pid);
@@ -205,34 +189,28 @@ std::unique_ptr<ChildProcess> WorkerFactory::fork_from_parent() {
 }
 
 void WorkerFactory::greet(ChildProcess& process) {
-  const json answer = process.receive("hello", options_.deadlines.start, /*may_fail=*/true);
-  if (text_at(answer, "type") == "failed") {
+  try {
+    const auto hello = process.receive<protocol::Hello>(options_.deadlines.start, /*may_fail=*/true);
+    host_info_ = hello.host;
+    process.note_own_id(static_cast<pid_t>(hello.pid));
+  } catch (const protocol::Failed& answer) {
     throw refusal_in(answer, process);
   }
-  std::optional<RuntimeInfo> info = host_in(answer);
-  if (!info) {
-    process.reject(as_text(answer));
-  }
-  host_info_ = std::move(*info);
-  process.note_own_id(pid_in(answer));
 }
 
 void WorkerFactory::load(ChildProcess& process, bool initialize) {
-  process.send({{"type", "load"}, {"initialize", initialize}, {"files", !backend_files_}});
-  const json answer = process.receive("loaded", options_.deadlines.load, /*may_fail=*/true);
-  if (text_at(answer, "type") == "failed") {
+  process.send(protocol::Load{.initialize = initialize, .files = !backend_files_});
+  try {
+    const auto loaded = process.receive<protocol::Loaded>(options_.deadlines.load, /*may_fail=*/true);
+    backend_info_ = loaded.backend;
+    if (!backend_files_) {
+      backend_files_ = options_.backend.libraries;
+      backend_files_->insert(backend_files_->end(), loaded.files.begin(), loaded.files.end());
+    }
+  } catch (const protocol::Failed& answer) {
     StartFailed failed = refusal_in(answer, process);
-    explain_loader_error(failed.failure, text_at(answer, "library"), host_info_);
+    explain_loader_error(failed.failure, answer.library, host_info_);
     throw failed;
-  }
-  std::optional<BackendInfo> info = backend_in(answer);
-  if (!info) {
-    process.reject(as_text(answer));
-  }
-  backend_info_ = std::move(*info);
-  if (!backend_files_) {
-    backend_files_ = files_in(answer);
-    backend_files_->insert(backend_files_->end(), options_.libraries.begin(), options_.libraries.end());
   }
 }
 

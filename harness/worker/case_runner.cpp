@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/base/errors.h"
+#include "harness/base/fingerprint.h"
 #include "harness/base/text.h"
 #include "harness/device/unsupported.h"
 #include "harness/probe/probe.h"
@@ -13,15 +14,6 @@
 
 namespace conform {
 namespace {
-
-/// FNV-1a, which unlike std::hash is the same in every build.
-uint64_t seed_of(std::string_view id, uint64_t run_seed) {
-  uint64_t hash = 0xcbf29ce484222325ULL ^ (run_seed * 0x9e3779b97f4a7c15ULL);
-  for (const char character : id) {
-    hash = (hash ^ static_cast<unsigned char>(character)) * 0x100000001b3ULL;
-  }
-  return hash;
-}
 
 /// Makes the case's device current, and afterwards undoes what the probe left changed.
 class DeviceState {
@@ -95,15 +87,14 @@ void judge_exception(Runtime& runtime, Result& result) {
 
 }  // namespace
 
-Result CaseRunner::run(const nlohmann::json& request) const {
+Result CaseRunner::run(const protocol::RunCase& request) const {
   Result result;
-  result.id = request.at("id");
-  const nlohmann::json parameters = request.value("parameters", nlohmann::json::object());
+  result.id = request.id;
   const CaseContext context = {.backend = backend_,
-                               .parameters = parameters,
-                               .capabilities = request.value("capabilities", std::map<std::string, bool>()),
-                               .checks_capability = request.value("provides", false),
-                               .seed = seed_of(result.id, seed_),
+                               .parameters = request.parameters,
+                               .capabilities = request.capabilities,
+                               .checks_capability = request.provides,
+                               .seed = fnv1a(request.id, configuration_.seed),
                                .scratch = scratch_};
   at::Generator(at::detail::getDefaultCPUGenerator()).set_current_seed(context.seed);
 
@@ -117,11 +108,10 @@ Result CaseRunner::run(const nlohmann::json& request) const {
       state.emplace(probe, multi_device != context.capabilities.end() && multi_device->second);
     }
     probe.step("");
-    const std::string python_file = request.value("python_file", "");
-    if (python_file.empty()) {
-      find_probe(request.at("probe"))(probe);
+    if (request.python_file.empty()) {
+      find_probe(request.probe)(probe);
     } else {
-      backend_.runtime().run_python_probe(python_file, request.at("probe"), probe);
+      backend_.runtime().run_python_probe(request.python_file, request.probe, probe);
     }
     if (probe.checks() == 0 && !probe.ending()) {
       throw HarnessError("the probe made no check");

@@ -5,24 +5,24 @@
 #include <filesystem>
 
 #include "harness/device/backend.h"
-#include "harness/results/result.h"
+#include "harness/protocol/messages.h"
 
 namespace conform {
 
 /// Runs probes, and is the one place where what they throw becomes an outcome.
 class CaseRunner {
  public:
-  CaseRunner(Backend& backend, uint64_t seed, std::filesystem::path scratch)
-      : backend_(backend), seed_(seed), scratch_(std::move(scratch)) {}
+  CaseRunner(Backend& backend, const protocol::Configure& configuration, std::filesystem::path scratch)
+      : backend_(backend), configuration_(configuration), scratch_(std::move(scratch)) {}
 
-  Result run(const nlohmann::json& request) const;
+  Result run(const protocol::RunCase& request) const;
 
   /// Whether the device still carries data there and back. Some drop all work after an error.
   bool is_healthy() const;
 
  private:
   Backend& backend_;
-  uint64_t seed_;
+  const protocol::Configure& configuration_;
   std::filesystem::path scratch_;
 };
 

@@ -12,7 +12,7 @@
 
 #include "harness/protocol/protocol.h"
 #include "harness/protocol/step_page.h"
-#include "harness/worker/channel.h"
+#include "harness/worker/folder.h"
 
 namespace conform {
 namespace {

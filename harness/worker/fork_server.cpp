@@ -14,8 +14,9 @@
 #include <cstring>
 
 #include "harness/base/errors.h"
+#include "harness/protocol/messages.h"
 #include "harness/protocol/protocol.h"
-#include "harness/worker/channel.h"
+#include "harness/worker/folder.h"
 
 namespace conform {
 namespace {
@@ -69,12 +70,9 @@ void enter_folder(const std::filesystem::path& folder, pid_t supervisor) {
 std::optional<std::filesystem::path> serve_forks(Runtime& runtime, const std::filesystem::path& folder,
                                                  pid_t supervisor) {
   hold_lifeline(folder);
-  Channel channel(folder);
-  channel.send({{"type", "hello"}, {"pid", getpid()}, {"host", runtime.info()}});
-  while (const std::optional<nlohmann::json> request = channel.receive()) {
-    if (request->at("type") != "fork") {
-      break;
-    }
+  LineChannel channel = open_channel(folder);
+  channel.send(protocol::encode(protocol::Hello{getpid(), runtime.info()}));
+  while (const auto request = protocol::decode<protocol::Fork>(channel.receive().value_or(nullptr))) {
     std::fflush(nullptr);
     runtime.before_fork();
     const pid_t worker = fork_orphan();
@@ -84,11 +82,10 @@ std::optional<std::filesystem::path> serve_forks(Runtime& runtime, const std::fi
       throw HarnessError(std::string("cannot fork a worker: ") + std::strerror(fork_error));
     }
     if (worker == 0) {
-      std::filesystem::path worker_folder = request->at("folder").get<std::string>();
-      enter_folder(worker_folder, supervisor);
-      return worker_folder;
+      enter_folder(request->folder, supervisor);
+      return request->folder;
     }
-    channel.send({{"type", "forked"}, {"pid", worker}});
+    channel.send(protocol::encode(protocol::Forked{worker}));
   }
   return std::nullopt;
 }

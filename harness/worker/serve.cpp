@@ -7,14 +7,14 @@
 #include <cstdio>
 
 #include "harness/base/errors.h"
-#include "harness/base/json_fields.h"
+#include "harness/base/text.h"
 #include "harness/device/backend.h"
 #include "harness/device/unsupported.h"
 #include "harness/protocol/protocol.h"
 #include "harness/protocol/step_page.h"
 #include "harness/worker/case_runner.h"
-#include "harness/worker/channel.h"
 #include "harness/worker/crash_capture.h"
+#include "harness/worker/folder.h"
 #include "harness/worker/fork_server.h"
 
 namespace conform {
@@ -22,15 +22,8 @@ namespace {
 
 using nlohmann::json;
 
-BackendSource read_source(const json& configuration) {
-  return {.libraries = configuration.value("libraries", std::vector<std::string>()),
-          .modules = configuration.value("modules", std::vector<std::string>()),
-          .entry_points = configuration.value("entry_points", false),
-          .init = configuration.value("init", ""),
-          .name = configuration.value("name", ""),
-          .compiler = configuration.value("compiler", ""),
-          .devices = configuration.value("devices", std::vector<int64_t>())};
-}
+using protocol::decode;
+using protocol::encode;
 
 std::set<std::string> loaded_libraries() {
   std::set<std::string> paths;
@@ -55,62 +48,53 @@ std::set<std::string> files_of(Backend& backend, const std::set<std::string>& lo
   return files;
 }
 
-json load(Backend& backend, bool initialize, bool lists_files) {
+json load(Backend& backend, const protocol::Load& request) {
   try {
-    const std::set<std::string> loaded_before = lists_files ? loaded_libraries() : std::set<std::string>();
+    const std::set<std::string> loaded_before = request.files ? loaded_libraries() : std::set<std::string>();
     backend.load();
     // Before the initialisation, which may compile kernels.
-    const json files = json_fields::text_list(lists_files ? files_of(backend, loaded_before) : loaded_before);
-    if (initialize) {
+    const std::set<std::string> files = request.files ? files_of(backend, loaded_before) : loaded_before;
+    if (request.initialize) {
       backend.initialize();
     }
-    return {{"type", "loaded"}, {"backend", backend.info()}, {"files", files}};
+    return encode(protocol::Loaded{backend.info(), {files.begin(), files.end()}});
   } catch (const LoadError& error) {
-    json answer = {{"type", "failed"},
-                   {"cause", error.what()},
-                   {"next_step", error.next_step},
-                   {"stack", error.stack},
-                   {"bad_input", error.bad_input}};
-    if (!error.library.empty()) {
-      answer["library"] = error.library;
-    }
-    return answer;
+    return encode(
+        protocol::Failed{error.what(), error.next_step, error.stack, error.library, error.bad_input});
   }
 }
 
 bool serve_cases(Runtime& runtime, const std::filesystem::path& folder) {
   hold_lifeline(folder);
   use_one_cpu_thread();
-  Channel channel(folder);
+  LineChannel channel = open_channel(folder);
   runtime.become_worker(folder / protocol::kStack);
   capture_crashes(folder);
-  channel.send({{"type", "hello"}, {"pid", getpid()}, {"host", runtime.info()}});
+  channel.send(encode(protocol::Hello{getpid(), runtime.info()}));
 
-  const std::optional<json> configuration = channel.receive();
-  if (!configuration || configuration->at("type") != "configure") {
+  const auto configuration = decode<protocol::Configure>(channel.receive().value_or(nullptr));
+  if (!configuration) {
     return false;
   }
-  Backend backend(runtime, read_source(*configuration));
-  const CaseRunner runner(backend, configuration->value("seed", uint64_t{0}), folder / protocol::kScratch);
-
+  Backend backend(runtime, configuration->backend);
+  const CaseRunner runner(backend, *configuration, folder / protocol::kScratch);
   const pid_t worker = getpid();
   while (const std::optional<json> request = channel.receive()) {
-    const std::string type = request->at("type");
     json answer;
-    if (type == "load") {
-      answer = load(backend, request->at("initialize"), request->value("files", false));
-    } else if (type == "run") {
-      answer = {{"type", "result"}, {"result", runner.run(*request)}};
-    } else if (type == "kernels") {
-      answer = {{"type", "kernels"}, {"operators", operators_needing_kernels()}};
-    } else if (type == "health") {
-      answer = {{"type", "health"}, {"ok", runner.is_healthy()}};
-    } else if (type == "quit") {
+    if (const auto run = decode<protocol::RunCase>(*request)) {
+      answer = encode(protocol::CaseResult{runner.run(*run)});
+    } else if (const auto loading = decode<protocol::Load>(*request)) {
+      answer = load(backend, *loading);
+    } else if (decode<protocol::Kernels>(*request)) {
+      answer = encode(protocol::Kernels{operators_needing_kernels()});
+    } else if (decode<protocol::Health>(*request)) {
+      answer = encode(protocol::Health{runner.is_healthy()});
+    } else if (const auto quit = decode<protocol::Quit>(*request)) {
       publish_step("exiting");
-      channel.send({{"type", "bye"}});
-      return request->at("orderly");
+      channel.send(*request);
+      return quit->orderly;
     } else {
-      throw HarnessError("unknown request " + type);
+      throw HarnessError("unknown request " + one_line(dump_json(*request)));
     }
     // A child that a probe or the backend forked must not answer in the worker's place.
     if (getpid() != worker) {

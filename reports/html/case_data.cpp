@@ -14,7 +14,7 @@ namespace {
 /// With no angle brackets, nothing in it can end its script element.
 std::string dump(const nlohmann::json& json) {
   std::string out;
-  for (const char byte : json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)) {
+  for (const char byte : dump_json(json)) {
     out += byte == '<' ? std::string_view("\\u003c") : byte == '>' ? "\\u003e" : std::string_view(&byte, 1);
   }
   return out;

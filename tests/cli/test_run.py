@@ -48,11 +48,11 @@ def test_the_workers_are_configured_from_the_flags(cli):
     expected = {
         "name": "my_npu",
         "devices": [3, 2],
-        "seed": 2**64 - 1,
         "modules": ["scripted", "vendor.extras"],
         "entry_points": True,
     }
-    assert expected.items() <= requests(cli, "configure")[0].items()
+    sent = requests(cli, "configure")[0]
+    assert (expected.items() <= sent["backend"].items(), sent["seed"]) == (True, 2**64 - 1)
     assert "--name my_npu --devices 3,2" in run.results["script.one"]["rerun"]
 
 

@@ -35,12 +35,13 @@ void answer(const std::string& bytes) {
   const Case point{
       .id = "ops.a", .probe = {.name = "operator_calls"}, .parameters = {{"operator", "aten::a"}}};
   const nlohmann::json parsed = parse_answer(bytes);
-  host_in(parsed);
-  backend_in(parsed);
-  operators_in(parsed);
-  files_in(parsed);
-  require(pid_in(parsed) >= 0 && text_at(parsed, "cause") == printable(text_at(parsed, "cause")));
-  if (const std::optional<Result> result = result_in(parsed, {&point})) {
+  read_answer<protocol::Loaded>(parsed);
+  read_answer<protocol::Kernels>(parsed);
+  require(read_answer<protocol::Hello>(parsed).value_or(protocol::Hello()).pid >= 0);
+  const std::string cause = read_answer<protocol::Failed>(parsed).value_or(protocol::Failed()).cause;
+  require(cause == printable(cause));
+  const auto claimed = read_answer<protocol::CaseResult>(parsed);
+  if (const std::optional<Result> result = claimed ? result_in(*claimed, {&point}) : std::nullopt) {
     require(result->id == point.id && !result->expected &&
             (result->outcome != Outcome::pass || result->checks > 0));
     require(nlohmann::json::accept(nlohmann::json(*result).dump()));

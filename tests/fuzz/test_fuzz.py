@@ -54,7 +54,9 @@ def seeds(cli):
     }
     answers = [
         {"type": "result", "result": {"id": "ops.a", "outcome": "fail", "evidence": {"found": "x"}, **FACTS}},
-        {"pid": 9, "host": report["host"], "backend": report["backend"], "files": ["f"], "cause": "c"},
+        {"type": "hello", "pid": 9, "host": report["host"]},
+        {"type": "loaded", "backend": report["backend"], "files": ["f"]},
+        {"type": "failed", "cause": "c"},
     ]
     return {
         "answer": [json.dumps(answer).encode() for answer in answers],

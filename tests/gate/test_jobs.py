@@ -16,7 +16,7 @@ PAIR = {"script.left": act("meets_another"), "script.right": act("meets_another"
 def test_cases_run_at_once_on_different_devices(cli):
     run = run_scripted(cli, PAIR, "--jobs", "2", "--devices", "2,3", "--timeout", "60", env=SHARED)
     assert run.code == 0
-    devices = {request["pid"]: request["devices"] for request in requests(cli, "configure")}
+    devices = {request["pid"]: request["backend"]["devices"] for request in requests(cli, "configure")}
     assert sorted(devices[request["pid"]] for request in requests(cli, "run")) == [[2, 3], [3, 2]]
 
 

@@ -104,7 +104,7 @@ class Host:
         self.send("health", ok=self.is_healthy)
 
     def on_quit(self, request):
-        self.send("bye")
+        self.send("quit")
         if self.at_exit:
             self.at_exit()
         os._exit(0)

@@ -21,7 +21,7 @@ using Sizes = std::vector<int64_t>;
 
 void require(bool holds, const std::string& expected, const json& found) {
   if (!holds) {
-    const std::string text = found.dump(-1, ' ', false, json::error_handler_t::replace);
+    const std::string text = dump_json(found);
     throw InputError("expected " + expected + ", found " + one_line(text, 60));
   }
 }

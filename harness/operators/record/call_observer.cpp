@@ -4,6 +4,7 @@
 #include <exception>
 
 #include "harness/base/errors.h"
+#include "harness/base/text.h"
 
 namespace conform {
 namespace {
@@ -108,8 +109,7 @@ void DistinctCalls::add(ObservedCall call) {
   if (call.raised) {
     call.record["raises"] = true;
   }
-  const std::string signature =
-      without_data(call.record).dump(-1, ' ', false, json::error_handler_t::replace);
+  const std::string signature = dump_json(without_data(call.record));
   if (signatures_.insert(call.name + signature).second) {
     calls_[call.name].push_back(std::move(call.record));
   }

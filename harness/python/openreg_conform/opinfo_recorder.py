@@ -101,7 +101,7 @@ def serve(folder: Path) -> NoReturn:
     # A thread pool would hang the forks.
     torch.set_num_threads(1)
     try:
-        recording = Recording(answers, request["folder"], request["sweeps"])
+        recording = Recording(answers, request["folder"], request["sample_sets"])
         # This fills new tensors, so that no recording holds stray memory.
         torch._C._set_deterministic_algorithms(True, warn_only=True)
         gc.freeze()

@@ -7,7 +7,6 @@
 
 #include "harness/base/errors.h"
 #include "harness/base/text.h"
-#include "harness/protocol/answers.h"
 #include "harness/protocol/protocol.h"
 #include "harness/supervisor/diagnosis/stack.h"
 
@@ -89,14 +88,10 @@ bool ChildProcess::exited() {
   return true;
 }
 
-void ChildProcess::send(const nlohmann::json& request) {
-  pipes_.send(request.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
-}
-
-nlohmann::json ChildProcess::receive(const std::string& type, double seconds, bool may_fail) {
+std::string ChildProcess::next_line(double seconds) {
   std::optional<std::string> line;
   const bool in_time = loop_.wait_until(after_seconds(seconds), [&] {
-    line = pipes_.take_line();
+    line = pipes_.messages().take_line();
     return line || loop_.interrupted() || exited();
   });
   loop_.throw_if_interrupted();
@@ -106,18 +101,13 @@ nlohmann::json ChildProcess::receive(const std::string& type, double seconds, bo
   if (!line) {
     // It may have answered just before it died.
     pipes_.transfer();
-    line = pipes_.take_line();
+    line = pipes_.messages().take_line();
   }
   if (!line) {
     lose_to_exit();
   }
   answered_ = true;
-  nlohmann::json answer = parse_answer(*line);
-  const std::string found = text_at(answer, "type");
-  if (found != type && !(may_fail && found == "failed")) {
-    reject(*line);
-  }
-  return answer;
+  return *line;
 }
 
 void ChildProcess::await_clean_exit(double seconds) {
@@ -158,7 +148,7 @@ void ChildProcess::lose_to_deadline(const std::string& awaited, double seconds) 
   lost.what = "did not " + awaited + " within " + seconds_text(seconds);
   // Read before the signal, which may wake the call that hangs.
   lost.evidence.step = pipes_.step();
-  lost.request_unread = pipes_.request_unread();
+  lost.request_unread = pipes_.messages().last_is_unread();
   request_stacks();
   lose(std::move(lost));
 }
@@ -168,7 +158,7 @@ void ChildProcess::lose(ProcessLost lost) {
   if (lost.outcome == Outcome::timeout) {
     lost.evidence.signal = status_ ? status_->text() : signal_name(SIGKILL);
   } else {
-    lost.request_unread = pipes_.request_unread();
+    lost.request_unread = pipes_.messages().last_is_unread();
   }
   lost.evidence.step = printable(lost.evidence.step);
   lost.evidence.stack = readable_stack(pipes_.stack());

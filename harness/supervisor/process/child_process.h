@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "harness/protocol/answers.h"
 #include "harness/results/result.h"
 #include "harness/supervisor/process/event_loop.h"
 #include "harness/supervisor/process/processes.h"
@@ -43,11 +44,28 @@ class ChildProcess {
 
   WorkerPipes& pipes() { return pipes_; }
 
-  void send(const nlohmann::json& request);
-  /// The next answer, whose type must be `type` or, where `may_fail`, "failed".
-  nlohmann::json receive(const std::string& type, double seconds, bool may_fail = false);
+  template <typename Request>
+  void send(const Request& request) {
+    pipes_.messages().queue(protocol::encode(request));
+  }
+
+  /// The next answer, which must be of this type. Where `may_fail`, a protocol::Failed in its place is
+  /// thrown.
+  template <typename Answer>
+  Answer receive(double seconds, bool may_fail = false) {
+    const std::string line = next_line(seconds);
+    const nlohmann::json json = parse_answer(line);
+    if (std::optional<Answer> answer = read_answer<Answer>(json)) {
+      return std::move(*answer);
+    }
+    if (const auto failed = may_fail ? read_answer<protocol::Failed>(json) : std::nullopt) {
+      throw protocol::Failed(*failed);
+    }
+    reject(line);
+  }
+
   /// Whether `receive` would not have to wait.
-  bool is_ready() { return pipes_.has_line() || exited(); }
+  bool is_ready() { return pipes_.messages().has_line() || exited(); }
   /// Ends a host that has not done what was `awaited`, such as "answer", in that time.
   [[noreturn]] void lose_to_deadline(const std::string& awaited, double seconds);
   /// Waits for exit code 0.
@@ -56,6 +74,7 @@ class ChildProcess {
   [[noreturn]] void reject(const std::string& answer);
 
  private:
+  std::string next_line(double seconds);
   bool exited();
   void signal_all(int signal) const;
   void request_stacks();

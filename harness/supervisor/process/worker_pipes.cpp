@@ -1,7 +1,6 @@
 #include "harness/supervisor/process/worker_pipes.h"
 
 #include <fcntl.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -41,8 +40,8 @@ std::string read_at(const Descriptor& file, off_t offset, size_t limit) {
 }  // namespace
 
 WorkerPipes::WorkerPipes()
-    : requests_(make_pipe(folder() / protocol::kRequests)),
-      answers_(make_pipe(folder() / protocol::kAnswers)),
+    : messages_(make_pipe(folder() / protocol::kAnswers), make_pipe(folder() / protocol::kRequests),
+                kLongestAnswer),
       output_(make_pipe(folder() / protocol::kOutput)),
       lifeline_(make_pipe(folder() / protocol::kLifeline)),
       step_(Descriptor::open(folder() / protocol::kStep, O_RDWR | O_CREAT)),
@@ -60,36 +59,14 @@ Descriptor WorkerPipes::open_output() const {
 }
 
 std::array<pollfd, 3> WorkerPipes::interests() const {
-  return {{{output_.get(), POLLIN, 0},
-           {received_.size() < kLongestAnswer ? answers_.get() : -1, POLLIN, 0},
-           {unsent_.empty() ? -1 : requests_.get(), POLLOUT, 0}}};
+  const auto [answers, requests] = messages_.interests();
+  return {{{output_.get(), POLLIN, 0}, answers, requests}};
 }
 
 void WorkerPipes::transfer() {
-  write_requests();
   // Answers first: all that was printed before an answer is then in hand with it.
-  read_answers();
+  messages_.transfer();
   read_output();
-}
-
-void WorkerPipes::write_requests() {
-  if (unsent_.empty()) {
-    return;
-  }
-  const ssize_t count = write(requests_.get(), unsent_.data(), unsent_.size());
-  if (count > 0) {
-    unsent_.erase(0, static_cast<size_t>(count));
-  }
-}
-
-void WorkerPipes::read_answers() {
-  while (received_.size() < kLongestAnswer) {
-    const std::string_view block = read_block(answers_);
-    received_ += block;
-    if (block.size() < kBlockSize) {
-      return;
-    }
-  }
 }
 
 void WorkerPipes::read_output() {
@@ -104,36 +81,6 @@ void WorkerPipes::read_output() {
       return;
     }
   }
-}
-
-void WorkerPipes::send(std::string_view line) {
-  unsent_ += line;
-  unsent_ += '\n';
-  last_request_size_ = line.size() + 1;
-  write_requests();
-}
-
-bool WorkerPipes::request_unread() const {
-  int waiting = 0;
-  ioctl(requests_.get(), FIONREAD, &waiting);
-  return last_request_size_ > 0 && static_cast<size_t>(waiting) + unsent_.size() >= last_request_size_;
-}
-
-std::optional<std::string> WorkerPipes::take_line() {
-  const size_t end = received_.find('\n');
-  if (end == std::string::npos) {
-    if (received_.size() < kLongestAnswer) {
-      return std::nullopt;
-    }
-    return std::exchange(received_, {});
-  }
-  std::string line = received_.substr(0, end);
-  received_.erase(0, end + 1);
-  return line;
-}
-
-bool WorkerPipes::has_line() const {
-  return received_.find('\n') != std::string::npos || received_.size() >= kLongestAnswer;
 }
 
 void WorkerPipes::forget_traces() {

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "harness/base/posix.h"
+#include "harness/base/line_channel.h"
 
 namespace conform {
 
@@ -26,12 +26,7 @@ class WorkerPipes {
   /// Moves the bytes that can move now.
   void transfer();
 
-  void send(std::string_view line);
-  /// Whether the host has read no byte of the last line sent.
-  bool request_unread() const;
-  /// The next line from the host. One that is too long comes cut, and so fails to parse.
-  std::optional<std::string> take_line();
-  bool has_line() const;
+  LineChannel& messages() { return messages_; }
 
   /// Forgets the step, stack and output so far, so that they are not laid to what comes next.
   void forget_traces();
@@ -44,21 +39,15 @@ class WorkerPipes {
   void cut_lifeline() { lifeline_ = Descriptor(); }
 
  private:
-  void write_requests();
-  void read_answers();
   void read_output();
 
   PrivateFolder folder_;
-  Descriptor requests_;
-  Descriptor answers_;
+  LineChannel messages_;
   Descriptor output_;
   Descriptor lifeline_;
   Descriptor step_;
   Descriptor stack_;
 
-  std::string unsent_;
-  size_t last_request_size_ = 0;
-  std::string received_;
   std::string output_tail_;
   off_t stack_start_ = 0;
 };
