@@ -29,6 +29,8 @@ int dispatch(const Arguments& arguments) {
       return merge_command(arguments);
     case Subcommand::compare:
       return compare_command(arguments);
+    case Subcommand::schema:
+      return schema_command(arguments);
     case Subcommand::record:
       return record_command(arguments);
   }

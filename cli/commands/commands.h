@@ -14,6 +14,7 @@ int baseline_command(const Arguments& arguments);
 int merge_command(const Arguments& arguments);
 int compare_command(const Arguments& arguments);
 int record_command(const Arguments& arguments);
+int schema_command(const Arguments& arguments);
 int list_command(const Arguments& arguments);
 int explain_command(const Arguments& arguments);
 

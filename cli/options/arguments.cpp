@@ -16,17 +16,12 @@
 namespace conform {
 namespace {
 
-/// In the order of Verb.
-std::vector<std::string> verb_names() {
-  return {"run", "list", "explain", "doctor", "report", "baseline", "merge", "compare", "record"};
-}
-
 using Reader = std::function<void(const std::string&)>;
 
 /// Adds flags to one subcommand, under one heading of its help.
 class Flags {
  public:
-  Flags(CLI::App& subcommand, std::string heading) : verb_(subcommand), heading_(std::move(heading)) {}
+  Flags(CLI::App& subcommand, std::string heading) : subcommand_(subcommand), heading_(std::move(heading)) {}
 
   /// A flag with one value. `read` gets each in the order given, so a scalar ends with the last.
   CLI::Option* value(const std::string& flag, const std::string& type, const std::string& help,
@@ -44,7 +39,11 @@ class Flags {
       }
       return true;
     };
-    return verb_.add_option(flag, read_all, help)->type_name(type)->expected(1)->take_all()->group(heading_);
+    return subcommand_.add_option(flag, read_all, help)
+        ->type_name(type)
+        ->expected(1)
+        ->take_all()
+        ->group(heading_);
   }
 
   CLI::Option* text(const std::string& flag, const std::string& type, const std::string& help,
@@ -59,11 +58,11 @@ class Flags {
   }
 
   CLI::Option* toggle(const std::string& flag, const std::string& help, bool& target) {
-    return verb_.add_flag(flag, target, help)->group(heading_);
+    return subcommand_.add_flag(flag, target, help)->group(heading_);
   }
 
  private:
-  CLI::App& verb_;
+  CLI::App& subcommand_;
   std::string heading_;
 };
 
@@ -160,7 +159,7 @@ void add_run_flags(CLI::App& subcommand, Arguments& arguments) {
   add_worker_flags(subcommand, arguments);
 }
 
-void add_report_verbs(CLI::App& app, Arguments& arguments) {
+void add_report_subcommands(CLI::App& app, Arguments& arguments) {
   const std::string run_help = "An output folder or its report.json";
   CLI::App& report = *app.add_subcommand("report", "Render the reports of a finished run again");
   report.add_option("RUN", arguments.subjects, run_help)->required()->expected(1);
@@ -181,7 +180,7 @@ void add_report_verbs(CLI::App& app, Arguments& arguments) {
   Flags(compare, "Output").text("--out", "DIR", "A folder for the comparison's files", arguments.out);
 }
 
-void add_verbs(CLI::App& app, Arguments& arguments) {
+void add_subcommands(CLI::App& app, Arguments& arguments) {
   add_run_flags(*app.add_subcommand("run", "Check a backend and write the reports (the default)"), arguments);
 
   CLI::App& list = *app.add_subcommand("list", "Print the cases that a run would cover");
@@ -203,7 +202,12 @@ void add_verbs(CLI::App& app, Arguments& arguments) {
   Flags(doctor, "Config")
       .text("--write-config", "FILE", "Draft a config from what was found", arguments.write_config);
 
-  add_report_verbs(app, arguments);
+  add_report_subcommands(app, arguments);
+
+  app.add_subcommand("schema", "Print the JSON schema of a kind of file")
+      ->add_option("KIND", arguments.subjects, "config, baseline, cases or report")
+      ->required()
+      ->expected(1);
 
   CLI::App& record = *app.add_subcommand(
       "record", "Run the Python program after -- on the CPU, and write its operator calls as cases");
@@ -219,15 +223,15 @@ std::vector<std::string> with_subcommand(std::vector<std::string> words) {
     throw InputError("no backend was named\nTry: openreg-conform --backend path/to/backend.so, or --help.");
   }
   const std::string first = words.front();
-  const std::vector<std::string> verbs = verb_names();
+  const std::vector<std::string>& known = names<Subcommand>();
   if (first == "-h" || first == "--help" || first == "--version") {
     return {first};
   }
   if (first.starts_with('-')) {
     words.insert(words.begin(), "run");
-  } else if (std::ranges::find(verbs, first) == verbs.end()) {
-    throw InputError("unknown command '" + first + "'" + suggestion(first, verbs) + "\nThe commands are " +
-                     join(verbs, ", ") + ". A backend is named with --backend.");
+  } else if (std::ranges::find(known, first) == known.end()) {
+    throw InputError("unknown command '" + first + "'" + suggestion(first, known) + "\nThe commands are " +
+                     join(known, ", ") + ". A backend is named with --backend.");
   }
   return words;
 }
@@ -259,7 +263,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   app.allow_extras();
   app.require_subcommand(0, 1);
   app.set_version_flag("--version", "openreg-conform " + tool_version());
-  add_verbs(app, arguments);
+  add_subcommands(app, arguments);
 
   std::vector<std::string> line = with_subcommand(arguments.words);
   if (const auto dashes = std::ranges::find(line, "--"); line.front() == "record" && dashes != line.end()) {
@@ -283,7 +287,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   if (const std::vector<std::string> extra = app.remaining(/*recurse=*/true); !extra.empty()) {
     refuse_extra(*app.get_subcommand(line.front()), extra.front());
   }
-  arguments.subcommand = static_cast<Subcommand>(parse_choice(line.front(), verb_names()));
+  arguments.subcommand = parse_enum<Subcommand>(line.front());
   for (const CLI::Option* option : app.get_subcommand(line.front())->get_options()) {
     if (option->count() > 0) {
       arguments.given.insert(option->get_name());

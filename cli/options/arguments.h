@@ -13,7 +13,17 @@
 
 namespace conform {
 
-enum class Subcommand { run, list, explain, doctor, report, baseline, merge, compare, record };
+enum class Subcommand { run, list, explain, doctor, report, baseline, merge, compare, record, schema };
+NLOHMANN_JSON_SERIALIZE_ENUM(Subcommand, {{Subcommand::run, "run"},
+                                          {Subcommand::list, "list"},
+                                          {Subcommand::explain, "explain"},
+                                          {Subcommand::doctor, "doctor"},
+                                          {Subcommand::report, "report"},
+                                          {Subcommand::baseline, "baseline"},
+                                          {Subcommand::merge, "merge"},
+                                          {Subcommand::compare, "compare"},
+                                          {Subcommand::record, "record"},
+                                          {Subcommand::schema, "schema"}})
 
 /// An entry of the config's "skip" or "timeouts".
 struct CaseRule {

@@ -89,12 +89,7 @@ class ConfigReader {
         folder_(absolute_path(arguments.config_path).parent_path()) {}
 
   void read() {
-    root_.require_format(
-        kConfigFormat,
-        {"backend",  "import_first", "init",        "name",    "devices", "python",       "no_python",
-         "no_fork",  "launcher",     "environment", "timeout", "cases",   "capabilities", "no_fallback",
-         "bounds",   "depth",        "with",        "seed",    "skip",    "timeouts",     "jobs",
-         "baseline", "require",      "strict",      "compiler"});
+    config_shape().check(root_);
     read_backend();
     read_workers();
     read_capabilities();
@@ -211,14 +206,13 @@ class ConfigReader {
     take("with", "--with", arguments_.selection.with, [](const JsonValue& value) {
       std::set<std::string> kinds;
       for (const JsonValue& kind : value.one_or_more()) {
-        kinds.insert(kind.word("opt-in", opt_ins()));
+        kinds.insert(kind.text());
       }
       return kinds;
     });
     take("seed", "--seed", arguments_.seed,
          [](const JsonValue& value) { return located(value, value.raw().dump(), parse_seed); });
     for (const JsonValue& entry : root_.items_at("skip")) {
-      entry.allow_keys({"cases", "reason"});
       const JsonValue reason = entry.at("reason");
       if (one_line(reason.text()).empty()) {
         reason.fail("must not be empty");
@@ -226,7 +220,6 @@ class ConfigReader {
       add_rules(entry, reason.text(), 0, arguments_.skips);
     }
     for (const JsonValue& entry : root_.items_at("timeouts")) {
-      entry.allow_keys({"cases", "seconds"});
       add_rules(entry, "", seconds_in(entry.at("seconds")), arguments_.timeouts);
     }
   }
@@ -264,6 +257,50 @@ class ConfigReader {
 };
 
 }  // namespace
+
+Shape config_shape() {
+  using namespace shape;
+  const Shape seconds = number().with({{"exclusiveMinimum", 0}});
+  const Shape not_negative = number().with({{"minimum", 0}});
+  const Key cases = required("cases", one_or_more(), "Ids, areas or globs.");
+  const Shape bound =
+      object({required("operators", one_or_more(), "Names or globs, as gelu or aten::add.Tensor."),
+              {"dtypes", list(text())},
+              {"relative", not_negative},
+              {"absolute", not_negative},
+              required("reason", text())});
+  return file(
+      "openreg-conform config",
+      "The file of --config. It may have comments. Flags override it, and its paths are relative to it.",
+      kConfigFormat,
+      {{"backend", one_or_more(), "As --backend: libraries, modules, auto or reference."},
+       {"import_first", one_or_more(), "Modules to import before PyTorch."},
+       {"init", text(), "module:function, or a C function, to call after loading."},
+       {"name", text().with({{"pattern", "^[A-Za-z_]+$"}})},
+       {"compiler", text(), "The name of the vendor's own torch.compile backend."},
+       {"devices", list(integer().with({{"minimum", 0}, {"maximum", 127}})).with({{"minItems", 1}})},
+       {"python", text()},
+       {"no_python", boolean()},
+       {"no_fork", boolean()},
+       {"launcher", text()},
+       {"environment", map(either(text_or_empty(), &JsonValue::is_integer, integer()))},
+       {"timeout", seconds},
+       {"cases", one_or_more(), "Folders of your own cases."},
+       {"capabilities", map(boolean()),
+        "true: the gate fails without it. false: it is not checked, and counts as absent."},
+       {"no_fallback", boolean()},
+       {"bounds", list(bound), "Looser bounds for operators. What passes only under one is waived."},
+       {"depth", choice<Depth>("depth")},
+       {"with", one_or_more(word("opt-in", opt_ins()))},
+       {"seed", anything().with({{"type", "integer"}, {"minimum", 0}})},
+       {"skip", list(object({cases, required("reason", text())})),
+        "Cases that must not run. The reports show the reason."},
+       {"timeouts", list(object({cases, required("seconds", seconds)})), "Other deadlines for some cases."},
+       {"jobs", integer().with({{"minimum", 1}, {"maximum", 256}})},
+       {"baseline", text()},
+       {"require", choice<Profile>("profile")},
+       {"strict", boolean()}});
+}
 
 void read_config(Arguments& arguments) { ConfigReader(arguments).read(); }
 

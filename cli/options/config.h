@@ -1,11 +1,14 @@
 #pragma once
 
 #include "cli/options/arguments.h"
+#include "harness/base/json_shape.h"
 
-/// The file of --config; schemas/config.schema.json describes it. Both throw InputError with the position.
+/// The file of --config. The functions throw InputError with the position.
 namespace conform {
 
 inline constexpr int kConfigFormat = 1;
+
+Shape config_shape();
 
 /// Fills in what the flags left open. Every key is checked, also one that a flag overrides.
 void read_config(Arguments& arguments);

@@ -294,17 +294,6 @@ std::vector<JsonValue> JsonValue::items() const {
 
 std::vector<JsonValue> JsonValue::one_or_more() const { return is_string() ? std::vector{*this} : items(); }
 
-void JsonValue::require_format(int64_t format, std::vector<std::string> keys) const {
-  // Before the keys: a newer format is the likely cause of an unknown one.
-  if (const std::optional<JsonValue> found = find("format"); found && found->integer() != format) {
-    found->fail("this version reads format " + std::to_string(format) + ", not " +
-                std::to_string(found->integer()));
-  }
-  keys.insert(keys.begin(), {"$schema", "format"});
-  allow_keys(keys);
-  at("format");
-}
-
 std::vector<JsonValue> JsonValue::members() const {
   expect(is_object(), "an object");
   return children();

@@ -52,8 +52,6 @@ class JsonValue {
   std::vector<JsonValue> members() const;
   /// The key that this value has in its object.
   const std::string& key() const;
-  /// Refuses a `format` other than this one, and every key but `keys`, `format` and `$schema`.
-  void require_format(int64_t format, std::vector<std::string> keys) const;
   /// Refuses every other key. Call it first, so that a misspelt key is not reported as a missing one.
   void allow_keys(const std::vector<std::string>& keys) const;
   std::optional<JsonValue> find(std::string_view key) const;

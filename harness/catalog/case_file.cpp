@@ -6,6 +6,8 @@
 #include "harness/base/version.h"
 #include "harness/catalog/areas.h"
 #include "harness/catalog/matrix.h"
+#include "harness/catalog/operators/entry.h"
+#include "harness/catalog/operators/policy.h"
 
 namespace conform {
 namespace {
@@ -76,14 +78,9 @@ void read_conditions(const JsonValue& source, Case& shared) {
   if (const auto depth = source.find("depth")) {
     shared.depth = depth->choice<Depth>("depth");
   }
-  if (const auto with = source.find("with")) {
-    shared.opt_in = with->word("opt-in", opt_ins());
-  }
-  if (const auto about = source.find("about")) {
-    shared.about = about->word("subject", {"name", "module", "lazy_init"});
-  }
+  shared.opt_in = optional_text(source, "with");
+  shared.about = optional_text(source, "about");
   if (const auto range = source.find("torch")) {
-    range->allow_keys({"since", "before"});
     shared.torch_since = read_version(*range, "since");
     shared.torch_before = read_version(*range, "before");
     if (!shared.torch_before.empty() &&
@@ -119,7 +116,6 @@ void read_worker(const JsonValue& source, Case& shared) {
 std::string read_capability(const JsonValue& provides, const nlohmann::json& parameters) {
   std::string name;
   if (provides.is_object()) {
-    provides.allow_keys({"parameter"});
     std::vector<std::string> keys;
     for (const auto& parameter : parameters.items()) {
       keys.push_back(parameter.key());
@@ -169,12 +165,49 @@ ProbeName KnownProbes::python(const JsonValue& name, const std::filesystem::path
   return {parts[1], file};
 }
 
-void check_case_file(const JsonValue& root) {
-  root.require_format(kCaseFormat, {"requirements", "cases", "operators", "policies"});
+Shape case_file_shape() {
+  using namespace shape;
+  const Shape slug = text().with({{"pattern", "^[a-z0-9_]+(-[a-z0-9_]+)*$"}});
+  const Shape requirement =
+      object({required("slug", slug),
+              required("level", choice<Level>("level")),
+              {"profile", choice<Profile>("profile"), "The smallest that includes it."},
+              required("statement", text(), "What must hold."),
+              {"why", text(), "What goes wrong for users otherwise."},
+              required("symbol", text(), "The PyTorch symbol behind it."),
+              required("advice", text(), "The usual cause and fix."),
+              {"reference", text(), "The file under reference_backend/ that shows it."}});
+  const Shape declaration =
+      object({required("id", text().with({{"pattern", R"(^\w+(\.[\w-]+)+$)"}})),
+              required("requirement", slug),
+              {"probe", text(), "The name of a C++ probe."},
+              {"python", text(), "file.function, in file.py beside this file."},
+              {"parameters", map(anything()), "Fixed values for the probe."},
+              {"matrix", map(list(anything())), "One case for each combination."},
+              {"exclude", list(map(anything())), "Combinations to leave out."},
+              {"needs", list(text()), "Capabilities, and cases that must pass first."},
+              {"uses", list(text()), "Capabilities that the probe can do without."},
+              {"provides", either(text(), &JsonValue::is_object, object({required("parameter", text())}))},
+              {"worker", choice<WorkerKind>("worker")},
+              {"judges_exit", boolean()},
+              {"about", word("subject", {"name", "module", "lazy_init"})},
+              {"torch", object({{"since", text()}, {"before", text()}})},
+              {"depth", choice<Depth>("depth")},
+              {"with", word("opt-in", opt_ins())},
+              {"timeout_scale", number().with({{"exclusiveMinimum", 0}, {"maximum", kMaxTimeoutScale}})},
+              {"alone", boolean()},
+              {"for_operators", word("kind of operator", {"aten", "vendor"})}});
+  return file("openreg-conform case file",
+              "Requirements and the cases that check them. The harness also checks that names resolve.",
+              kCaseFormat,
+              {{"requirements", list(requirement)},
+               {"cases", list(declaration)},
+               {"operators", list(operator_entry_shape())},
+               {"policies", list(policy_shape())}})
+      .with({{"$defs", {{"argument", argument_schema()}}}});
 }
 
 Requirement read_requirement(const JsonValue& source) {
-  source.allow_keys({"slug", "level", "profile", "statement", "why", "symbol", "advice", "reference"});
   Requirement requirement;
   requirement.slug = source.at("slug").text();
   if (!is_slug(requirement.slug)) {
@@ -194,9 +227,6 @@ Requirement read_requirement(const JsonValue& source) {
 
 Declaration read_declaration(const JsonValue& source, const std::filesystem::path& folder,
                              KnownProbes& probes) {
-  source.allow_keys({"id", "requirement", "probe", "python", "parameters", "matrix", "exclude", "needs",
-                     "uses", "provides", "worker", "judges_exit", "about", "torch", "depth", "with",
-                     "timeout_scale", "alone", "for_operators"});
   Case shared;
   shared.id = read_id(source.at("id"));
   shared.area = shared.id.substr(0, shared.id.find('.'));
@@ -205,7 +235,7 @@ Declaration read_declaration(const JsonValue& source, const std::filesystem::pat
   read_conditions(source, shared);
   read_worker(source, shared);
   if (const auto operators = source.find("for_operators")) {
-    shared.for_operators = operators->word("kind of operator", {"aten", "vendor"});
+    shared.for_operators = operators->text();
     if (source.find("matrix") || source.find("provides")) {
       operators->fail("excludes 'matrix' and 'provides'");
     }

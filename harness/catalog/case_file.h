@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/base/json_input.h"
+#include "harness/base/json_shape.h"
 #include "harness/catalog/catalog.h"
 
 namespace conform {
@@ -34,8 +34,8 @@ class KnownProbes {
   std::map<std::filesystem::path, std::set<std::string>> python_functions_;
 };
 
-/// Checks the format and the keys at the top of a case file.
-void check_case_file(const JsonValue& root);
+/// The functions below take parts of a file that has this shape.
+Shape case_file_shape();
 
 /// The requirement has no area yet.
 Requirement read_requirement(const JsonValue& source);

@@ -55,7 +55,7 @@ class CatalogBuilder {
       return;
     }
     const JsonValue root = files_.emplace_back(path).root();
-    check_case_file(root);
+    shape_.check(root);
     for (const JsonValue& source : root.items_at("requirements")) {
       add_requirement(source);
     }
@@ -202,6 +202,7 @@ class CatalogBuilder {
         [&](const std::string& sample_set) { return !settings.samples.by_name.contains(sample_set); });
   }
 
+  Shape shape_ = case_file_shape();
   KnownProbes probes_;
   std::set<fs::path> paths_;
   std::vector<JsonFile> files_;

@@ -42,13 +42,12 @@ std::string free_text(const JsonValue& entry, const char* key) {
 
 void read_entries(const JsonValue& root, bool flaky, BaselineFile& file) {
   for (const JsonValue& source : root.items_at(flaky ? "flaky" : "failures")) {
-    source.allow_keys({"cases", "outcome", "depth", "reason", "link"});
     BaselineEntry entry{.outcome = usual_outcome(flaky),
                         .flaky = flaky,
                         .depth = file.baseline.depth,
                         .note = {free_text(source, "reason"), free_text(source, "link")}};
     if (const std::optional<JsonValue> outcome = source.find("outcome")) {
-      entry.outcome = *parse_name<Outcome>(outcome->word("outcome", {"fail", "crash", "timeout"}));
+      entry.outcome = outcome->choice<Outcome>("outcome");
     }
     if (const std::optional<JsonValue> depth = source.find("depth")) {
       entry.depth = depth->choice<Depth>("depth");
@@ -72,7 +71,6 @@ void refuse_repeats(const BaselineFile& file) {
 }
 
 void read_operators(const JsonValue& group, Baseline& baseline) {
-  group.allow_keys({"route", "dtypes", "names"});
   const std::optional<JsonValue> stated = group.find("route");
   const Route route = stated ? stated->choice<Route>("route") : Route::none;
   Words kinds;
@@ -150,9 +148,30 @@ std::string operators_text(const Baseline& baseline) {
 
 }  // namespace
 
+Shape baseline_shape() {
+  using namespace shape;
+  const Key depth{"depth", choice<Depth>("depth"), "At a lesser one an operator case may pass."};
+  const Shape entries =
+      list(object({required("cases", one_or_more(), "Ids, areas or globs."),
+                   {"outcome", word("outcome", {"fail", "crash", "timeout"}), "The worst that is expected."},
+                   depth,
+                   {"reason", text_or_empty()},
+                   {"link", text_or_empty()}}));
+  const Shape operators = list(object({{"route", choice<Route>("route")},
+                                       required("dtypes", one_or_more()),
+                                       required("names", one_or_more(), "As add.Tensor or vendor::fused.")}));
+  return file("openreg-conform baseline",
+              "The file of --baseline. `openreg-conform baseline` writes and updates it.", kBaselineFormat,
+              {depth,
+               {"failures", entries, "Cases that must fail."},
+               {"flaky", entries, "Cases that may pass or fail."},
+               {"capabilities", list(text()), "Those that must stay present."},
+               {"operators", operators, "Those that must stay supported."}});
+}
+
 BaselineFile::BaselineFile(JsonFile file) : source(std::move(file)) {
   const JsonValue root = source.root();
-  root.require_format(kBaselineFormat, {"depth", "failures", "flaky", "capabilities", "operators"});
+  baseline_shape().check(root);
   if (const std::optional<JsonValue> depth = root.find("depth")) {
     baseline.depth = depth->choice<Depth>("depth");
   }

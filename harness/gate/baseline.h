@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/base/json_input.h"
+#include "harness/base/json_shape.h"
 #include "harness/results/run.h"
 
 /// What a backend is known to do, kept in the vendor's repository. docs/ci.md describes the file.
@@ -32,6 +32,8 @@ struct Baseline {
 
   bool operator==(const Baseline&) const = default;
 };
+
+Shape baseline_shape();
 
 /// A baseline with the file that it came from, which can name the place of an entry.
 struct BaselineFile {

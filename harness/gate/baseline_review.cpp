@@ -46,7 +46,7 @@ void BaselineReviewer::review(Result& result, BaselineReview& review) const {
   const std::optional<size_t> number = index_.narrowest(result.id);
   const BaselineEntry* entry = number ? &baseline_.entries[*number] : nullptr;
   result.expected = entry != nullptr && is_fault(result.outcome) && !is_worse(result.outcome, entry->outcome);
-  std::optional<BaselineReview::BaselineChange> change = change_of(result, entry, review);
+  std::optional<BaselineChange> change = change_of(result, entry, review);
   if (entry != nullptr && entry->note != Note() && (change || result.expected)) {
     review.notes[result.id] = entry->note;
   }
@@ -55,9 +55,8 @@ void BaselineReviewer::review(Result& result, BaselineReview& review) const {
   }
 }
 
-std::optional<BaselineReview::BaselineChange> BaselineReviewer::change_of(
-    const Result& result, const BaselineEntry* entry, const BaselineReview& review) const {
-  using BaselineChange = BaselineReview::BaselineChange;
+std::optional<BaselineChange> BaselineReviewer::change_of(const Result& result, const BaselineEntry* entry,
+                                                          const BaselineReview& review) const {
   if (is_fault(result.outcome) && !result.expected) {
     return entry == nullptr ? BaselineChange{Change::new_failure, "the baseline does not list it"}
                             : BaselineChange{Change::worse, "the baseline expects a failure, not a " +

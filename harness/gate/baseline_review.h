@@ -21,8 +21,8 @@ class BaselineReviewer {
   void review(Result& result, BaselineReview& review) const;
 
  private:
-  std::optional<BaselineReview::BaselineChange> change_of(const Result& result, const BaselineEntry* entry,
-                                                          const BaselineReview& review) const;
+  std::optional<BaselineChange> change_of(const Result& result, const BaselineEntry* entry,
+                                          const BaselineReview& review) const;
 
   const Baseline& baseline_;
   Depth operator_depth_;

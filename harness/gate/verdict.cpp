@@ -23,7 +23,7 @@ bool gates_by_level(const Run& run, const Result& result) {
 }
 
 bool is_change(const Run& run, Change change, const Result& result) {
-  const BaselineReview::BaselineChange* found = run.change_of(result);
+  const BaselineChange* found = run.change_of(result);
   return found != nullptr && found->change == change;
 }
 

@@ -127,6 +127,7 @@ class WorkloadCase : public OperatorCase {
     if (variant && probe_.has("autograd")) {
       turn_to(record, "gradient_position");
       in_backward_of_ = &record;
+      facts_.backward = true;
       note(record, attempt(*variant), variant->dress(variant->call).value());
     } else if (variant) {
       facts_.missing["autograd"] += uses_of(record);
@@ -180,6 +181,7 @@ class WorkloadCase : public OperatorCase {
 
   Result summary() {
     facts_.position = 0;
+    facts_.backward = false;
     facts_.module = facts_.source = "";
     if (!facts_.missing.empty()) {
       std::vector<std::string> names;

@@ -49,6 +49,7 @@ void take_workload(const WorkloadFacts& claimed, WorkloadFacts& facts) {
     facts.missing[one_line(name)] = std::clamp<int64_t>(uses, 0, facts.uses);
   }
   facts.position = claimed.position;
+  facts.backward = claimed.backward;
   facts.module = one_line(claimed.module);
   facts.source = one_line(claimed.source);
 }

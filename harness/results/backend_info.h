@@ -25,9 +25,11 @@ struct BackendInfo {
   std::string fingerprint;         ///< Of the files that loading it brought into the process.
 };
 
-void to_json(nlohmann::json& json, const RuntimeInfo& host);
-void from_json(const nlohmann::json& json, RuntimeInfo& host);
-void to_json(nlohmann::json& json, const BackendInfo& backend);
-void from_json(const nlohmann::json& json, BackendInfo& backend);
+void to_json(nlohmann::json& json, const RuntimeInfo& self);
+void from_json(const nlohmann::json& json, RuntimeInfo& self);
+nlohmann::json json_schema(const RuntimeInfo& self);
+void to_json(nlohmann::json& json, const BackendInfo& self);
+void from_json(const nlohmann::json& json, BackendInfo& self);
+nlohmann::json json_schema(const BackendInfo& self);
 
 }  // namespace conform

@@ -87,6 +87,7 @@ struct WorkloadFacts {
   int64_t position = 0;  ///< Its place in the order in which the program's calls would go wrong.
   std::string module;    ///< As "encoder.0.attention (MultiheadAttention)". May be empty.
   std::string source;    ///< As "train.py:42". May be empty.
+  bool backward = false;
 
   bool operator==(const WorkloadFacts&) const = default;
 };
@@ -136,13 +137,14 @@ struct Result {
 };
 
 /// Empty fields are left out.
-void to_json(nlohmann::json& json, const Evidence& evidence);
-void from_json(const nlohmann::json& json, Evidence& evidence);
+void to_json(nlohmann::json& json, const Evidence& self);
+void from_json(const nlohmann::json& json, Evidence& self);
+nlohmann::json json_schema(const Evidence& self);
 
 /// The JSON of the journal, the worker's answers and, with the requirement's level added, report.json.
 /// Reading accepts missing optional keys, and throws InputError or a JSON exception for wrong ones.
-/// Writing replaces invalid UTF-8, so the value can always be dumped.
-void to_json(nlohmann::json& json, const Result& result);
-void from_json(const nlohmann::json& json, Result& result);
+void to_json(nlohmann::json& json, const Result& self);
+void from_json(const nlohmann::json& json, Result& self);
+nlohmann::json json_schema(const Result& self);
 
 }  // namespace conform

@@ -7,7 +7,7 @@ Level Run::level_of(const Result& result) const {
   return found == requirements.end() ? Level::must : found->second.level;
 }
 
-const BaselineReview::BaselineChange* Run::change_of(const Result& result) const {
+const BaselineChange* Run::change_of(const Result& result) const {
   if (!baseline) {
     return nullptr;
   }

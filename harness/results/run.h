@@ -41,13 +41,13 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Change, {{Change::new_failure, "new_failure"},
                                       {Change::lost, "lost"},
                                       {Change::fell_back, "fell_back"}})
 
+struct BaselineChange {
+  Change change = Change::new_failure;
+  std::string message;
+};
+
 /// A run as held against its baseline.
 struct BaselineReview {
-  struct BaselineChange {
-    Change change = Change::new_failure;
-    std::string message;
-  };
-
   std::string file;
   std::string fingerprint;
   std::map<std::string, BaselineChange, std::less<>> changes;  ///< By case.
@@ -119,7 +119,7 @@ struct Run {
   /// The level of a result's requirement; `must` for one that is not listed.
   Level level_of(const Result& result) const;
   /// Null for a result that is as the baseline says, and when there is no baseline.
-  const BaselineReview::BaselineChange* change_of(const Result& result) const;
+  const BaselineChange* change_of(const Result& result) const;
 };
 
 inline constexpr int kReportFormat = 1;
@@ -128,6 +128,8 @@ inline constexpr int kReportFormat = 1;
 std::string serialize_run(const Run& run);
 /// The same, in pieces.
 void serialize_run(const Run& run, const std::function<void(std::string_view)>& write);
+
+nlohmann::json report_schema();
 
 /// Reads a report.json, or the one in a folder. Throws InputError for a damaged file or a newer format.
 Run read_run(const std::filesystem::path& path);

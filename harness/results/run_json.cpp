@@ -4,213 +4,169 @@
 #include <utility>
 
 #include "harness/base/json_fields.h"
-#include "harness/base/json_input.h"
-#include "harness/base/text.h"
+#include "harness/base/json_shape.h"
 #include "harness/results/run.h"
 #include "harness/results/workloads.h"
 
 namespace conform {
+
+// The parts of the file that Run holds in another shape, or not at all.
+
+struct ShardRecord {
+  uint64_t number = 1;
+  uint64_t count = 1;
+  std::vector<size_t> positions;
+};
+
+struct MissingRecord {
+  std::string name;
+  int64_t uses = 0;
+};
+
+struct WorkloadRecord {
+  WorkloadSummary summary;
+  std::string verdict;
+  std::vector<MissingRecord> missing;
+  std::optional<std::string> first_wrong;
+};
+
+struct RunRecords {
+  int format = kReportFormat;
+  std::optional<ShardRecord> shard;
+  std::vector<WorkloadRecord> workloads;
+};
+
+CONFORM_JSON_FIELDS(ShardRecord) {
+  fields.required("number", self.number);
+  fields.required("count", self.count);
+  fields.required("positions", self.positions, "Where each result stands in the plan of all shards.");
+}
+
+CONFORM_JSON_FIELDS(MissingRecord) {
+  fields.required("operator", self.name);
+  fields.required("uses", self.uses);
+}
+
+CONFORM_JSON_FIELDS(WorkloadRecord) {
+  fields.required("name", self.summary.name);
+  fields.required("verdict", self.verdict, "runs, wrong, cannot run or unknown.");
+  fields.required("uses", self.summary.uses);
+  fields.required("checked", self.summary.checked);
+  fields.required("fell_back", self.summary.fell_back);
+  fields.required("missing", self.missing);
+  fields.required("first_wrong", self.first_wrong, "The id of its case.");
+}
+
+CONFORM_JSON_FIELDS(Requirement) {
+  fields.required("slug", self.slug);
+  fields.required("area", self.area);
+  fields.required("level", self.level);
+  fields.required("profile", self.profile);
+  fields.required("statement", self.statement);
+  fields.optional("why", self.why);
+  fields.optional("symbol", self.symbol);
+  fields.optional("advice", self.advice);
+  fields.optional("reference", self.reference);
+}
+
+CONFORM_JSON_FIELDS(Selection) {
+  fields.required("depth", self.depth);
+  fields.required("only", self.only);
+  fields.required("skip", self.skip);
+  fields.required("with", self.with);
+  fields.optional("absent", self.absent, "Capabilities that the config declares absent.");
+}
+
+CONFORM_JSON_FIELDS(GatePolicy) {
+  fields.required("strict", self.strict);
+  fields.required("require", self.require);
+  fields.optional("declared", self.declared, "Capabilities that the config declares present.");
+}
+
+CONFORM_JSON_FIELDS(BaselineChange) {
+  fields.required("change", self.change);
+  fields.required("message", self.message);
+}
+
+CONFORM_JSON_FIELDS(Note) {
+  fields.required("reason", self.reason);
+  fields.required("link", self.link);
+}
+
+CONFORM_JSON_FIELDS(BaselineReview) {
+  fields.required("file", self.file);
+  fields.required("fingerprint", self.fingerprint);
+  fields.required("changes", self.changes, "By case. All but fell_back fail the gate.");
+  fields.required("remarks", self.notes, "By case: the reason and link of its entry. Untrusted text.");
+  fields.required("unmatched", self.unmatched, "The patterns that match no case, each with a message.");
+}
+
+CONFORM_JSON_FIELDS(LoadFailure) {
+  fields.required("cause", self.cause);
+  fields.required("next_step", self.next_step);
+  fields.required("evidence", self.evidence);
+}
+
+CONFORM_JSON_FIELDS(Verdict) {
+  fields.required("gate", self.gate);
+  fields.required("reasons", self.reasons, "Why the gate did not pass.");
+  fields.required("profiles", self.profiles);
+  fields.required("profile_gaps", self.profile_gaps, "Why each unmet profile is not met.");
+  fields.required("gating_warnings", self.gating_warnings,
+                  "Failed should cases that gate because they block a must case.");
+}
+
 namespace {
 
 using Json = nlohmann::json;
-using json_fields::named;
-using json_fields::read;
-using json_fields::read_optional;
 
-Json requirement_json(const Requirement& requirement) {
-  return {{"slug", requirement.slug},
-          {"area", requirement.area},
-          {"level", name_of(requirement.level)},
-          {"profile", name_of(requirement.profile)},
-          {"statement", requirement.statement},
-          {"why", requirement.why},
-          {"symbol", requirement.symbol},
-          {"advice", requirement.advice},
-          {"reference", requirement.reference}};
+/// All but the two long lists, which are written and read item by item.
+void header_fields(auto& self, RunRecords& records, auto fields) {
+  fields.required("format", records.format);
+  fields.required("tool_version", self.tool_version);
+  fields.required("command", self.command, "As a shell would take it.");
+  fields.required("started", self.started, "ISO 8601, UTC.");
+  fields.required("seconds", self.seconds);
+  fields.required("seed", self.seed);
+  fields.required("backend", self.backend);
+  fields.required("host", self.host);
+  fields.required("selection", self.selection);
+  fields.required("policy", self.policy);
+  fields.optional("plan", self.plan, "A fingerprint of the cases and settings. Shards share it.");
+  fields.optional("shard", records.shard);
+  fields.optional("resumed", self.resumed, "How many results came from an earlier try.");
+  fields.optional("baseline", self.baseline);
+  fields.required("ending", self.ending);
+  fields.required("ending_message", self.ending_message);
+  fields.required("signal", self.signal, "What interrupted the run, or 0.");
+  fields.required("load_failure", self.load_failure);
+  fields.required("verdict", self.verdict);
+  fields.required("capabilities", self.capabilities,
+                  "Each capability of the catalog, and the id of the case that detects it.");
+  fields.optional("unreached", self.unreached,
+                  "The ATen overloads that need a backend kernel and that no call reached. Null when no "
+                  "operator case ran.");
+  fields.optional("workloads", records.workloads,
+                  "What the results show of each recorded program. Uses count its calls, repeats included.");
+  fields.optional("script_opening", self.script_opening,
+                  "The Python that each result's script needs before it.");
 }
 
-Requirement read_requirement(const Json& json) {
-  Requirement requirement;
-  read(json, "slug", requirement.slug);
-  read(json, "area", requirement.area);
-  read(json, "level", requirement.level);
-  read(json, "profile", requirement.profile);
-  read(json, "statement", requirement.statement);
-  read_optional(json, "why", requirement.why);
-  read_optional(json, "symbol", requirement.symbol);
-  read_optional(json, "advice", requirement.advice);
-  read_optional(json, "reference", requirement.reference);
-  return requirement;
-}
-
-template <typename Value>
-Json by_profile(const std::map<Profile, Value>& values) {
-  Json json = Json::object();
-  for (const auto& [profile, value] : values) {
-    json[name_of(profile)] = value;
+RunRecords records_of(const Run& run) {
+  RunRecords records;
+  if (const std::optional<Shard>& shard = run.selection.shard) {
+    records.shard = {shard->number, shard->count, run.positions};
   }
-  return json;
-}
-
-template <typename Value>
-void read_by_profile(const Json& json, const char* key, std::map<Profile, Value>& values) {
-  std::map<std::string, Value> by_name;
-  read(json, key, by_name);
-  for (const auto& [name, value] : by_name) {
-    values[named<Profile>(name, "profile")] = value;
-  }
-}
-
-Json review_json(const BaselineReview& review) {
-  Json json = {{"file", review.file},
-               {"fingerprint", review.fingerprint},
-               {"changes", Json::object()},
-               {"remarks", Json::object()},
-               {"unmatched", review.unmatched}};
-  for (const auto& [id, change] : review.changes) {
-    json["changes"][id] = {{"change", name_of(change.change)}, {"message", change.message}};
-  }
-  for (const auto& [id, note] : review.notes) {
-    json["remarks"][id] = {{"reason", note.reason}, {"link", note.link}};
-  }
-  return json;
-}
-
-BaselineReview read_review(const Json& json) {
-  BaselineReview review;
-  read(json, "file", review.file);
-  read(json, "fingerprint", review.fingerprint);
-  read(json, "unmatched", review.unmatched);
-  for (const auto& [id, entry] : json.at("changes").items()) {
-    read(entry, "change", review.changes[id].change);
-    read(entry, "message", review.changes[id].message);
-  }
-  for (const auto& [id, entry] : json.at("remarks").items()) {
-    read(entry, "reason", review.notes[id].reason);
-    read(entry, "link", review.notes[id].link);
-  }
-  return review;
-}
-
-Json workloads_json(const Run& run) {
-  Json list = Json::array();
   for (const WorkloadSummary& summary : summarize_workloads(run)) {
-    Json missing = Json::array();
+    WorkloadRecord& record = records.workloads.emplace_back(WorkloadRecord{summary, summary.verdict()});
     for (const auto& [name, uses] : summary.missing) {
-      missing.push_back({{"operator", name}, {"uses", uses}});
+      record.missing.push_back({name, uses});
     }
-    list.push_back(
-        {{"name", summary.name},
-         {"verdict", summary.verdict()},
-         {"uses", summary.uses},
-         {"checked", summary.checked},
-         {"fell_back", summary.fell_back},
-         {"missing", missing},
-         {"first_wrong", summary.first_wrong == nullptr ? Json() : Json(summary.first_wrong->id)}});
+    if (summary.first_wrong != nullptr) {
+      record.first_wrong = summary.first_wrong->id;
+    }
   }
-  return list;
-}
-
-Json shard_json(const Run& run) {
-  const std::optional<Shard>& shard = run.selection.shard;
-  return shard ? Json{{"number", shard->number}, {"count", shard->count}, {"positions", run.positions}}
-               : Json();
-}
-
-void read_shard(const Json& json, Run& run) {
-  Shard& shard = run.selection.shard.emplace();
-  read(json, "number", shard.number);
-  read(json, "count", shard.count);
-  read(json, "positions", run.positions);
-  if (shard.number < 1 || shard.number > shard.count || run.positions.size() != run.results.size()) {
-    throw InputError("'shard' does not fit the results");
-  }
-}
-
-std::vector<std::pair<std::string, Json>> header_of(const Run& run) {
-  const Verdict& verdict = run.verdict;
-  const Selection& selection = run.selection;
-  Json load_failure;
-  if (run.load_failure) {
-    load_failure = {{"cause", run.load_failure->cause},
-                    {"next_step", run.load_failure->next_step},
-                    {"evidence", run.load_failure->evidence}};
-  }
-  return {
-      {"format", kReportFormat},
-      {"tool_version", run.tool_version},
-      {"command", run.command},
-      {"started", run.started},
-      {"seconds", json_fields::rounded_seconds(run.seconds)},
-      {"seed", run.seed},
-      {"backend", run.backend},
-      {"host", run.host},
-      {"selection", Json{{"depth", name_of(selection.depth)},
-                         {"only", selection.only},
-                         {"skip", selection.skip},
-                         {"with", selection.with},
-                         {"absent", selection.absent}}},
-      {"policy", Json{{"strict", run.policy.strict},
-                      {"declared", run.policy.declared},
-                      {"require", run.policy.require ? Json(name_of(*run.policy.require)) : Json()}}},
-      {"plan", run.plan},
-      {"shard", shard_json(run)},
-      {"resumed", run.resumed},
-      {"baseline", run.baseline ? review_json(*run.baseline) : Json()},
-      {"ending", name_of(run.ending)},
-      {"ending_message", run.ending_message},
-      {"signal", run.signal},
-      {"load_failure", load_failure},
-      {"verdict", Json{{"gate", name_of(verdict.gate)},
-                       {"reasons", verdict.reasons},
-                       {"profiles", by_profile(verdict.profiles)},
-                       {"profile_gaps", by_profile(verdict.profile_gaps)},
-                       {"gating_warnings", verdict.gating_warnings}}},
-      {"capabilities", run.capabilities},
-      {"unreached", run.unreached ? Json(*run.unreached) : Json()},
-      {"workloads", workloads_json(run)},
-      {"script_opening", run.script_opening},
-  };
-}
-
-Json part(const Json& json, const char* key) {
-  Json value;
-  read(json, key, value);
-  return value;
-}
-
-void read_options(const Json& json, Run& run) {
-  const Json selection = part(json, "selection");
-  read(selection, "depth", run.selection.depth);
-  read(selection, "only", run.selection.only);
-  read(selection, "skip", run.selection.skip);
-  read(selection, "with", run.selection.with);
-  read_optional(selection, "absent", run.selection.absent);
-  const Json policy = part(json, "policy");
-  read_optional(policy, "declared", run.policy.declared);
-  read(policy, "strict", run.policy.strict);
-  if (!part(policy, "require").is_null()) {
-    read(policy, "require", run.policy.require.emplace());
-  }
-  read(json, "seed", run.seed);
-}
-
-void read_ending(const Json& json, Run& run) {
-  read(json, "ending", run.ending);
-  read(json, "ending_message", run.ending_message);
-  read(json, "signal", run.signal);
-  if (const Json failure = part(json, "load_failure"); !failure.is_null()) {
-    LoadFailure& target = run.load_failure.emplace();
-    read(failure, "cause", target.cause);
-    read(failure, "next_step", target.next_step);
-    read(failure, "evidence", target.evidence);
-  }
-  const Json verdict = part(json, "verdict");
-  read(verdict, "gate", run.verdict.gate);
-  read(verdict, "reasons", run.verdict.reasons);
-  read(verdict, "gating_warnings", run.verdict.gating_warnings);
-  read_by_profile(verdict, "profiles", run.verdict.profiles);
-  read_by_profile(verdict, "profile_gaps", run.verdict.profile_gaps);
+  return records;
 }
 
 void check_format(const Json& format) {
@@ -246,33 +202,26 @@ Json parse_taking_results(std::istream& input, std::vector<Result>& results) {
 Run parse_run(std::istream& input) {
   Run run;
   const Json json = parse_taking_results(input, run.results);
-  check_format(part(json, "format"));
-  if (part(json, "results") != Json::array()) {
+  Json format;
+  Json other_results;
+  json_fields::read(json, "format", format);
+  check_format(format);
+  json_fields::read(json, "results", other_results);
+  if (other_results != Json::array()) {
     throw InputError("'results' is not a list of objects");
   }
-  read(json, "tool_version", run.tool_version);
-  read(json, "command", run.command);
-  read(json, "started", run.started);
-  read(json, "seconds", run.seconds);
-  read(json, "backend", run.backend);
-  read(json, "host", run.host);
-  read(json, "capabilities", run.capabilities);
-  read_optional(json, "script_opening", run.script_opening);
-  if (!json.value("unreached", Json()).is_null()) {
-    read(json, "unreached", run.unreached.emplace());
+  RunRecords records;
+  header_fields(run, records, json_fields::reader(json));
+  if (const std::optional<ShardRecord>& shard = records.shard) {
+    if (shard->number < 1 || shard->number > shard->count || shard->positions.size() != run.results.size()) {
+      throw InputError("'shard' does not fit the results");
+    }
+    run.selection.shard = {shard->number, shard->count};
+    run.positions = shard->positions;
   }
-  read_optional(json, "plan", run.plan);
-  read_optional(json, "resumed", run.resumed);
-  if (!json.value("shard", Json()).is_null()) {
-    read_shard(json["shard"], run);
-  }
-  if (const Json review = json.value("baseline", Json()); !review.is_null()) {
-    run.baseline = read_review(review);
-  }
-  read_options(json, run);
-  read_ending(json, run);
-  for (const Json& entry : part(json, "requirements")) {
-    const Requirement requirement = read_requirement(entry);
+  std::vector<Requirement> requirements;
+  json_fields::read(json, "requirements", requirements);
+  for (const Requirement& requirement : requirements) {
     run.requirements.emplace(requirement.slug, requirement);
   }
   return run;
@@ -282,9 +231,10 @@ Run parse_run(std::istream& input) {
 
 void serialize_run(const Run& run, const std::function<void(std::string_view)>& write) {
   write("{\n");
-  for (const auto& [key, value] : header_of(run)) {
-    write("  \"" + key + "\": " + dump_json(value) + ",\n");
-  }
+  RunRecords records = records_of(run);
+  header_fields(run, records, json_fields::writer([&](const std::string& key, const Json& value) {
+                  write("  \"" + key + "\": " + dump_json(value) + ",\n");
+                }));
   bool is_first = true;
   const auto add_item = [&](const Json& item) {
     write(std::exchange(is_first, false) ? "\n    " : ",\n    ");
@@ -292,7 +242,7 @@ void serialize_run(const Run& run, const std::function<void(std::string_view)>& 
   };
   write("  \"requirements\": [");
   for (const auto& [slug, requirement] : run.requirements) {
-    add_item(requirement_json(requirement));
+    add_item(requirement);
   }
   write("\n  ],\n  \"results\": [");
   is_first = true;
@@ -304,6 +254,25 @@ void serialize_run(const Run& run, const std::function<void(std::string_view)>& 
     add_item(item);
   }
   write("\n  ]\n}\n");
+}
+
+Json report_schema() {
+  Json schema = {
+      {"$schema", kSchemaDialect},
+      {"title", "openreg-conform report.json"},
+      {"description",
+       "One run. Keys may be added within a format, so readers should ignore those they do not know."}};
+  Run run;
+  RunRecords records;
+  std::vector<Requirement> requirements;
+  auto fields = json_fields::describer(schema);
+  header_fields(run, records, fields);
+  fields.required("requirements", requirements, "All of the catalog's, selected or not.");
+  fields.required("results", run.results, "One for each planned case, in plan order.");
+  schema["properties"]["format"] = {{"const", kReportFormat}};
+  Level level = Level::must;
+  json_fields::describer(schema["properties"]["results"]["items"]).required("level", level);
+  return schema;
 }
 
 std::string serialize_run(const Run& run) {

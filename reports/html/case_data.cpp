@@ -45,7 +45,7 @@ std::string marks_of(const Run& run, const Result& result) {
       marks.emplace_back(name);
     }
   }
-  if (const BaselineReview::BaselineChange* change = run.change_of(result)) {
+  if (const BaselineChange* change = run.change_of(result)) {
     marks.push_back(name_of(change->change));
   }
   return join(marks, " ");

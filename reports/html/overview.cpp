@@ -121,11 +121,8 @@ Html areas_html(const Tally& tally) {
 
 Html profiles_html(const Run& run) {
   Html rows;
-  for (const Table::Row& row : profile_table(run).rows) {
-    const size_t colon = row[1].find(':');
-    rows +=
-        row_of("td", {row[0], status(row[1].substr(0, colon)) + " " +
-                                  tag("small", colon == std::string::npos ? "" : row[1].substr(colon + 2))});
+  for (const ProfileGroup& group : profile_groups(run)) {
+    rows += row_of("td", {group.names, status(group.status) + " " + tag("small", group.gap)});
   }
   return table_of(row_of("th", {"profile", "status"}), rows);
 }
@@ -137,9 +134,7 @@ Html verdict_html(const Run& run, const Tally& tally) {
   Html content = tag("h1", tag("span", {{"aria-hidden", "true"}}, sign_of(gate)) + " " + gate_line(run) +
                                ": " + backend_title(run));
   for (const std::string& reason : run.verdict.reasons) {
-    const std::string line = one_line(reason, 1200);
-    const size_t colon = std::min(line.find(": "), line.size());
-    content += tag("p", tag("strong", line.substr(0, colon)) + line.substr(colon));
+    content += tag("p", one_line(reason, 1200));
   }
   Html profiles;
   for (const auto& [profile, is_met] : run.verdict.profiles) {

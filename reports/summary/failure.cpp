@@ -48,7 +48,7 @@ void add_baseline(std::vector<Field>& fields, const Run& run, const Result& resu
   if (!run.baseline) {
     return;
   }
-  if (const BaselineReview::BaselineChange* change = run.change_of(result)) {
+  if (const BaselineChange* change = run.change_of(result)) {
     add_prose(fields, "baseline", change->message);
   }
   if (const auto note = run.baseline->notes.find(result.id); note != run.baseline->notes.end()) {
@@ -76,9 +76,10 @@ std::vector<Field> failure_fields(const Run& run, const Result& result) {
     add_prose(fields, "module", workload.module);
     add_prose(fields, "source", workload.source);
   }
-  // The variant has a field of its own.
-  add_evidence(fields, result.evidence,
-               result.message.substr(0, result.message.find("; only when " + result.op.variant)));
+  // The message of such a failure only joins these two fields.
+  const bool is_repeated =
+      result.outcome == Outcome::fail && !result.op.variant.empty() && !result.evidence.found.empty();
+  add_evidence(fields, result.evidence, is_repeated ? "" : result.message);
   add_prose(fields, "only when", result.op.variant);
   if (!result.op.name.starts_with(result.op.group)) {
     add_prose(fields, "group", result.op.group);

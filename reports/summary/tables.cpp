@@ -193,19 +193,25 @@ Table not_judged_table(const Tally& tally) {
   return table;
 }
 
-Table profile_table(const Run& run) {
-  Table table{.title = "Profiles", .header = {"profile", "status"}};
-  std::string previous;
+std::vector<ProfileGroup> profile_groups(const Run& run) {
+  std::vector<ProfileGroup> groups;
   for (const auto& [profile, met] : run.verdict.profiles) {
     const auto gap = run.verdict.profile_gaps.find(profile);
-    const std::string reason = gap == run.verdict.profile_gaps.end() ? "" : ": " + gap->second;
-    const std::string status = met ? "met" : "not met" + reason;
-    if (status == previous) {
-      table.rows.back().front() += ", " + name_of(profile);
+    const ProfileGroup own{name_of(profile), met ? "met" : "not met",
+                           met || gap == run.verdict.profile_gaps.end() ? "" : gap->second};
+    if (!groups.empty() && groups.back().status == own.status && groups.back().gap == own.gap) {
+      groups.back().names += ", " + own.names;
     } else {
-      table.rows.push_back({name_of(profile), status});
+      groups.push_back(own);
     }
-    previous = status;
+  }
+  return groups;
+}
+
+Table profile_table(const Run& run) {
+  Table table{.title = "Profiles", .header = {"profile", "status"}};
+  for (const ProfileGroup& group : profile_groups(run)) {
+    table.rows.push_back({group.names, group.status + (group.gap.empty() ? "" : ": " + group.gap)});
   }
   return table;
 }
@@ -279,9 +285,8 @@ std::string gate_line(const Run& run) {
 
 std::string describe_origin(const Result& result) {
   const WorkloadFacts& facts = result.op.workload.front();
-  return (result.op.variant.empty() || !result.op.variant.starts_with("gradients") ? ""
-                                                                                   : "the backward of ") +
-         result.op.name + (facts.module.empty() ? "" : " in " + facts.module) +
+  return (facts.backward ? "the backward of " : "") + result.op.name +
+         (facts.module.empty() ? "" : " in " + facts.module) +
          (facts.source.empty() ? "" : " at " + facts.source);
 }
 

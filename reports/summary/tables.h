@@ -20,6 +20,15 @@ struct Table {
   Table limited_to(size_t most) &&;
 };
 
+/// Neighbouring profiles that stand alike.
+struct ProfileGroup {
+  std::string names;
+  std::string status;
+  std::string gap;
+};
+
+std::vector<ProfileGroup> profile_groups(const Run& run);
+
 /// Requirements by area and standing. Areas with no case in the run and empty columns are left out.
 Table area_table(const Tally& tally);
 Table blocker_table(const Tally& tally);

@@ -23,8 +23,7 @@ TestStatus test_status_of(const Run& run, const Result& result) {
   const bool unfinished = result.outcome == Outcome::error || result.outcome == Outcome::not_run;
   test.status = unfinished ? Status::error : gates ? Status::failure : Status::skipped;
   test.message = result.message.empty() ? test.type : one_line(result.message, 1000);
-  if (const BaselineReview::BaselineChange* change = run.change_of(result);
-      change != nullptr && !is_fault(result.outcome)) {
+  if (const BaselineChange* change = run.change_of(result); change != nullptr && !is_fault(result.outcome)) {
     test.type = name_of(change->change);
     test.message = one_line(change->message, 1000);
   }

@@ -44,7 +44,7 @@ void answer(const std::string& bytes) {
   if (const std::optional<Result> result = claimed ? result_in(*claimed, {&point}) : std::nullopt) {
     require(result->id == point.id && !result->expected &&
             (result->outcome != Outcome::pass || result->checks > 0));
-    require(nlohmann::json::accept(nlohmann::json(*result).dump()));
+    require(nlohmann::json::accept(dump_json(nlohmann::json(*result))));
   }
 }
 

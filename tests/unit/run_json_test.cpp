@@ -73,8 +73,8 @@ TEST_CASE("no text and no number keeps a report from being written and read") {
     Run run = full_run();
     run.command = run.backend.name = run.results[0].evidence.output = run.results[0].message = text;
     run.seconds = run.results[0].seconds = NAN;
-    REQUIRE_NOTHROW(nlohmann::json(run.results[0]).dump());
-    REQUIRE(read_text(serialize_run(run)).results[0].evidence.output == valid_utf8(text));
+    REQUIRE(read_text(serialize_run(run)).results[0].evidence.output ==
+            nlohmann::json::parse(dump_json(nlohmann::json(text))).get<std::string>());
   }
 }
 

@@ -248,7 +248,6 @@ class CaseMaker {
 }  // namespace
 
 VendorTolerance::VendorTolerance(const JsonValue& source) : OperatorScope(source) {
-  source.allow_keys({"operators", "dtypes", "relative", "absolute", "reason"});
   reason = source.at("reason").text();
   if (one_line(reason).empty()) {
     source.at("reason").fail("must not be empty");

@@ -39,7 +39,7 @@ Words read_dtypes(const std::optional<JsonValue>& source) {
       {"numeric", {"float32", "float16", "bfloat16", "int64"}},
       {"all", {"float32", "float16", "bfloat16", "int64", "bool"}}};
   if (!source || source->is_string()) {
-    return groups.at(source ? source->word("group of dtypes", {"floating", "numeric", "all"}) : "floating");
+    return groups.at(source ? source->text() : "floating");
   }
   Words names;
   for (const JsonValue& item : source->items()) {
@@ -135,7 +135,7 @@ double buffer_length(const JsonValue& tensor, const Sizes& sizes) {
   return element_count(sizes) == 0 ? 0 : static_cast<double>(length);
 }
 
-void check_shape(const JsonValue& tensor) {
+void check_extents(const JsonValue& tensor) {
   const std::optional<JsonValue> values = tensor.find("values");
   const std::optional<JsonValue> given = tensor.find("sizes");
   if (!values && !given) {
@@ -153,10 +153,28 @@ void check_shape(const JsonValue& tensor) {
   }
 }
 
+const Shape& tensor_shape() {
+  using namespace shape;
+  static const Shape extent = integer().with({{"minimum", 0}, {"maximum", kMostElements}});
+  static const Shape tensor = object(
+      {{"sizes", list(extent).with({{"maxItems", kMostDimensions}})},
+       {"dtype", text()},
+       {"values", anything(), "A number, or nested lists of numbers."},
+       {"range", list(number()), "The least of its random values, and a bound above them."},
+       {"fill",
+        word("fill", {"sorted", "permutation", "probabilities", "log_probabilities", "positive_definite"})},
+       {"strides", list(extent)},
+       {"offset", extent},
+       {"host", boolean(), "It stays on the CPU."},
+       {"storage", integer(), "Tensors of one call with the same number share memory."},
+       {"conj", boolean()},
+       {"neg", boolean()}});
+  return tensor;
+}
+
 void check_tensor(const JsonValue& tensor) {
-  tensor.allow_keys(
-      {"sizes", "dtype", "values", "range", "fill", "strides", "offset", "host", "storage", "conj", "neg"});
-  check_shape(tensor);
+  tensor_shape().check(tensor);
+  check_extents(tensor);
   for (const JsonValue& value : tensor.members()) {
     const std::string& key = value.key();
     if ((key == "range" || key == "fill") && tensor.find("values")) {
@@ -164,18 +182,11 @@ void check_tensor(const JsonValue& tensor) {
     }
     if (key == "dtype") {
       read_dtype(value);
-    } else if (key == "fill") {
-      value.word("fill",
-                 {"sorted", "permutation", "probabilities", "log_probabilities", "positive_definite"});
     } else if (key == "range") {
       const std::vector<JsonValue> ends = value.items();
       if (ends.size() != 2 || ends[0].number() >= ends[1].number()) {
         value.fail("expected the least value and a bound above it");
       }
-    } else if (key == "storage") {
-      value.integer();
-    } else if (key == "host" || key == "conj" || key == "neg") {
-      value.boolean();
     }
   }
 }
@@ -221,15 +232,34 @@ bool is_operator_name(std::string_view text) {
          std::ranges::all_of(parts, [](const std::string& part) { return is_word(part); });
 }
 
+nlohmann::json argument_schema() {
+  nlohmann::json forms = R"([{"type": ["null", "boolean", "number", "string"]},
+                             {"type": "array", "items": {"$ref": "#/$defs/argument"}},
+                             {"type": "object", "required": ["real", "imag"], "maxProperties": 2}])"_json;
+  forms.push_back(tensor_shape().schema);
+  return {{"anyOf", forms}};
+}
+
+Shape operator_entry_shape() {
+  using namespace shape;
+  const Shape name = text().with({{"pattern", R"(^\w+::\w+(\.\w+)?$)"}});
+  const Shape call{{{"type", "object"}, {"additionalProperties", {{"$ref", "#/$defs/argument"}}}},
+                   check_call};
+  return object(
+      {required("operator", name),
+       {"dtypes",
+        either(list(text()), &JsonValue::is_string, word("group of dtypes", {"floating", "numeric", "all"}))},
+       {"twin", name, "The operator that the CPU runs in its place."},
+       required("calls", list(call), "Each has the arguments, by their names in the operator's schema.")});
+}
+
 OperatorEntry read_operator_entry(const JsonValue& source) {
-  source.allow_keys({"operator", "dtypes", "twin", "calls"});
   OperatorEntry entry{.source = source, .name = read_name(source.at("operator"))};
   if (const std::optional<JsonValue> twin = source.find("twin")) {
     entry.twin = read_name(*twin);
   }
   entry.dtypes = read_dtypes(source.find("dtypes"));
   for (const JsonValue& call : source.at("calls").items()) {
-    check_call(call);
     entry.calls.push_back({{"call", call.raw()}, {"place", call.place()}});
   }
   if (entry.calls.empty()) {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/base/json_input.h"
+#include "harness/base/json_shape.h"
 
 namespace conform {
 
@@ -22,7 +22,12 @@ struct OperatorEntry {
 /// Whether it is `namespace::name` or `namespace::name.overload`.
 bool is_operator_name(std::string_view text);
 
-/// Checks all that can be checked without the operator's schema. Throws InputError.
+/// It checks all that can be checked without the operator's schema.
+Shape operator_entry_shape();
+/// What its schema refers to as #/$defs/argument.
+nlohmann::json argument_schema();
+
+/// Throws InputError.
 OperatorEntry read_operator_entry(const JsonValue& source);
 
 }  // namespace conform

@@ -5,9 +5,20 @@
 #include <memory>
 #include <string>
 
+#include "harness/base/json_shape.h"
 #include "harness/catalog/operators/scope.h"
 
 namespace conform {
+
+/// How floating-point results are held against the CPU's.
+enum class Compare { bits, exact, elementwise, accumulated, shape };
+NLOHMANN_JSON_SERIALIZE_ENUM(Compare, {{Compare::bits, "bits"},
+                                       {Compare::exact, "exact"},
+                                       {Compare::elementwise, "elementwise"},
+                                       {Compare::accumulated, "accumulated"},
+                                       {Compare::shape, "shape"}})
+
+Shape policy_shape();
 
 /// An entry of a case file's "policies": what the engine cannot learn from a schema. docs/numerics.md has the
 /// keys.

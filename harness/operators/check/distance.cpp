@@ -9,8 +9,6 @@
 namespace conform {
 namespace {
 
-using Compare = Policy::Compare;
-
 struct Precision {
   double epsilon;
   double largest;

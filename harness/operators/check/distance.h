@@ -20,7 +20,7 @@ struct Bound {
 };
 
 struct Rule {
-  Policy::Compare compare = Policy::Compare::accumulated;
+  Compare compare = Compare::accumulated;
   at::ScalarType precision = at::kFloat;
   bool is_gradient = false;
   bool near_zero = false;  ///< Small results must be as precise as large ones.

@@ -11,7 +11,6 @@ namespace conform {
 namespace {
 
 using at::Tensor;
-using Compare = Policy::Compare;
 
 constexpr int kJitteredRuns = 3;
 

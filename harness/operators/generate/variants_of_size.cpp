@@ -55,7 +55,7 @@ std::optional<Call> generate_growth(VariantContext& context, const Grow& grow, i
       break;
     }
     std::optional<Call> call = grow(next);
-    if (call && next > 4000 && context.policy.compare == Policy::Compare::accumulated) {
+    if (call && next > 4000 && context.policy.compare == Compare::accumulated) {
       call = of_one_sign(*call);
     }
     const std::optional<int64_t> found =

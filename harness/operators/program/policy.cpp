@@ -22,11 +22,9 @@ Policy::Policy(const c10::OperatorHandle& op, const nlohmann::json& keys)
     return result.alias_info() != nullptr && !result.alias_info()->isWrite();
   });
   pointwise = op.hasTag(at::Tag::pointwise);
-  const std::array names{"bits", "exact", "elementwise", "accumulated", "shape"};
-  const std::string name = keys.value("compare", is_view     ? "bits"
-                                                 : pointwise ? "elementwise"
-                                                             : "accumulated");
-  compare = static_cast<Compare>(std::ranges::find(names, name) - names.begin());
+  compare = keys.value("compare", is_view     ? Compare::bits
+                                  : pointwise ? Compare::elementwise
+                                              : Compare::accumulated);
   pointwise = pointwise || compare == Compare::elementwise;
   if (values.empty() && (pointwise || is_exact())) {
     values = "any";

@@ -5,13 +5,13 @@
 #include <set>
 #include <variant>
 
+#include "harness/catalog/operators/policy.h"
 #include "harness/operators/program/call.h"
 
 namespace conform {
 
 /// What the engine knows of an operator beyond its schema. docs/numerics.md explains each field.
 struct Policy {
-  enum class Compare { bits, exact, elementwise, accumulated, shape };
   /// A number, or the name of the argument that holds it.
   using Limit = std::variant<double, std::string>;
 
