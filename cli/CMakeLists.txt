@@ -6,7 +6,11 @@ set_target_properties(openreg-conform PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${OPEN
 target_link_libraries(openreg-conform PRIVATE conform_supervisor conform_reports CLI11::CLI11)
 openreg_own_headers(openreg-conform)
 openreg_install(openreg-conform)
-openreg_embed(openreg-conform kReproHelpers ${PROJECT_SOURCE_DIR}/harness/operators/reproduce/repro_helpers.py)
+openreg_embed(openreg-conform kScriptEnvironment ../harness/operators/reproduce/environment.py)
+openreg_embed(openreg-conform kScriptImporting ../harness/python/openreg_conform/importing.py)
+openreg_embed(openreg-conform kScriptStandIn ../harness/python/openreg_conform/stand_in.py)
+openreg_embed(openreg-conform kScriptBackend ../harness/operators/reproduce/backend.py)
+openreg_embed(openreg-conform kScriptChecks ../harness/operators/reproduce/checks.py)
 
 # Then it starts in any environment, whichever C++ library the compiler brought.
 include(CheckLinkerFlag)

@@ -9,6 +9,7 @@
 #include "harness/base/errors.h"
 #include "harness/base/names.h"
 #include "harness/base/text.h"
+#include "harness/catalog/operators/cases.h"
 #include "harness/catalog/plan.h"
 #include "harness/gate/verdict.h"
 #include "harness/supervisor/sample_cache.h"
@@ -98,7 +99,6 @@ Catalog catalog_for(const Arguments& arguments, SampleSets samples) {
   Catalog catalog = load_catalog(folders, native_probes(),
                                  {.depth = arguments.selection.depth,
                                   .samples = std::move(samples),
-                                  .bounds = arguments.bounds,
                                   .no_fallback = arguments.no_fallback,
                                   .workloads = share_folder() / "workloads"});
   apply_config(arguments, catalog);

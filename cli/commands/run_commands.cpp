@@ -51,6 +51,9 @@ std::string plan_fingerprint(const Arguments& arguments, const Plan& whole) {
                                  is_native(arguments) ? "native" : "python",
                                  arguments.init,
                                  arguments.compiler};
+  for (const VendorTolerance& tolerance : arguments.bounds) {
+    parts.push_back(dump_json(nlohmann::json(tolerance)));
+  }
   for (const auto& [key, value] : arguments.environment) {
     if (key != "PYTHONPATH" && key != "LD_LIBRARY_PATH") {
       parts.push_back(join({key, value}, "="));

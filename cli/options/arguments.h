@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "harness/base/json_input.h"
-#include "harness/catalog/operators/cases.h"
+#include "harness/catalog/operators/vendor_tolerance.h"
 #include "harness/results/run.h"
 
 namespace conform {

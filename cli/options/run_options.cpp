@@ -210,6 +210,7 @@ SupervisorOptions supervisor_options(const Arguments& arguments) {
   worker.backend.compiler = arguments.compiler;
   worker.backend.devices = arguments.devices;
   worker.seed = arguments.seed;
+  worker.tolerances = arguments.bounds;
   worker.deadlines = Deadlines::for_timeout(arguments.timeout.value_or(Deadlines::kDefaultTimeout));
   options.jobs = arguments.jobs;
   options.fail_fast = arguments.fail_fast;

@@ -13,12 +13,19 @@ namespace conform {
 namespace {
 
 // The operators that the latest exception unwound, innermost first.
-std::mutex unwound_mutex;
+std::mutex watch_mutex;
 std::vector<std::string> unwound;
 // Set once an operator starts after the unwinding: the next exception is another one.
 std::atomic<bool> unwound_is_stale = true;
 
-std::unique_ptr<at::ObserverContext> on_enter(const at::RecordFunction& /*call*/) {
+std::atomic<bool> noting_calls = false;
+std::set<std::string> calls_noted;
+
+std::unique_ptr<at::ObserverContext> on_enter(const at::RecordFunction& call) {
+  if (const auto name = noting_calls ? call.operator_name() : std::nullopt) {
+    const std::lock_guard lock(watch_mutex);
+    calls_noted.insert(c10::toString(*name));
+  }
   if (std::uncaught_exceptions() == 0) {
     unwound_is_stale.store(true, std::memory_order_relaxed);
   }
@@ -27,7 +34,7 @@ std::unique_ptr<at::ObserverContext> on_enter(const at::RecordFunction& /*call*/
 
 void on_leave(const at::RecordFunction& call, at::ObserverContext* /*context*/) {
   if (std::uncaught_exceptions() > 0) {
-    const std::lock_guard lock(unwound_mutex);
+    const std::lock_guard lock(watch_mutex);
     if (unwound_is_stale.exchange(false)) {
       unwound.clear();
     }
@@ -98,10 +105,18 @@ std::vector<std::string> operators_needing_kernels() {
   return names;
 }
 
-OperatorWatch::OperatorWatch()
+OperatorWatch::OperatorWatch(bool notes_calls)
     : callback_(at::addThreadLocalCallback(
           at::RecordFunctionCallback(on_enter, on_leave).scopes({at::RecordScope::FUNCTION}))) {
   unwound_is_stale = true;
+  noting_calls = notes_calls;
+  const std::lock_guard lock(watch_mutex);
+  calls_noted.clear();
+}
+
+std::set<std::string> OperatorWatch::called() {
+  const std::lock_guard lock(watch_mutex);
+  return calls_noted;
 }
 
 OperatorWatch::~OperatorWatch() { at::removeCallback(callback_); }
@@ -115,7 +130,7 @@ std::optional<std::string> OperatorWatch::missing_operator(const Raised& raised)
     return std::nullopt;
   }
   if (!unwound_is_stale) {
-    const std::lock_guard lock(unwound_mutex);
+    const std::lock_guard lock(watch_mutex);
     operators.insert(operators.end(), unwound.begin(), unwound.end());
   }
   // Quantized, sparse and nested tensors are optional as a whole, their factories and copies included.

@@ -3,6 +3,7 @@
 #include <ATen/record_function.h>
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -27,13 +28,15 @@ std::vector<std::string> operators_needing_kernels();
 /// autograd threads that work for it. One at a time.
 class OperatorWatch {
  public:
-  OperatorWatch();
+  explicit OperatorWatch(bool notes_calls = false);
   OperatorWatch(const OperatorWatch&) = delete;
   OperatorWatch& operator=(const OperatorWatch&) = delete;
   ~OperatorWatch();
 
   /// The optional operator that the backend lacks, if that is all that the latest exception says.
   static std::optional<std::string> missing_operator(const Raised& raised);
+  /// The overloads that have been called while a watch with `notes_calls` lived.
+  static std::set<std::string> called();
 
  private:
   at::CallbackHandle callback_;

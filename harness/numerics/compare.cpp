@@ -109,21 +109,6 @@ at::Tensor as_real(const at::Tensor& tensor) {
   return tensor.is_complex() ? at::view_as_real(tensor) : tensor.unsqueeze(-1);
 }
 
-/// The largest relative error allowed, by the precision of the dtype.
-double relative_bound(at::ScalarType dtype, Tolerance tolerance) {
-  const bool accumulated = tolerance == Tolerance::accumulated;
-  switch (c10::toRealValueType(dtype)) {
-    case at::kDouble:
-      return 1e-7;
-    case at::kFloat:
-      return accumulated ? 2e-3 : 1e-5;
-    case at::kHalf:
-      return accumulated ? 1e-2 : 2e-3;
-    default:
-      return accumulated ? 5e-2 : 1.6e-2;
-  }
-}
-
 }  // namespace
 
 std::string describe_shape(const at::Tensor& tensor) {
@@ -172,7 +157,7 @@ std::optional<Evidence> compare_bits(const at::Tensor& found, const at::Tensor& 
 }
 
 std::optional<Evidence> compare_close(const at::Tensor& found, const at::Tensor& expected,
-                                      Tolerance tolerance) {
+                                      Tolerance tolerance, Allowance vendor) {
   if (!expected.is_floating_point() && !expected.is_complex()) {
     return compare_bits(found, expected);
   }
@@ -182,10 +167,13 @@ std::optional<Evidence> compare_close(const at::Tensor& found, const at::Tensor&
   }
   const at::Tensor got = widened(plain(found));
   const at::Tensor wanted = widened(plain(expected));
-  const double relative = relative_bound(expected.scalar_type(), tolerance);
+  const Precision precision = precision_of(expected.scalar_type());
+  const bool accumulated = tolerance == Tolerance::accumulated;
+  const double usual = accumulated ? precision.accumulated : precision.elementwise;
   const double largest = at::where(wanted.isfinite(), wanted.abs(), 0).max().item<double>();
+  const double relative = usual + vendor.relative;
   // Cancellation leaves errors the size of the inputs' rounding, whatever the size of the result.
-  const double absolute = relative * largest * (tolerance == Tolerance::accumulated ? 1 : 0.1);
+  const double absolute = ((accumulated ? relative : usual / 10) * largest) + vendor.absolute;
   std::optional<Evidence> difference =
       describe_wrong_elements(found, expected, got.isclose(wanted, relative, absolute, true).logical_not());
   if (difference) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "harness/numerics/tolerances.h"
 #include "harness/results/result.h"
 
 /// Comparisons of host tensors. Each returns nothing when they agree, or the `expected`, `found`, `first`
@@ -16,13 +17,13 @@ enum class Tolerance {
   /// One operation on each element: a few units in the last place of that element.
   elementwise,
   /// Sums, products of matrices, gradients and training steps: relative to the largest element, and
-  /// wide enough for another summation order and for TF32-like products.
+  /// wide enough for another order of summation.
   accumulated,
 };
 
 std::optional<Evidence> compare_bits(const at::Tensor& found, const at::Tensor& expected);
 std::optional<Evidence> compare_close(const at::Tensor& found, const at::Tensor& expected,
-                                      Tolerance tolerance);
+                                      Tolerance tolerance, Allowance vendor = {});
 
 /// The difference, given a bool tensor that marks the wrong elements. Nothing when it marks none.
 std::optional<Evidence> describe_wrong_elements(const at::Tensor& found, const at::Tensor& expected,

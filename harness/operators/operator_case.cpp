@@ -86,8 +86,9 @@ Result OperatorCase::failed() {
 
 Result OperatorCase::passed(std::vector<std::string> notes) const {
   if (waived_) {
-    notes.insert(notes.begin(),
-                 "passed only under a looser bound: " + parameters_.at("bound").value("reason", ""));
+    notes.insert(notes.begin(), tolerance_for(probe_.vendor_tolerances(), probe_.text("operator"),
+                                              probe_.text("dtype", "invalid"))
+                                    ->waiver());
   }
   return {.outcome = Outcome::pass, .waived = waived_, .message = join(notes, "; ")};
 }

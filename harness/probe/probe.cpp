@@ -4,12 +4,11 @@
 #include <ATen/ops/empty.h>
 #include <nlohmann/json.hpp>
 
-#include <cstring>
-
 #include "harness/base/errors.h"
 #include "harness/base/text.h"
 #include "harness/device/unsupported.h"
 #include "harness/numerics/dtypes.h"
+#include "harness/numerics/transfer.h"
 #include "harness/protocol/step_page.h"
 
 namespace conform {
@@ -139,26 +138,14 @@ at::Tensor Probe::copy_as_substep(const char* label, const std::function<at::Ten
 at::Tensor Probe::upload(const at::Tensor& host) { return upload(host, device()); }
 
 at::Tensor Probe::upload(const at::Tensor& host, c10::Device device) {
-  return copy_as_substep("uploading an input", [&] {
-    at::Tensor uploaded = at::empty(host.sizes(), at::dtype(host.dtype()).device(device));
-    uploaded.copy_(host.resolve_conj().resolve_neg().contiguous());
-    return uploaded;
-  });
+  return copy_as_substep("uploading an input", [&] { return conform::upload(host, device); });
 }
 
 at::Tensor Probe::read_back(const at::Tensor& tensor) {
   if (!tensor.defined() || tensor.is_cpu()) {
     return tensor;
   }
-  return copy_as_substep("reading the result back", [&] {
-    at::Tensor host = at::empty(tensor.sizes(), tensor.dtype());
-    // Reused host memory may still hold the right answer, which would hide a copy that writes nothing.
-    if (host.numel() > 0) {
-      std::memset(host.mutable_data_ptr(), 0x5a, host.nbytes());
-    }
-    host.copy_(tensor);
-    return host;
-  });
+  return copy_as_substep("reading the result back", [&] { return download(tensor); });
 }
 
 void Probe::step(std::string label) {
@@ -189,7 +176,19 @@ void Probe::expect_same(const at::Tensor& found, const at::Tensor& expected, con
 
 void Probe::expect_close(const at::Tensor& found, const at::Tensor& expected, const std::string& what,
                          Tolerance tolerance) {
-  expect_no(compare_close(read_back(found), read_back(expected), tolerance), what);
+  const at::Tensor got = read_back(found);
+  const at::Tensor wanted = read_back(expected);
+  std::optional<Evidence> difference = compare_close(got, wanted, tolerance);
+  for (const std::string& name : difference ? OperatorWatch::called() : std::set<std::string>()) {
+    const VendorTolerance* vendor =
+        tolerance_for(context_.tolerances, name, dtype_name(wanted.scalar_type()));
+    if (vendor != nullptr && !compare_close(got, wanted, tolerance, {vendor->relative, vendor->absolute})) {
+      tolerance_needed_ = vendor;
+      difference.reset();
+      break;
+    }
+  }
+  expect_no(difference, what);
 }
 
 void Probe::expect_on(const at::Tensor& tensor, c10::Device device, const std::string& what) {

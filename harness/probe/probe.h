@@ -13,6 +13,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/catalog/operators/vendor_tolerance.h"
 #include "harness/device/backend.h"
 #include "harness/numerics/compare.h"
 #include "harness/results/result.h"
@@ -22,6 +23,7 @@ namespace conform {
 struct CaseContext {
   Backend& backend;
   const nlohmann::json& parameters;
+  const std::vector<VendorTolerance>& tolerances;
   std::map<std::string, bool> capabilities;
   bool checks_capability = false;
   uint64_t seed = 0;
@@ -103,7 +105,8 @@ class Probe {
   }
   /// Shape, dtype and every bit, except that any NaN matches any other. Device tensors are read back.
   void expect_same(const at::Tensor& found, const at::Tensor& expected, const std::string& what);
-  /// Shape, dtype, and values within the tolerance.
+  /// Shape, dtype, and values within the tolerance, or within a vendor's for an operator that the probe has
+  /// called.
   void expect_close(const at::Tensor& found, const at::Tensor& expected, const std::string& what,
                     Tolerance tolerance = Tolerance::elementwise);
   void expect_on(const at::Tensor& tensor, c10::Device device, const std::string& what);
@@ -131,6 +134,10 @@ class Probe {
   /// Ends the probe with a result of the operator engine.
   [[noreturn]] void conclude(Result result, int64_t checks);
 
+  const std::vector<VendorTolerance>& vendor_tolerances() const { return context_.tolerances; }
+  /// The one that a check has needed, or null.
+  const VendorTolerance* tolerance_needed() const { return tolerance_needed_; }
+
   int64_t checks() const { return checks_; }
   const std::string& current_step() const { return step_; }
   /// The result, once a call above has settled it. The first one stands.
@@ -146,6 +153,7 @@ class Probe {
   at::Generator generator_;
   std::string step_;
   int64_t checks_ = 0;
+  const VendorTolerance* tolerance_needed_ = nullptr;
   std::optional<Result> ending_;
   OperatorFacts facts_;
 };

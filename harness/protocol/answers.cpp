@@ -57,7 +57,6 @@ void take_workload(const WorkloadFacts& claimed, WorkloadFacts& facts) {
 /// The operator's name, the group and the script's path are the supervisor's to give.
 void take_facts(const Result& claimed, Result& result) {
   const OperatorFacts& facts = claimed.op;
-  result.waived = claimed.waived && claimed.outcome == Outcome::pass;
   result.op.calls = std::max<int64_t>(facts.calls, 0);
   result.op.route = facts.route;
   result.op.bare_seconds = facts.bare_seconds;
@@ -136,6 +135,7 @@ std::optional<Result> result_in(const protocol::CaseResult& answer, const Planne
                       ? SkipKind::not_applicable
                       : claimed.skip;
   }
+  result.waived = claimed.waived && claimed.outcome == Outcome::pass;
   result.checks = claimed.checks;
   result.message = one_line(claimed.message, kLongestMessage);
   for (const auto field : {&Evidence::step, &Evidence::expected, &Evidence::found, &Evidence::first,

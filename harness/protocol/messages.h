@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/catalog/operators/vendor_tolerance.h"
 #include "harness/protocol/backend_source.h"
 #include "harness/results/backend_info.h"
 #include "harness/results/result.h"
@@ -72,8 +73,9 @@ struct Configure {
   static constexpr const char* kType = "configure";
   BackendSource backend;
   uint64_t seed = 0;
+  std::vector<VendorTolerance> tolerances;
 };
-CONFORM_MESSAGE(Configure, backend, seed)
+CONFORM_MESSAGE(Configure, backend, seed, tolerances)
 
 struct Load {
   static constexpr const char* kType = "load";

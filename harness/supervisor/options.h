@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/catalog/operators/vendor_tolerance.h"
 #include "harness/protocol/backend_source.h"
 #include "harness/results/run.h"
 
@@ -41,6 +42,7 @@ struct WorkerOptions {
   /// Modules to import before PyTorch. With any, no worker is forked.
   std::vector<std::string> import_first;
   uint64_t seed = 0;
+  std::vector<VendorTolerance> tolerances;
 
   Deadlines deadlines = Deadlines::for_timeout(Deadlines::kDefaultTimeout);
 };

@@ -138,7 +138,8 @@ std::unique_ptr<Worker> WorkerFactory::start(WorkerKind kind) {
         "starting, before the backend was loaded", lost,
         "Check that this command can start and load PyTorch: " + shell_command(launch_.command));
   }
-  process->send(protocol::Configure{.backend = options_.backend, .seed = options_.seed});
+  process->send(protocol::Configure{
+      .backend = options_.backend, .seed = options_.seed, .tolerances = options_.tolerances});
   if (kind != WorkerKind::unloaded) {
     try {
       load(*process, is_initialized(kind));

@@ -92,6 +92,7 @@ Result CaseRunner::run(const protocol::RunCase& request) const {
   result.id = request.id;
   const CaseContext context = {.backend = backend_,
                                .parameters = request.parameters,
+                               .tolerances = configuration_.tolerances,
                                .capabilities = request.capabilities,
                                .checks_capability = request.provides,
                                .seed = fnv1a(request.id, configuration_.seed),
@@ -100,7 +101,7 @@ Result CaseRunner::run(const protocol::RunCase& request) const {
 
   Probe probe(context);
   std::optional<DeviceState> state;
-  const OperatorWatch watch;
+  const OperatorWatch watch(/*notes_calls=*/!context.tolerances.empty());
   try {
     if (backend_.is_initialized()) {
       probe.step("making the device current");
@@ -117,6 +118,8 @@ Result CaseRunner::run(const protocol::RunCase& request) const {
       throw HarnessError("the probe made no check");
     }
     result.outcome = Outcome::pass;
+    result.waived = probe.tolerance_needed() != nullptr;
+    result.message = result.waived ? probe.tolerance_needed()->waiver() : "";
   } catch (...) {
     judge_exception(backend_.runtime(), result);
   }

@@ -55,8 +55,9 @@ def test_the_worker_is_told_of_capabilities_bounds_and_fallbacks(cli):
     config = {"format": 1, "bounds": [{"operators": "script::a", **bound}], "capabilities": {"int8": False}}
     (cli.folder / "c.json").write_text(json.dumps(config))
     run = run_operators(cli, {"a": {}, "b": {}}, "--config", "c.json", "--no-fallback")
-    first, second = (request for request in requests(cli, "run") if request["id"].startswith("ops."))
-    assert (first["parameters"]["bound"], "bound" in second["parameters"]) == (bound, False)
+    first, _ = (request for request in requests(cli, "run") if request["id"].startswith("ops."))
+    (tolerance,) = requests(cli, "configure")[0]["tolerances"]
+    assert bound.items() <= tolerance.items()
     assert first["parameters"]["no_fallback"]
     assert (first["capabilities"][NEGATIVE_BIT], first["capabilities"]["int8"]) == (True, False)
     assert "--depth quick --no-fallback" in run.results[case("a")]["rerun"]

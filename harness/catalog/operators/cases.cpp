@@ -152,7 +152,7 @@ class CaseMaker {
       return nullptr;
     }
     Case& point = cases.emplace_back(make_case(name, sample_set, is_common));
-    add_settings(name, sample_set, point.parameters);
+    add_settings(point.parameters);
     json keys = json::object();
     for (const OperatorPolicy* policy : policies) {
       policy->apply(sample_set, keys);
@@ -225,16 +225,10 @@ class CaseMaker {
     }
   }
 
-  void add_settings(const std::string& name, const std::string& sample_set, json& parameters) const {
+  void add_settings(json& parameters) const {
     parameters["depth"] = name_of(settings_.depth);
     if (settings_.no_fallback) {
       parameters["no_fallback"] = true;
-    }
-    for (const VendorTolerance& bound : settings_.bounds) {
-      if (bound.covers(sample_set) && bound.matches(name)) {
-        parameters["bound"] = {
-            {"relative", bound.relative}, {"absolute", bound.absolute}, {"reason", bound.reason}};
-      }
     }
   }
 
@@ -246,24 +240,6 @@ class CaseMaker {
 };
 
 }  // namespace
-
-VendorTolerance::VendorTolerance(const JsonValue& source) : OperatorScope(source) {
-  reason = source.at("reason").text();
-  if (one_line(reason).empty()) {
-    source.at("reason").fail("must not be empty");
-  }
-  for (const auto& [key, target] : {std::pair{"relative", &relative}, {"absolute", &absolute}}) {
-    if (const std::optional<JsonValue> value = source.find(key)) {
-      *target = value->number();
-      if (*target < 0) {
-        value->fail("must not be negative");
-      }
-    }
-  }
-  if (relative == 0 && absolute == 0) {
-    source.fail("a bound needs 'relative' or 'absolute' above 0");
-  }
-}
 
 std::vector<Case> make_operator_cases(const OperatorSources& sources, const OperatorSettings& settings,
                                       const Catalog& catalog) {

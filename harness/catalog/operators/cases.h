@@ -34,21 +34,10 @@ inline constexpr const char* kOperatorsRefuse = "operators-refuse-invalid-input"
 inline constexpr const char* kWorkloadCallsMatch = "workload-calls-match-the-cpu";
 inline constexpr const char* kWorkloadGradientsMatch = "workload-gradients-match-the-cpu";
 
-/// An entry of the config's "bounds": a looser bound that the vendor states, with a reason.
-struct VendorTolerance : OperatorScope {
-  /// Throws InputError.
-  explicit VendorTolerance(const JsonValue& source);
-
-  double relative = 0;
-  double absolute = 0;
-  std::string reason;
-};
-
 /// What a run adds to the case files' part of the operator cases.
 struct OperatorSettings {
   Depth depth = Depth::standard;
   SampleSets samples;
-  std::vector<VendorTolerance> bounds;  ///< The last that matches a case holds.
   bool no_fallback = false;
   std::filesystem::path
       workloads;  ///< The folder of the bundled recordings. A build with no Python has none.

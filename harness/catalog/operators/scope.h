@@ -10,6 +10,7 @@ namespace conform {
 /// The operator cases that an object's "operators" and "dtypes" stand for.
 class OperatorScope {
  public:
+  OperatorScope() = default;
   /// Throws InputError.
   explicit OperatorScope(const JsonValue& source);
 
@@ -17,6 +18,8 @@ class OperatorScope {
   bool matches(const std::string& name) const;
   /// `dtype` is "invalid" for the error inputs.
   bool covers(const std::string& dtype) const;
+
+  NLOHMANN_DEFINE_TYPE_INTRUSIVE(OperatorScope, patterns_, dtypes_)
 
  private:
   std::vector<std::string> patterns_;

@@ -86,9 +86,9 @@ CallChecker::CallChecker(Probe& probe, const c10::OperatorHandle& op, const Poli
       held_dtypes_.insert(dtype);
     }
   }
-  if (probe.has_parameter("bound")) {
-    const nlohmann::json& bound = probe.parameters()["bound"];
-    vendor_ = {bound.value("relative", 0.0), bound.value("absolute", 0.0)};
+  if (const VendorTolerance* tolerance =
+          tolerance_for(probe.vendor_tolerances(), probe.text("operator"), probe.text("dtype", "invalid"))) {
+    vendor_ = {tolerance->relative, tolerance->absolute};
   }
   if (probe.has_parameter("twin")) {
     twin_ = find_operator(probe.text("twin"));

@@ -54,7 +54,7 @@ class CallChecker {
   const Policy& policy_;
   std::optional<c10::OperatorHandle> twin_;
   std::set<at::ScalarType> held_dtypes_;
-  Bound vendor_;
+  Allowance vendor_;
   bool no_fallback_;
   bool has_storage_;
   c10::Device device_;

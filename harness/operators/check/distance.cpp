@@ -9,26 +9,6 @@
 namespace conform {
 namespace {
 
-struct Precision {
-  double epsilon;
-  double largest;
-  double elementwise;
-  double accumulated;
-};
-
-Precision precision_of(at::ScalarType dtype) {
-  switch (c10::toRealValueType(dtype)) {
-    case at::kDouble:
-      return {0x1p-52, std::numeric_limits<double>::max(), 1e-9, 1e-9};
-    case at::kFloat:
-      return {0x1p-23, std::numeric_limits<float>::max(), 8e-6, 2e-5};
-    case at::kHalf:
-      return {0x1p-10, 65504, 2e-3, 3e-3};
-    default:
-      return {0x1p-7, 3.38e38, 1.6e-2, 2.4e-2};
-  }
-}
-
 bool is_finite(double value) { return std::isfinite(value); }
 bool is_finite(std::complex<double> value) {
   return std::isfinite(value.real()) && std::isfinite(value.imag());
@@ -79,11 +59,11 @@ void measure_close(const at::Tensor& found, const Expectation& expected, const R
   };
 
   const Precision precision = precision_of(rule.precision);
-  const Precision accumulator = precision.epsilon > 0x1p-23 ? precision_of(at::kFloat) : precision;
+  const Precision accumulator = precision.format.epsilon() > 0x1p-23 ? precision_of(at::kFloat) : precision;
   const bool accumulated = rule.compare == Compare::accumulated;
   double floor = (accumulated && !rule.is_gradient ? accumulator : precision).elementwise / 4;
   // Enough for a device that flushes subnormal numbers.
-  floor = rule.near_zero ? 4 / precision.largest : floor;
+  floor = rule.near_zero ? 4 / precision.format.largest() : floor;
   double scale = rule.largest_input / 1000;
   if (accumulated) {
     double cpu_error = 0;
@@ -93,13 +73,14 @@ void measure_close(const at::Tensor& found, const Expectation& expected, const R
       cpu_error = std::max(cpu_error, gap(cpu[index], wide[index]));
       spread = std::max(spread, spread_at(index));
     }
-    const double roundings = 2 + (4 * std::sqrt(rule.terms) * accumulator.epsilon / precision.epsilon);
+    const double roundings =
+        2 + (4 * std::sqrt(rule.terms) * accumulator.format.epsilon() / precision.format.epsilon());
     // The roundings of terms that repeat add up instead of cancelling.
-    const double drift = static_cast<double>(rule.terms) * accumulator.epsilon / 16;
+    const double drift = static_cast<double>(rule.terms) * accumulator.format.epsilon() / 16;
     floor += ((precision.accumulated + drift) * scale) + (2 * cpu_error) + (roundings * spread);
   }
 
-  const double largest = precision_of(found.scalar_type()).largest;
+  const double largest = precision_of(found.scalar_type()).format.largest();
   auto* const wrong = distance.wrong.data_ptr<bool>();
   auto* const allowance = distance.allowed.data_ptr<double>();
   for (int64_t index = 0; index < found.numel(); ++index) {
@@ -116,7 +97,7 @@ void measure_close(const at::Tensor& found, const Expectation& expected, const R
     // Whether a long product overflows on the way depends on its order, and a scan does not recover.
     const bool overflowed = accumulated && rule.inputs_are_finite &&
                             (!is_finite(cpu[index]) || !is_finite(wide[index]) ||
-                             (scale > accumulator.largest && !is_finite(value)));
+                             (scale > accumulator.format.largest() && !is_finite(value)));
     wrong[index] = !overflowed && !agrees(wide[index]) && !agrees(cpu[index]);
   }
 }
@@ -142,8 +123,6 @@ bool same_bits(const at::Tensor& left, const at::Tensor& right) {
          (left.nbytes() == 0 ||
           std::memcmp(left.const_data_ptr(), right.const_data_ptr(), left.nbytes()) == 0);
 }
-
-double epsilon_of(at::ScalarType dtype) { return precision_of(dtype).epsilon; }
 
 std::optional<Distance> measure(const at::Tensor& found, const Expectation& expected, const Rule& rule) {
   if (rule.compare == Compare::shape ||

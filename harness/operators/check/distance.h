@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "harness/numerics/tolerances.h"
 #include "harness/operators/program/policy.h"
 
 /// How far a device's values may be from the CPU's; docs/numerics.md has the reasons. Tensors are contiguous,
@@ -14,11 +15,6 @@ namespace conform {
 inline bool is_inexact(at::ScalarType dtype) { return at::isFloatingType(dtype) || at::isComplexType(dtype); }
 inline bool is_inexact(const at::Tensor& tensor) { return is_inexact(tensor.scalar_type()); }
 
-struct Bound {
-  double relative = 0;
-  double absolute = 0;
-};
-
 struct Rule {
   Compare compare = Compare::accumulated;
   at::ScalarType precision = at::kFloat;
@@ -27,7 +23,7 @@ struct Rule {
   bool inputs_are_finite = true;
   double largest_input = 0;
   int64_t terms = 1;  ///< About how many numbers go into one result.
-  Bound vendor;
+  Allowance vendor;
 };
 
 struct Expectation {
@@ -42,9 +38,6 @@ struct Distance {
 };
 
 bool same_bits(const at::Tensor& left, const at::Tensor& right);
-/// The spacing of a floating or complex dtype's numbers at 1.
-double epsilon_of(at::ScalarType dtype);
-
 /// Nothing when every element is near enough. A fuller expectation only ever allows more.
 std::optional<Distance> measure(const at::Tensor& found, const Expectation& expected, const Rule& rule);
 

@@ -10,7 +10,7 @@ namespace conform {
 
 /// What is wrong with a trial.
 struct Finding {
-  /// Which observation is wrong, as repro_helpers.py names it: "result 0", "buffer 1", "exception"...
+  /// Which observation is wrong, as checks.py names it: "result 0", "buffer 1", "exception"...
   std::string claim;
   Evidence evidence;
   at::Tensor allowed;  ///< For values: how far each may be from the CPU's. Undefined for not at all.

@@ -15,7 +15,7 @@ class ResultCheck {
 
   struct Terms {
     const Policy& policy;
-    Bound vendor;
+    Allowance vendor;
     bool has_storage = true;
     bool judges_values = true;  ///< False for a call that draws random numbers, or is ambiguous.
   };

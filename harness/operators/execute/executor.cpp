@@ -9,6 +9,8 @@
 
 #include <cstring>
 
+#include "harness/numerics/transfer.h"
+
 namespace conform {
 namespace {
 
@@ -169,13 +171,7 @@ class Executor::Placement {
  private:
   at::Tensor upload(const at::Tensor& host) {
     const Timed timed(bare_);
-    at::Tensor copy = at::empty(host.sizes(), host.options().device(device_));
-    if (!device_.is_cpu()) {
-      return copy.copy_(host);
-    }
-    std::copy_n(static_cast<const char*>(host.const_data_ptr()), host.nbytes(),
-                static_cast<char*>(copy.data_ptr()));
-    return copy;
+    return conform::upload(host, device_);
   }
 
   at::Tensor download(const at::Tensor& tensor) {
@@ -190,10 +186,7 @@ class Executor::Placement {
       return tensor.requires_grad() ? tensor.detach() : tensor;
     }
     const Timed timed(bare_);
-    at::Tensor host = at::detail::empty_cpu(tensor.sizes(), tensor.scalar_type());
-    // Reused memory may still hold the right answer, which would hide a copy that writes nothing.
-    std::fill_n(static_cast<char*>(host.data_ptr()), host.nbytes(), 1);
-    return host.copy_(tensor);
+    return conform::download(tensor);
   }
 
   at::Tensor place(size_t index) {

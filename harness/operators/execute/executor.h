@@ -74,7 +74,7 @@ at::Tensor view_like(const at::Tensor& buffer, const at::Tensor& like);
 /// The call with `change` applied to each storage, as a flat tensor. Layouts and sharing stay.
 Call map_buffers(const Call& call, const std::function<at::Tensor(const at::Tensor&)>& change);
 
-/// The upstream gradient of a result, in numbers that every floating dtype holds. repro_helpers.py has its
+/// The upstream gradient of a result, in numbers that every floating dtype holds. checks.py has its
 /// twin.
 at::Tensor upstream_for(const at::Tensor& result, size_t position);
 

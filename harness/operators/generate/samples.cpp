@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/base/errors.h"
+#include "harness/numerics/transfer.h"
 #include "harness/operators/generate/sources.h"
 #include "harness/operators/generate/variants.h"
 
@@ -40,14 +41,11 @@ std::vector<SampleCall> sample_calls(Probe& probe, size_t most) {
 }
 
 Values staged_arguments(const Call& call, c10::Device device) {
-  const auto upload = [&](const at::Tensor& host) {
-    return at::empty(host.sizes(), host.options().device(device)).copy_(host);
-  };
   Call staged = call;
   for (const Slot& slot : call.slots()) {
     const at::Tensor host = call.tensor(slot);
     const bool is_whole = is_plain(host) && !host.is_conj() && !host.is_neg();
-    staged.replace(slot, is_whole ? upload(host) : view_like(upload(buffer_of(host)), host));
+    staged.replace(slot, is_whole ? upload(host, device) : view_like(upload(buffer_of(host), device), host));
   }
   for (c10::IValue& value : staged.arguments) {
     value = value.isDevice() ? c10::IValue(device) : value;

@@ -13,6 +13,7 @@
 
 #include "harness/base/errors.h"
 #include "harness/catalog/operators/workload_file.h"
+#include "harness/operators/record/call_observer.h"
 #include "harness/operators/record/summarize_call.h"
 
 namespace conform {
@@ -77,7 +78,23 @@ struct Signature {
   }
 };
 
-class Recorder {
+/// PyTorch numbers its own derivatives, as in AddmmBackward0.
+bool is_own_derivative(std::string_view node) {
+  return (!node.empty() && std::isdigit(static_cast<unsigned char>(node.back())) != 0) ||
+         node.ends_with("::CopySlices") || node.ends_with("::CopyBackwards");
+}
+
+/// Autocast makes the call again with the dtypes that the kernel gets.
+bool is_before_autocast(const at::RecordFunction& function) {
+  if (c10::impl::tls_is_dispatch_key_excluded(c10::DispatchKey::AutocastCPU)) {
+    return false;
+  }
+  const std::optional<c10::OperatorName> name = function.operator_name();
+  const auto op = name ? c10::Dispatcher::singleton().findSchema(*name) : std::nullopt;
+  return op && op->hasKernelForDispatchKey(c10::DispatchKey::AutocastCPU);
+}
+
+class Recorder : public CallObserver::Listener {
  public:
   Recorder(const std::filesystem::path& folder, bool keep_values, FindOrigin find_origin)
       : keep_values_(keep_values),
@@ -95,8 +112,37 @@ class Recorder {
   }
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
-  ~Recorder() { munmap(counts_, kCountsBytes); }
+  ~Recorder() override { munmap(counts_, kCountsBytes); }
 
+  bool takes(const at::RecordFunction& call) override {
+    return !std::string_view(call.name()).starts_with("profiler::") && !is_before_autocast(call);
+  }
+
+  CallObserver::OnEnd begin(const at::RecordFunction& call) override {
+    const uint64_t first_node = at::sequence_number::peek();
+    std::optional<size_t> number;
+    try {
+      number = number_of(call);
+    } catch (const std::exception&) {
+      trouble = "some calls could not be read";
+    }
+    return [this, number, first_node](const at::RecordFunction& /*call*/, bool raised) {
+      if (number && !raised) {
+        count(*number, first_node);
+      }
+    };
+  }
+
+  std::optional<bool> hides_backward(const at::RecordFunction& step) override {
+    note_backward(step);
+    const std::string_view name = step.name();
+    return name.starts_with("autograd::engine") ? std::nullopt : std::optional(is_own_derivative(name));
+  }
+
+  std::atomic<const char*> trouble = "";
+  std::optional<CallObserver> observer;
+
+ private:
   /// The call's number in the log; nothing for one that is not recorded.
   std::optional<size_t> number_of(const at::RecordFunction& function) {
     Signature signature;
@@ -132,9 +178,6 @@ class Recorder {
     }
   }
 
-  std::atomic<const char*> trouble = "";
-
- private:
   struct Node {
     uint64_t sequence = 0;
     uint64_t thread = 0;  ///< None has the id 0.
@@ -201,91 +244,23 @@ class Recorder {
   int64_t clock_ = 0;
 };
 
-// PyTorch's callbacks are plain functions. A recorder is never freed: another thread may still be in it.
+// A recorder is never freed: another thread may still be in it.
 std::atomic<Recorder*> current = nullptr;
-at::CallbackHandle callback = 0;
-thread_local bool is_hidden = false;
-
-/// While it lives, calls are hidden or not, as it says.
-struct Scope : at::ObserverContext {
-  explicit Scope(bool hides) : was_hidden(std::exchange(is_hidden, hides)) {}
-
-  bool was_hidden;
-  Recorder* recorder = nullptr;
-  std::optional<size_t> number;
-  uint64_t first_node = at::sequence_number::peek();
-  int exceptions = std::uncaught_exceptions();
-};
-
-/// PyTorch numbers its own derivatives, as in AddmmBackward0.
-bool is_own_derivative(std::string_view node) {
-  return (!node.empty() && std::isdigit(static_cast<unsigned char>(node.back())) != 0) ||
-         node.ends_with("::CopySlices") || node.ends_with("::CopyBackwards");
-}
-
-/// Autocast makes the call again with the dtypes that the kernel gets.
-bool is_before_autocast(const at::RecordFunction& function) {
-  if (c10::impl::tls_is_dispatch_key_excluded(c10::DispatchKey::AutocastCPU)) {
-    return false;
-  }
-  const std::optional<c10::OperatorName> name = function.operator_name();
-  const auto op = name ? c10::Dispatcher::singleton().findSchema(*name) : std::nullopt;
-  return op && op->hasKernelForDispatchKey(c10::DispatchKey::AutocastCPU);
-}
-
-std::unique_ptr<at::ObserverContext> on_enter(const at::RecordFunction& function) {
-  Recorder* const recorder = current;
-  const std::string_view name = function.name();
-  if (recorder == nullptr) {
-    return nullptr;
-  }
-  if (function.scope() == at::RecordScope::BACKWARD_FUNCTION) {
-    recorder->note_backward(function);
-    return name.starts_with("autograd::engine") ? nullptr : std::make_unique<Scope>(is_own_derivative(name));
-  }
-  if (is_hidden || name.starts_with("profiler::") || !function.operator_name() ||
-      is_before_autocast(function)) {
-    return nullptr;
-  }
-  // Before describing it, which makes calls too.
-  auto scope = std::make_unique<Scope>(true);
-  try {
-    scope->recorder = recorder;
-    scope->number = recorder->number_of(function);
-  } catch (const std::exception&) {
-    recorder->trouble = "some calls could not be read";
-  }
-  return scope;
-}
-
-void on_leave(const at::RecordFunction& /*function*/, at::ObserverContext* context) {
-  if (const auto* scope = static_cast<const Scope*>(context)) {
-    is_hidden = scope->was_hidden;
-    if (scope->number && scope->recorder == current && std::uncaught_exceptions() == scope->exceptions) {
-      scope->recorder->count(*scope->number, scope->first_node);
-    }
-  }
-}
 
 }  // namespace
 
 void start_recording(const std::filesystem::path& folder, bool keep_values, FindOrigin find_origin) {
-  if (current != nullptr) {
-    throw HarnessError("a recording is being made already");
-  }
-  current = new Recorder(folder, keep_values, std::move(find_origin));
-  callback =
-      at::addGlobalCallback(at::RecordFunctionCallback(on_enter, on_leave)
-                                .needsInputs(true)
-                                .scopes({at::RecordScope::FUNCTION, at::RecordScope::BACKWARD_FUNCTION}));
+  auto recorder = std::make_unique<Recorder>(folder, keep_values, std::move(find_origin));
+  recorder->observer.emplace(*recorder);
+  current = recorder.release();
 }
 
 std::string stop_recording() {
-  const Recorder* const recorder = current.exchange(nullptr);
+  Recorder* const recorder = current.exchange(nullptr);
   if (recorder == nullptr) {
     return "";
   }
-  at::removeCallback(callback);
+  recorder->observer.reset();
   return recorder->trouble.load();
 }
 

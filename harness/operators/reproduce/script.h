@@ -9,7 +9,7 @@ namespace conform {
 /// "aten::add.Tensor(self=float32 [3, 4] strides [1, 3], other=2.5, alpha=1)".
 std::string describe_call(const Call& call);
 
-/// Python that repeats the trial with the functions of repro_helpers.py, and checks what `finding` claims.
+/// Python that repeats the trial with the functions of checks.py, and checks what `finding` claims.
 std::string write_script(const Trial& trial, const Finding& finding,
                          const std::optional<c10::OperatorHandle>& twin);
 

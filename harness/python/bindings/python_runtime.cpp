@@ -74,12 +74,12 @@ void PythonRuntime::call_python(const std::string& function) {
 
 void PythonRuntime::name_device(const std::string& name) {
   const py::gil_scoped_acquire lock;
-  py::module_::import("torch.utils").attr("rename_privateuse1_backend")(name);
+  python("loading", "name_device")(name);
 }
 
 bool PythonRuntime::supply_module() {
   const py::gil_scoped_acquire lock;
-  return python("stand_in", "supply")().cast<bool>();
+  return python("loading", "supply_module")().cast<bool>();
 }
 
 void PythonRuntime::initialize_module() {

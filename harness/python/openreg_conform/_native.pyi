@@ -81,13 +81,11 @@ class SampleCall:
 def sample_calls(probe: Probe, most: int) -> list[SampleCall]: ...
 
 class OpInfoRecorder:
-    """Gathers the distinct calls of one sample set: a dtype's name, or "invalid"."""
+    """See harness/operators/record/opinfo_recorder.h."""
 
     def __init__(self, sample_set: str) -> None: ...
-    def observe(self, action: Callable[[], object]) -> None:
-        """Runs the action and notes its outermost ATen calls, also when it raises."""
-    def keep(self) -> None:
-        """Keeps those last noted that have the dtype and did not raise; for "invalid", the last if it did."""
+    def observe(self, action: Callable[[], object]) -> None: ...
+    def keep(self) -> None: ...
     def operator_count(self) -> int: ...
     def write(self, folder: str, sources: Sequence[str]) -> None:
         """See harness/catalog/operators/sample_file.h."""

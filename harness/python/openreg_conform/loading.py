@@ -1,8 +1,6 @@
 """Imports a backend that is a Python package."""
 
 import contextlib
-import importlib
-import importlib.metadata
 import os
 import platform
 import sys
@@ -11,7 +9,8 @@ from typing import NamedTuple
 
 import torch
 
-from openreg_conform import _native
+from openreg_conform import _native, stand_in
+from openreg_conform.importing import backend_entry_points, import_steps
 from openreg_conform.probes import valid_text
 
 _THERE_BEFORE = frozenset(sys.modules)
@@ -26,10 +25,6 @@ class Failure(NamedTuple):
 
 def describe_host() -> tuple[str, str, str]:
     return str(torch.__version__), platform.python_version(), sys.executable
-
-
-def _entry_points() -> list[importlib.metadata.EntryPoint]:
-    return list(importlib.metadata.entry_points(group="torch.backends"))
 
 
 def _is_registered() -> bool:
@@ -50,45 +45,31 @@ def _raised(doing: str, error: BaseException) -> Failure:
     )
 
 
-def _import(name: str) -> Failure | None:
-    try:
-        importlib.import_module(name)
-    except BaseException as error:
-        if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
-            next_step = "Install it there, name another interpreter with --python, or give the path of a .so."
-            return Failure(f"{sys.executable} has no module named '{name}'", next_step, bad_input=True)
-        return _raised(f"importing {name}", error)
-    return None
-
-
-def _call(entry_point: importlib.metadata.EntryPoint) -> Failure | None:
-    try:
-        entry_point.load()()
-    except BaseException as error:
-        return _raised(f"the entry point {entry_point.name} = {entry_point.value}", error)
-    return None
-
-
 def import_backend(modules: list[str], use_entry_points: bool) -> Failure | None:
-    for name in modules:
-        if failure := _import(name):
-            return failure
-
-    entry_points = []
-    if use_entry_points:
-        entry_points = _entry_points()
-        if not entry_points:
-            cause = f"no package of {sys.executable} has a torch.backends entry point"
-            return Failure(cause, "Install the backend there, or name its module or library.", bad_input=True)
-    elif not _is_registered():
-        # Some packages register nothing until PyTorch calls their entry point.
-        packages = {name.partition(".")[0] for name in modules}
-        entry_points = [point for point in _entry_points() if point.module.partition(".")[0] in packages]
-
-    for entry_point in entry_points:
-        if failure := _call(entry_point):
-            return failure
+    for step in import_steps(modules, use_entry_points, _is_registered):
+        try:
+            step.run()
+        except BaseException as error:
+            if isinstance(error, ModuleNotFoundError) and f"{step.module}.".startswith(f"{error.name}."):
+                next_step = (
+                    "Install it there, name another interpreter with --python, or give the path of a .so."
+                )
+                return Failure(
+                    f"{sys.executable} has no module named '{step.module}'", next_step, bad_input=True
+                )
+            return _raised(step.doing, error)
+    if use_entry_points and not backend_entry_points():
+        cause = f"no package of {sys.executable} has a torch.backends entry point"
+        return Failure(cause, "Install the backend there, or name its module or library.", bad_input=True)
     return None
+
+
+def name_device(name: str) -> None:
+    torch.utils.rename_privateuse1_backend(name)
+
+
+def supply_module() -> bool:
+    return stand_in.supply(_native)
 
 
 def imported_files() -> list[bytes]:

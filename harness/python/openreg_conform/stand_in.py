@@ -1,34 +1,46 @@
-"""The device module of a bare library, built on that library's own guard and hooks."""
+"""The device module of a bare library, built on that library's own guard and hooks.
+
+Repro scripts have a copy of this file.
+"""
 
 import contextlib
 import os
 from collections.abc import Iterator
 from types import ModuleType
+from typing import Protocol
 
 import torch
-
-from openreg_conform import _native
 
 Device = torch.device | str | int | None
 
 
-def _index(device: Device) -> int:
-    index = torch.device(device).index if isinstance(device, str | torch.device) else device
-    return _native.current_device() if index is None or index < 0 else index
+class Guard(Protocol):
+    """The backend's guard and hooks, with no device module in between."""
+
+    def initialize_hooks(self) -> None: ...
+    def device_count(self) -> int: ...
+    def current_device(self) -> int: ...
+    def set_device(self, index: int) -> None: ...
+    def default_generator(self, index: int) -> torch.Generator: ...
 
 
 class StandIn(ModuleType):
     Stream = torch.Stream
     Event = torch.Event
 
-    def __init__(self, name: str) -> None:
-        super().__init__(f"torch.{name}", __doc__)
+    def __init__(self, name: str, guard: Guard) -> None:
+        super().__init__(f"torch.{name}", "A stand-in for the device module.")
+        self._guard = guard
         self._initialized = False
         self._initialized_in = 0
 
+    def _index(self, device: Device) -> int:
+        index = torch.device(device).index if isinstance(device, str | torch.device) else device
+        return self._guard.current_device() if index is None or index < 0 else index
+
     def _lazy_init(self) -> None:
         if not self._initialized:
-            _native.initialize_hooks()
+            self._guard.initialize_hooks()
             self._initialized = True
             self._initialized_in = os.getpid()
 
@@ -42,15 +54,15 @@ class StandIn(ModuleType):
         return self.device_count() > 0
 
     def device_count(self) -> int:
-        return _native.device_count()
+        return self._guard.device_count()
 
     def current_device(self) -> int:
         self._lazy_init()
-        return _native.current_device()
+        return self._guard.current_device()
 
     def set_device(self, device: Device) -> None:
         self._lazy_init()
-        _native.set_device(_index(device))
+        self._guard.set_device(self._index(device))
 
     @contextlib.contextmanager
     def device(self, device: Device) -> Iterator[None]:
@@ -62,13 +74,13 @@ class StandIn(ModuleType):
             self.set_device(previous)
 
     def current_stream(self, device: Device = None) -> torch.Stream:
-        return torch.accelerator.current_stream(_index(device))
+        return torch.accelerator.current_stream(self._index(device))
 
     def stream(self, stream: torch.Stream | None) -> contextlib.AbstractContextManager[object]:
         return stream or contextlib.nullcontext()
 
     def synchronize(self, device: Device = None) -> None:
-        torch.accelerator.synchronize(_index(device))
+        torch.accelerator.synchronize(self._index(device))
 
     def get_amp_supported_dtype(self) -> list[torch.dtype]:
         return [torch.float16, torch.bfloat16]
@@ -77,7 +89,7 @@ class StandIn(ModuleType):
         """None for a backend without generators, whose random kernels can only be the CPU's."""
         self._lazy_init()
         try:
-            return _native.default_generator(_index(device))
+            return self._guard.default_generator(self._index(device))
         except RuntimeError as error:
             if isinstance(error, NotImplementedError) or "PrivateUse1HooksInterface" in str(error):
                 return None
@@ -97,7 +109,7 @@ class StandIn(ModuleType):
             generator.set_state(state)
 
 
-def supply() -> bool:
+def supply(guard: Guard) -> bool:
     """Registers the stand-in, unless the library registered a module of its own."""
     name = torch._C._get_privateuse1_backend_name()
     if hasattr(torch, name):
@@ -105,5 +117,5 @@ def supply() -> bool:
     # A library that named itself in C++ has not told PyTorch's Python side.
     if torch.utils.backend_registration._privateuse1_backend_name != name:
         torch.utils.rename_privateuse1_backend(name)
-    torch._register_device_module(name, StandIn(name))
+    torch._register_device_module(name, StandIn(name, guard))
     return True

@@ -1,0 +1,26 @@
+#include "harness/numerics/transfer.h"
+
+#include <ATen/EmptyTensor.h>
+#include <ATen/ops/empty.h>
+
+#include <cstring>
+
+namespace conform {
+
+at::Tensor upload(const at::Tensor& host, c10::Device device) {
+  at::Tensor uploaded = at::empty(host.sizes(), at::dtype(host.dtype()).device(device));
+  uploaded.copy_(host.resolve_conj().resolve_neg().contiguous());
+  return uploaded;
+}
+
+at::Tensor download(const at::Tensor& tensor) {
+  at::Tensor host = at::detail::empty_cpu(tensor.sizes(), tensor.scalar_type());
+  // Reused memory may still hold the right answer, which would hide a copy that writes nothing.
+  if (host.numel() > 0) {
+    std::memset(host.mutable_data_ptr(), 0x5a, host.nbytes());
+  }
+  host.copy_(tensor);
+  return host;
+}
+
+}  // namespace conform
