@@ -15,6 +15,7 @@ dependencies:
   - ccache
   - cli11
   - nlohmann_json
+  - rapidjson
   - pybind11
   - catch2=3
   - scikit-build-core

@@ -10,13 +10,17 @@ if(OPENREG_PYTHON AND NOT OPENREG_RUNTIME_ONLY)
   list(APPEND CMAKE_PREFIX_PATH ${python_programs}/..)
 endif()
 
-function(openreg_require package minimum repository tag sha256 provider)
+function(openreg_download package repository tag sha256 provider)
+  message(NOTICE "Downloading ${package} ${tag}. On a machine that cannot, first install ${provider}.")
+  FetchContent_Declare(${package} SYSTEM
+    URL https://github.com/${repository}/archive/${tag}.tar.gz URL_HASH SHA256=${sha256} ${ARGN})
+  FetchContent_MakeAvailable(${package})
+endfunction()
+
+function(openreg_require package minimum)
   find_package(${package} ${minimum} CONFIG GLOBAL QUIET)
   if(NOT ${package}_FOUND)
-    message(NOTICE "Downloading ${package} ${tag}. On a machine that cannot, first install ${provider}.")
-    FetchContent_Declare(${package} SYSTEM
-      URL https://github.com/${repository}/archive/${tag}.tar.gz URL_HASH SHA256=${sha256})
-    FetchContent_MakeAvailable(${package})
+    openreg_download(${package} ${ARGN})
   endif()
 endfunction()
 
@@ -27,6 +31,15 @@ if(NOT OPENREG_RUNTIME_ONLY)
   openreg_require(CLI11 2.1 CLIUtils/CLI11 v2.7.2
     46eef3101da70852ec7af026e09d485ccee81813331c8c6052d39344443b83da
     "libcli11-dev (apt) or cli11 (conda-forge)")
+  # Only its headers for Unicode are used. Its own CMake files differ between packages, and build its examples.
+  find_path(OPENREG_RAPIDJSON_DIR rapidjson/encodedstream.h NO_CACHE)
+  if(NOT OPENREG_RAPIDJSON_DIR)
+    openreg_download(rapidjson Tencent/rapidjson 24b5e7a8b27f42fa16b96fc70aade9106cf7102f
+      2d2601a82d2d3b7e143a3c8d43ef616671391034bc46891a9816b79cf2d3e7a8
+      "rapidjson-dev (apt) or rapidjson (conda-forge)" SOURCE_SUBDIR include)
+    FetchContent_GetProperties(rapidjson)
+    set(OPENREG_RAPIDJSON_DIR ${rapidjson_SOURCE_DIR}/include)
+  endif()
 endif()
 if(OPENREG_TESTS)
   openreg_require(Catch2 3 catchorg/Catch2 v3.16.0

@@ -1,52 +1,16 @@
 #include "harness/base/encoding.h"
 
+#include <rapidjson/encodedstream.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/stringbuffer.h>
+
 #include <algorithm>
-#include <bit>
-#include <cstring>
-#include <filesystem>
 #include <string_view>
 
 namespace conform {
 namespace {
 
 using namespace std::string_view_literals;
-
-struct Encoding {
-  size_t width = 1;
-  bool big_endian = false;
-};
-
-/// JSON starts with a byte order mark or an ASCII character, so its first bytes tell.
-Encoding encoding_of(std::string_view bytes) {
-  if (bytes.size() < 4) {
-    return {};
-  }
-  if (bytes.starts_with("\0\0"sv) && bytes[3] != 0) {
-    return {4, true};
-  }
-  if (bytes.starts_with("\xFE\xFF") || (bytes[0] == 0 && bytes[1] != 0)) {
-    return {2, true};
-  }
-  if (bytes.starts_with("\xFF\xFE") || (bytes[0] != 0 && bytes[1] == 0)) {
-    return {bytes.substr(2, 2) == "\0\0"sv ? size_t{4} : size_t{2}, false};
-  }
-  return {};
-}
-
-/// A path is the standard library's one way from these encodings to UTF-8 that needs no locale.
-template <typename Unit>
-std::string decode(std::string bytes, bool big_endian) {
-  if (bytes.size() % sizeof(Unit) != 0) {
-    throw std::system_error(std::make_error_code(std::errc::illegal_byte_sequence));
-  }
-  for (auto unit = bytes.begin();
-       big_endian != (std::endian::native == std::endian::big) && unit != bytes.end(); unit += sizeof(Unit)) {
-    std::reverse(unit, unit + sizeof(Unit));
-  }
-  std::basic_string<Unit> units(bytes.size() / sizeof(Unit), 0);
-  std::memcpy(units.data(), bytes.data(), bytes.size());
-  return std::filesystem::path(units).string();
-}
 
 /// The position of the last byte of the string or comment that starts at `start`; else `start`.
 size_t end_of_token(std::string_view json, size_t start) {
@@ -68,18 +32,20 @@ size_t end_of_token(std::string_view json, size_t start) {
 
 }  // namespace
 
-std::optional<std::string> as_utf8(std::string bytes) {
-  constexpr std::string_view mark = "\xEF\xBB\xBF";
-  if (const Encoding encoding = encoding_of(bytes); encoding.width > 1) {
-    try {
-      bytes =
-          (encoding.width == 2 ? decode<char16_t> : decode<char32_t>)(std::move(bytes), encoding.big_endian);
-    } catch (const std::system_error&) {
+std::optional<std::string> as_utf8(const std::string& bytes) {
+  rapidjson::MemoryStream memory(bytes.data(), bytes.size());
+  rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> input(memory);
+  if (input.GetType() == rapidjson::kUTF8) {
+    // The parser names the place of an invalid byte, and lets one pass in a comment.
+    return bytes.substr(input.HasBOM() ? "\uFEFF"sv.size() : 0);
+  }
+  rapidjson::StringBuffer text;
+  while (input.Peek() != 0) {
+    if (!rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>::Transcode(input, text)) {
       return std::nullopt;
     }
   }
-  bytes.erase(0, bytes.starts_with(mark) ? mark.size() : 0);
-  return bytes;
+  return memory.Tell() == bytes.size() ? std::optional<std::string>(text.GetString()) : std::nullopt;
 }
 
 void blank_trailing_commas(std::string& json) {

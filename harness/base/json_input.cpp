@@ -207,10 +207,10 @@ std::string read_input(const std::filesystem::path& path, size_t limit) {
 
 JsonFile::JsonFile(const std::filesystem::path& path) : JsonFile(path.string(), read_input(path)) {}
 
-JsonFile::JsonFile(std::string_view name, std::string text) {
+JsonFile::JsonFile(std::string_view name, const std::string& text) {
   auto document = std::make_shared<JsonDocument>();
   document->name = printable(name);
-  std::optional<std::string> decoded = as_utf8(std::move(text));
+  std::optional<std::string> decoded = as_utf8(text);
   if (!decoded) {
     throw InputError(document->name + ": it starts as UTF-16 or UTF-32, but is not; save it as UTF-8");
   }

@@ -92,7 +92,7 @@ class JsonFile {
  public:
   explicit JsonFile(const std::filesystem::path& path);
   /// `name` stands for the file in messages.
-  JsonFile(std::string_view name, std::string text);
+  JsonFile(std::string_view name, const std::string& text);
 
   const std::string& name() const;
   bool has_comments() const;

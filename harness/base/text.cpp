@@ -1,5 +1,8 @@
 #include "harness/base/text.h"
 
+#include <rapidjson/encodings.h>
+#include <rapidjson/memorystream.h>
+
 #include <algorithm>
 #include <optional>
 
@@ -17,27 +20,10 @@ struct Character {
 bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
 
 std::optional<Character> first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) {
-    return Character{lead, 1};
-  }
-  const size_t length = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < length) {
-    return std::nullopt;
-  }
-  char32_t code = lead & (0x7FU >> length);
-  for (const char byte : text.substr(1, length - 1)) {
-    if (!is_continuation(byte)) {
-      return std::nullopt;
-    }
-    code = (code << 6U) | (static_cast<unsigned char>(byte) & 0x3FU);
-  }
-  const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
-  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  if (overlong || surrogate || code > 0x10FFFF) {
-    return std::nullopt;
-  }
-  return Character{code, length};
+  rapidjson::MemoryStream input(text.data(), text.size());
+  unsigned code = 0;
+  return rapidjson::UTF8<>::Decode(input, &code) ? std::optional(Character{code, input.Tell()})
+                                                 : std::nullopt;
 }
 
 // The controls of writing direction count too: they make a line show something other than it holds.

@@ -23,6 +23,10 @@ inline constexpr const char* kStep = "step";        ///< File of sizeof(StepPage
 inline constexpr const char* kStack = "stack";      ///< File that a dying worker appends its stacks to.
 inline constexpr const char* kScratch = "scratch";  ///< Folder for the probes' files.
 
+/// A native frame in the stack file is a line of this word, the file, the hexadecimal address in that file
+/// and the exported symbol, between tabs. Python's frames are as its faulthandler writes them.
+inline constexpr const char* kNativeFrame = "frame";
+
 /// Asks a worker that has overrun its deadline to write its stacks. It goes on running.
 inline int stack_signal() { return SIGRTMIN + 7; }
 

@@ -1,13 +1,16 @@
 #include "harness/worker/crash_capture.h"
 
+#include <dlfcn.h>
 #include <execinfo.h>
 #include <fcntl.h>
+#include <link.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstdio>
 #include <cstring>
 
 #include "harness/protocol/protocol.h"
@@ -21,6 +24,20 @@ int stack_file = -1;
 pid_t worker_pid = 0;
 std::array<struct sigaction, NSIG> earlier_handlers;
 
+void write_frame(const char* address) {
+  Dl_info symbol{};
+  link_map* file = nullptr;
+  if (dladdr1(address, &symbol, reinterpret_cast<void**>(&file), RTLD_DL_LINKMAP) == 0) {
+    return;
+  }
+  // On the stack: the heap may be what is broken.
+  std::array<char, 8192> line;
+  const int length = std::snprintf(
+      line.data(), line.size(), "%s\t%.3000s\t%zx\t%.4096s\n", protocol::kNativeFrame, symbol.dli_fname,
+      reinterpret_cast<size_t>(address) - file->l_addr, symbol.dli_sname != nullptr ? symbol.dli_sname : "");
+  write_all(stack_file, {line.data(), static_cast<size_t>(length)});
+}
+
 void write_stack() {
   // A child that a probe forked is the probe's to judge.
   if (getpid() != worker_pid) {
@@ -30,8 +47,9 @@ void write_stack() {
   const int count = backtrace(frames.data(), frames.size());
   // This function, or its caller, and the kernel's return trampoline.
   constexpr int kOwnFrames = 2;
-  if (count > kOwnFrames) {
-    backtrace_symbols_fd(frames.data() + kOwnFrames, count - kOwnFrames, stack_file);
+  for (int index = kOwnFrames; index < count; ++index) {
+    // A return address is just past its call, which may be the end of a line or a function.
+    write_frame(static_cast<const char*>(frames[index]) - (index > kOwnFrames ? 1 : 0));
   }
 }
 

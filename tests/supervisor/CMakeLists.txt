@@ -26,6 +26,7 @@ target_link_libraries(wrong_dependency PRIVATE wrong_no_device)
 set_target_properties(wrong_dependency PROPERTIES SKIP_BUILD_RPATH ON)
 
 add_wrong_library(exit abort_at_exit.cpp)
+target_compile_options(wrong_exit PRIVATE -g)
 
 add_wrong_library(kernel crashing_kernel.cpp)
 openreg_use_torch(wrong_kernel UNOPTIMIZED)

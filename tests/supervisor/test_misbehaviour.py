@@ -1,5 +1,7 @@
 """Real workers that crash, hang and litter. Each event costs one case, and all else survives."""
 
+import re
+
 import pytest
 
 from tests.support.cases import write_cases
@@ -177,7 +179,9 @@ def test_a_destructor_that_aborts_costs_only_the_exit(cli):
     assert run.outcomes[case] == "pass"
     result = run.results["process.clean_exit"]
     assert result["evidence"]["signal"] == "SIGABRT"
-    assert "~DriverSession" in result["evidence"]["stack"]
+    assert re.search(
+        r"~DriverSession.*\(abort_at_exit\.cpp:\d+, libwrong_exit\.so\)", result["evidence"]["stack"]
+    )
     assert "the driver was unloaded first" in result["evidence"]["output"]
     assert cli.paste(result["rerun"]).outcomes == {"process.clean_exit": "crash"}
 

@@ -41,7 +41,9 @@ TEST_CASE("damaged JSON is refused with its place") {
   CHECK_THAT(parse_error("[1e999]"), ContainsSubstring("number overflow"));
   CHECK_THAT(parse_error("[\"\xff\"]"), ContainsSubstring("UTF-8"));
   CHECK_THAT(parse_error(std::string("{}\0x", 4)), ContainsSubstring("f.json:1:3: holds a zero byte"));
-  CHECK_THAT(parse_error(std::string("{\0}\0x", 5)), ContainsSubstring("it starts as UTF-16"));
+  CHECK_THAT(parse_error(std::string("{\0}\0x", 5)), ContainsSubstring("f.json:1:3: not valid JSON"));
+  CHECK_THAT(parse_error(std::string("{\0}\0\0\xD8", 6)), ContainsSubstring("it starts as UTF-16"));
+  CHECK_THAT(parse_error(std::string("{\0}\0\0\0x\0", 8)), ContainsSubstring("it starts as UTF-16"));
   CHECK_THAT(parse_error("[,]"), ContainsSubstring("f.json:1:2: not valid JSON"));
   CHECK_THAT(parse_error("[1,,]"), ContainsSubstring("f.json:1:4: not valid JSON"));
 }

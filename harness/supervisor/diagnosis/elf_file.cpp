@@ -118,22 +118,9 @@ std::vector<std::filesystem::path> ElfFile::search_folders() const {
   return folders;
 }
 
-std::string ElfFile::function_at(uint64_t address) const {
-  const std::vector<Elf64_Shdr> all = sections();
-  for (const Elf64_Shdr& section : all) {
-    if (section.sh_type != SHT_SYMTAB || section.sh_link >= all.size()) {
-      continue;
-    }
-    for (const Elf64_Sym& symbol :
-         records<Elf64_Sym>(section.sh_offset, section.sh_size / sizeof(Elf64_Sym))) {
-      // The end counts: a call that never returns may be a function's last instruction.
-      if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && address >= symbol.st_value &&
-          address - symbol.st_value <= symbol.st_size) {
-        return string_at(all[section.sh_link], symbol.st_name);
-      }
-    }
-  }
-  return "";
+bool ElfFile::has_symbols() const {
+  return std::ranges::any_of(sections(),
+                             [](const Elf64_Shdr& section) { return section.sh_type == SHT_SYMTAB; });
 }
 
 }  // namespace conform

@@ -29,8 +29,8 @@ class ElfFile {
   bool is_program() const;
   /// The entries of RUNPATH and RPATH, with $ORIGIN replaced.
   std::vector<std::filesystem::path> search_folders() const;
-  /// The mangled name of the function that holds `address`, from the full symbol table.
-  std::string function_at(uint64_t address) const;
+  /// Whether it has the full symbol table, and not only the exported names.
+  bool has_symbols() const;
 
  private:
   template <typename Record>

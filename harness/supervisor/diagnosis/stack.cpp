@@ -3,38 +3,63 @@
 #include <cxxabi.h>
 
 #include <cstdlib>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <sstream>
 
 #include "harness/base/text.h"
+#include "harness/protocol/protocol.h"
 #include "harness/supervisor/diagnosis/elf_file.h"
+#include "harness/supervisor/process/processes.h"
 
 namespace conform {
 namespace {
 
 constexpr size_t kFramesInARow = 24;
 constexpr size_t kMostLines = 100;
+constexpr size_t kMostInlined = 3;
+constexpr std::chrono::seconds kLongestLookUp{10};
 constexpr size_t kLongestName = 160;
 constexpr size_t kLongestSymbol = 4096;
 
-/// A line of backtrace_symbols_fd: `FILE(SYMBOL+0xOFFSET) [0xADDRESS]`, where the symbol may be missing.
 struct NativeFrame {
   std::filesystem::path file;
+  std::string address;
   std::string symbol;
-  std::string offset;
 };
 
 std::optional<NativeFrame> parse_native_frame(const std::string& line) {
-  const size_t open = line.rfind('(');
-  const size_t plus = line.rfind('+');
-  const size_t close = line.rfind(')');
-  if (!line.ends_with(']') || close == std::string::npos || open >= plus || plus >= close) {
+  const std::vector<std::string> parts = split(line, '\t');
+  if (parts.size() != 4 || parts[0] != protocol::kNativeFrame) {
     return std::nullopt;
   }
-  return NativeFrame{.file = line.substr(0, open),
-                     .symbol = line.substr(open + 1, plus - open - 1),
-                     .offset = line.substr(plus, close - plus)};
+  return NativeFrame{parts[1], "0x" + parts[2], parts[3]};
+}
+
+/// From binutils' addr2line, where that is installed: a function and then a "file:line", for the function at
+/// the address and each that it was inlined into.
+std::vector<std::string> look_up(const NativeFrame& frame) {
+  static std::map<std::pair<std::filesystem::path, std::string>, std::vector<std::string>> known;
+  static std::set<std::filesystem::path> unreadable;
+  // PyTorch's own take seconds to read, and a stripped file would give the nearest exported name.
+  const std::string name = frame.file.filename();
+  if (name == "libtorch_cpu.so" || name == "libtorch_cuda.so" || name == "libtorch_python.so" ||
+      unreadable.contains(frame.file) || !ElfFile(frame.file).has_symbols()) {
+    return {};
+  }
+  const auto [entry, is_new] = known.try_emplace({frame.file, frame.address});
+  if (is_new) {
+    const std::string output = output_of({"addr2line", "--functions", "--inlines", "--basenames",
+                                          "--exe=" + frame.file.string(), frame.address},
+                                         kLongestLookUp);
+    entry->second = split(output, '\n');
+    if (output.empty()) {
+      unreadable.insert(frame.file);
+    }
+  }
+  return entry->second;
 }
 
 /// A long name without its template arguments, which would push the function's own name off the line.
@@ -62,17 +87,24 @@ bool is_the_harness(const NativeFrame& frame) {
 }
 
 std::string describe(const NativeFrame& frame) {
-  std::string place = frame.file.filename().string();
-  std::string symbol = frame.symbol;
-  if (symbol.empty()) {
-    // The worker can name only exported functions, and a backend's kernels seldom are.
-    symbol = ElfFile(frame.file).function_at(std::strtoull(frame.offset.c_str(), nullptr, 16));
-    place += frame.offset;
+  const std::string file = one_line(frame.file.filename().string());
+  const auto named = [](const std::string& symbol) {
+    return "  " + one_line(abridged(demangle(symbol)), kLongestName);
+  };
+  const std::vector<std::string> found = look_up(frame);
+  std::vector<std::string> lines;
+  for (size_t index = 0; index + 1 < found.size() && found[index] != "??" && lines.size() < kMostInlined;
+       index += 2) {
+    const std::string& place = found[index + 1];
+    const bool has_line = !place.ends_with(":?") && !place.ends_with(":0");
+    lines.push_back(named(found[index]) + " (" +
+                    (has_line ? one_line(place.substr(0, place.find(" ("))) + ", " : "") + file + ")");
   }
-  if (symbol.empty()) {
-    return "  " + one_line(place);
+  if (!lines.empty()) {
+    return join(lines, "\n");
   }
-  return "  " + one_line(abridged(demangle(symbol)), kLongestName) + " (" + one_line(place) + ")";
+  return frame.symbol.empty() ? "  " + file + "+" + one_line(frame.address)
+                              : named(frame.symbol) + " (" + file + ")";
 }
 
 /// Drops what comes before the package in a line of Python's faulthandler.
@@ -112,11 +144,11 @@ std::string readable_stack(const std::string& raw) {
       continue;
     }
     const std::optional<NativeFrame> native = parse_native_frame(line);
-    const bool is_frame = native || line.starts_with("  ") || line.starts_with("[0x");
+    const bool is_frame = native || line.starts_with("  ");
     if (!is_frame || (native && !in_native_frames)) {
       frames_in_a_row = 0;
     }
-    in_native_frames = native || line.starts_with("[0x");
+    in_native_frames = native.has_value();
     // Each stack is cut by itself, so that a deep native one leaves room for Python's.
     frames_in_a_row += is_frame ? 1 : 0;
     if (frames_in_a_row == kFramesInARow + 1) {

@@ -1,6 +1,8 @@
 #include "harness/supervisor/process/processes.h"
 
 #include <fcntl.h>
+#include <poll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -109,6 +111,19 @@ pid_t spawn(const Launch& launch, int output) {
   // Both sides set the group, so it exists whichever runs first.
   setpgid(child, child);
   return child;
+}
+
+std::string output_of(std::vector<std::string> command, std::chrono::seconds limit) {
+  const Descriptor output(memfd_create("output", MFD_CLOEXEC));
+  const pid_t child = spawn({.command = std::move(command)}, output.get());
+  const auto deadline = std::chrono::steady_clock::now() + limit;
+  while (!peek_exit(child) && std::chrono::steady_clock::now() < deadline) {
+    poll(nullptr, 0, 2);
+  }
+  kill(child, SIGKILL);
+  int status = 0;
+  waitpid(child, &status, 0);
+  return status == 0 ? read_start("/proc/self/fd/" + std::to_string(output.get()), size_t{1} << 20U) : "";
 }
 
 pid_t fork_job(int kept) {

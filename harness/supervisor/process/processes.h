@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +18,9 @@ struct Launch {
 /// Starts a child that leads its own process group and dies with this process. It reads /dev/null, prints to
 /// `output`, and inherits no other descriptor and nothing of our signal handling.
 pid_t spawn(const Launch& launch, int output);
+
+/// What a program on PATH prints. Empty unless it succeeds in time.
+std::string output_of(std::vector<std::string> command, std::chrono::seconds limit);
 
 /// Forks this process. The child, which gets 0, leads its own process group, gets SIGTERM when this process
 /// dies, and has no descriptor but the standard ones and `kept`. It must leave through _exit.
