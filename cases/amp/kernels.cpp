@@ -7,6 +7,7 @@
 
 #include <limits>
 
+#include "harness/device/device.h"
 #include "harness/probe/compare_with_cpu.h"
 
 namespace conform {
@@ -14,18 +15,17 @@ namespace {
 
 using at::Tensor;
 
-constexpr c10::DispatchKey kAutocast = c10::DispatchKey::AutocastPrivateUse1;
-
 Tensor single(float value) { return at::full({1}, value, at::kFloat); }
 
 }  // namespace
 
 CONFORM_PROBE(has_autocast) {
   c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
-  const bool registered = dispatcher.hasBackendFallbackForDispatchKey(kAutocast) ||
-                          !dispatcher.getRegistrationsForDispatchKey(kAutocast).empty();
+  const bool registered =
+      dispatcher.hasBackendFallbackForDispatchKey(device_under_test().autocast_key) ||
+      !dispatcher.getRegistrationsForDispatchKey(device_under_test().autocast_key).empty();
   if (!registered) {
-    probe.absent("nothing is registered for AutocastPrivateUse1");
+    probe.absent(c10::str("nothing is registered for ", device_under_test().autocast_key));
   }
   probe.step("a product outside autocast");
   const Tensor matrix = probe.upload(probe.host_small({2, 2}));
@@ -42,7 +42,7 @@ CONFORM_PROBE(autocast_passes_through) {
   // "No kernel" is the very fault here, so it must not escape and count as unsupported.
   const std::optional<Raised> raised = probe.attempt([&] {
     c10::impl::LocalDispatchKeySet keys = c10::impl::tls_local_dispatch_key_set();
-    keys.excluded_ = keys.excluded_.remove(kAutocast);
+    keys.excluded_ = keys.excluded_.remove(device_under_test().autocast_key);
     const c10::impl::ForceDispatchKeyGuard autocast(keys);
     result = compute(input);
   });

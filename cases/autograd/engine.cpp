@@ -5,6 +5,7 @@
 #include <c10/core/StreamGuard.h>
 #include <torch/library.h>
 
+#include "harness/device/device.h"
 #include "harness/probe/compare_with_cpu.h"
 #include "harness/probe/threads.h"
 
@@ -36,7 +37,7 @@ Tensor call_device_only_operator(const Tensor& input) {
     auto* library =
         new torch::Library(torch::Library::DEF, "conform_device_only", std::nullopt, __FILE__, __LINE__);
     library->def("twice(Tensor self) -> Tensor",
-                 torch::dispatch(c10::DispatchKey::PrivateUse1,
+                 torch::dispatch(device_under_test().key,
                                  torch::CppFunction::makeFromBoxedFunction<double_on_device>()));
     return c10::Dispatcher::singleton().findSchemaOrThrow("conform_device_only::twice", "");
   }();

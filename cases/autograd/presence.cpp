@@ -8,7 +8,7 @@ namespace conform {
 CONFORM_PROBE(has_autograd) {
   probe.step("hasPrimaryContext");
   const std::optional<Raised> raised =
-      probe.attempt([&] { at::detail::getPrivateUse1Hooks().hasPrimaryContext(probe.device().index()); });
+      probe.attempt([&] { device_under_test().hooks().hasPrimaryContext(probe.device().index()); });
   if (raised && says_unimplemented(*raised)) {
     probe.absent("hasPrimaryContext is not implemented");
   }

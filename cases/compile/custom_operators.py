@@ -3,13 +3,14 @@
 from typing import Any
 
 import torch
+from openreg_conform import _native
 from openreg_conform.compiling import Function, compile_anew, expect_results
 from openreg_conform.probes import Probe
 from torch import Tensor
 
 from .gradients import expect_gradients
 
-_DEVICE_TYPE = torch._C._get_privateuse1_backend_name()
+_DEVICE_TYPE = _native.device_name()
 
 
 @torch.library.custom_op("conform_compile::product", mutates_args=(), device_types=_DEVICE_TYPE)

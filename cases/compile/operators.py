@@ -78,7 +78,8 @@ def is_laid_out_by_pytorch(operator: Any) -> bool:
     packet = operator.overloadpacket
     overloads = [getattr(packet, name) for name in packet.overloads()]
     return has_kernel(operator, *COMPOSITE) and not any(
-        torch._C._dispatch_has_kernel(each.name()) and has_kernel(each, "PrivateUse1") for each in overloads
+        torch._C._dispatch_has_kernel(each.name()) and has_kernel(each, _native.dispatch_key())
+        for each in overloads
     )
 
 

@@ -30,7 +30,7 @@ at::Tensor make(Probe& probe, c10::Device device) {
 }
 
 c10::Device missing_device(const Probe& probe) {
-  return {c10::kPrivateUse1, static_cast<c10::DeviceIndex>(std::min(probe.guard().deviceCount() + 5, 127))};
+  return {device_type(), static_cast<c10::DeviceIndex>(std::min(probe.guard().deviceCount() + 5, 127))};
 }
 
 at::Tensor operate(const std::string& operation, const at::Tensor& input) {
@@ -62,11 +62,11 @@ CONFORM_PROBE(factory_honours_index) {
 }
 
 CONFORM_PROBE(no_index_means_current) {
-  probe.expect_on(make(probe, c10::kPrivateUse1), probe.device(), "the tensor");
+  probe.expect_on(make(probe, device_type()), probe.device(), "the tensor");
 }
 
 CONFORM_PROBE(tensor_reports_index) {
-  const c10::Device found = make(probe, c10::kPrivateUse1).device();
+  const c10::Device found = make(probe, device_type()).device();
   probe.expect(found.has_index(), "the tensor's device has an index", "it is " + found.str());
 }
 
@@ -152,10 +152,10 @@ CONFORM_PROBE(has_device_from_pointer) {
   std::optional<c10::Device> found;
   probe.step("getDeviceFromPtr");
   if (!probe.is_implemented(
-          [&] { found = at::detail::getPrivateUse1Hooks().getDeviceFromPtr(tensor.data_ptr()); })) {
+          [&] { found = device_under_test().hooks().getDeviceFromPtr(tensor.data_ptr()); })) {
     probe.absent("getDeviceFromPtr is not implemented");
   }
-  probe.expect_equal(found->type(), c10::kPrivateUse1, "the pointer's device type");
+  probe.expect_equal(found->type(), device_type(), "the pointer's device type");
 }
 
 CONFORM_PROBE(from_blob_finds_device) {

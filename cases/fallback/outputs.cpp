@@ -12,6 +12,7 @@
 #include <c10/core/StreamGuard.h>
 #include <c10/util/ScopeExit.h>
 
+#include "harness/device/device.h"
 #include "harness/numerics/layout.h"
 #include "harness/probe/compare_with_cpu.h"
 #include "harness/probe/threads.h"
@@ -33,7 +34,8 @@ thread_local int device_additions = 0;
 
 std::unique_ptr<at::ObserverContext> count_device_addition(const at::RecordFunction& call) {
   const std::string_view name = call.name();
-  if ((name == "aten::add" || name == "aten::add_") && call.inputs().front().toTensor().is_privateuseone()) {
+  if ((name == "aten::add" || name == "aten::add_") &&
+      call.inputs().front().toTensor().device().type() == device_type()) {
     ++device_additions;
   }
   return nullptr;

@@ -5,12 +5,12 @@
 namespace conform {
 
 CONFORM_PROBE(has_fallback) {
-  if (!c10::Dispatcher::singleton().hasBackendFallbackForDispatchKey(c10::DispatchKey::PrivateUse1)) {
+  if (!c10::Dispatcher::singleton().hasBackendFallbackForDispatchKey(device_under_test().key)) {
     probe.absent("no fallback is registered");
   }
   const c10::OperatorHandle example =
       c10::Dispatcher::singleton().findSchemaOrThrow("aten::triu_indices", "");
-  probe.expect(example.hasComputedKernelForDispatchKey(c10::DispatchKey::PrivateUse1),
+  probe.expect(example.hasComputedKernelForDispatchKey(device_under_test().key),
                "it serves ATen's operators");
 }
 

@@ -44,13 +44,13 @@ CONFORM_PROBE(live_blocks_are_disjoint) {
 CONFORM_PROBE(block_is_tagged) {
   const c10::Device current = probe.guard().getDevice();
   probe.step(c10::str("allocate(", probe.integer("bytes"), ") with ", current, " current"));
-  const c10::DataPtr block = c10::GetAllocator(c10::kPrivateUse1)->allocate(probe.integer("bytes"));
+  const c10::DataPtr block = c10::GetAllocator(device_type())->allocate(probe.integer("bytes"));
   probe.expect(same_device(block.device(), current), "the block is tagged " + current.str(),
                "it is tagged " + block.device().str());
 }
 
 CONFORM_PROBE(raw_deleter_matches) {
-  c10::Allocator* allocator = c10::GetAllocator(c10::kPrivateUse1);
+  c10::Allocator* allocator = c10::GetAllocator(device_type());
   const c10::DeleterFnPtr deleter = allocator->raw_deleter();
   for (const size_t bytes : {size_t{1}, size_t{4096}, size_t{4} << 20}) {
     probe.step(c10::str("allocate(", bytes, ")"));

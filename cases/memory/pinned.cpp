@@ -65,7 +65,7 @@ CONFORM_PROBE(has_host_allocator) {
   }
   probe.step("allocating from the HostAllocator");
   const c10::DataPtr block = host_allocator()->allocate(64);
-  probe.expect(block.device().is_cpu() && at::globalContext().isPinnedPtr(block.get(), c10::kPrivateUse1),
+  probe.expect(block.device().is_cpu() && at::globalContext().isPinnedPtr(block.get(), device_type()),
                "its block is pinned host memory");
 }
 

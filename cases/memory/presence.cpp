@@ -7,9 +7,8 @@ namespace conform {
 CONFORM_PROBE(has_pinned_memory) {
   c10::Allocator* allocator = nullptr;
   probe.step("asking for the pinned allocator");
-  initialize_hooks();
-  if (!probe.is_implemented(
-          [&] { allocator = at::detail::getPrivateUse1Hooks().getPinnedMemoryAllocator(); }) ||
+  device_under_test().initialize_hooks();
+  if (!probe.is_implemented([&] { allocator = device_under_test().hooks().getPinnedMemoryAllocator(); }) ||
       allocator == nullptr) {
     probe.absent("getPinnedMemoryAllocator is not implemented");
   }

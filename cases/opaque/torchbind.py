@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+from openreg_conform import _native
 from openreg_conform.compiling import Function, called_names, calls_of, compile_anew, expect_results
 from openreg_conform.extension import classes, ops
 from openreg_conform.probes import Probe
@@ -127,7 +128,7 @@ def fifo_compiled(probe: Probe) -> None:
 
 
 def temporary_kernel(probe: Probe) -> None:
-    operator, key = ops.scale_once.default, torch._C.DispatchKey.PrivateUse1
+    operator, key = ops.scale_once.default, getattr(torch._C.DispatchKey, _native.dispatch_key())
     host = probe.host_small([6])
     scaler, values = classes.Scaler(2, 3), probe.upload(host)
     operator.py_impl(key)(lambda scaler, values: values + 1)

@@ -1,4 +1,4 @@
-"""What tracing needs for the classes and operators of harness/python/extension/classes.cpp."""
+"""What tracing needs for the classes and operators of cases/extension/classes.cpp."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

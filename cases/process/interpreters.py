@@ -46,7 +46,7 @@ def cold_import(probe: Probe) -> None:
         imports.append("import torch")
     else:
         probe.skip("not_applicable", "the backend was named by its entry point alone")
-    device = f"torch.device(torch._C._get_privateuse1_backend_name(), {probe.device.index})"
+    device = f"torch.device('{probe.device}')"
     expect_success(probe, [*imports, f"assert torch.arange(3.0).to({device}).cpu().tolist() == [0, 1, 2]"])
 
 

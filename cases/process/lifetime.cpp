@@ -110,7 +110,7 @@ CONFORM_PROBE(exit_with_leftovers) {
     tensor.clone().copy_(leftovers.tensors.back(), /*non_blocking=*/true);
   }
   if (probe.has("events")) {
-    leftovers.event.emplace(c10::kPrivateUse1).record(probe.guard().getStream(probe.device()));
+    leftovers.event.emplace(device_type()).record(probe.guard().getStream(probe.device()));
   }
 }
 

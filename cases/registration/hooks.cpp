@@ -6,12 +6,12 @@
 namespace conform {
 namespace {
 
-const at::PrivateUse1HooksInterface& hooks() { return at::detail::getPrivateUse1Hooks(); }
+const at::AcceleratorHooksInterface& hooks() { return device_under_test().hooks(); }
 
 }  // namespace
 
 CONFORM_PROBE(is_the_accelerator) {
-  probe.expect(at::accelerator::getAccelerator() == c10::kPrivateUse1, "the device is the accelerator");
+  probe.expect(at::accelerator::getAccelerator() == device_type(), "the device is the accelerator");
   probe.step("at::accelerator::deviceCount");
   probe.expect_equal(int{at::accelerator::deviceCount()}, probe.backend().info().device_count,
                      "the count of devices, asked again,");

@@ -5,12 +5,12 @@
 namespace conform {
 
 CONFORM_PROBE(has_hooks) {
-  if (!at::isPrivateUse1HooksRegistered()) {
+  if (!device_under_test().has_hooks()) {
     probe.absent("no hooks are registered");
   }
   const at::AcceleratorHooksInterface* found =
-      &at::globalContext().getAcceleratorHooksInterface(c10::kPrivateUse1);
-  probe.expect(found == &at::detail::getPrivateUse1Hooks(), "ATen finds the registered hooks");
+      &at::globalContext().getAcceleratorHooksInterface(device_type());
+  probe.expect(found == &device_under_test().hooks(), "ATen finds the registered hooks");
 }
 
 }  // namespace conform

@@ -29,13 +29,14 @@ CONFORM_PROBE(detects_graph_capture) { conclude(probe, has_graph_capture(), "gra
 
 CONFORM_PROBE(detects_sparse) {
   conclude(probe,
-           has_own_kernels(c10::DispatchKey::SparsePrivateUse1) ||
-               has_own_kernels(c10::DispatchKey::SparseCsrPrivateUse1),
+           has_own_kernels(device_under_test().key_for(c10::DispatchKey::Sparse)) ||
+               has_own_kernels(device_under_test().key_for(c10::DispatchKey::SparseCsr)),
            "kernels for sparse tensors");
 }
 
 CONFORM_PROBE(detects_nested) {
-  conclude(probe, has_own_kernels(c10::DispatchKey::NestedTensorPrivateUse1), "kernels for nested tensors");
+  conclude(probe, has_own_kernels(device_under_test().key_for(c10::DispatchKey::NestedTensor)),
+           "kernels for nested tensors");
 }
 
 }  // namespace conform

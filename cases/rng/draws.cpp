@@ -19,6 +19,7 @@
 #include <numbers>
 
 #include "harness/base/errors.h"
+#include "harness/device/device.h"
 
 namespace conform {
 namespace {
@@ -142,7 +143,7 @@ Tensor draw(Probe& probe, const OptionalGenerator& generator, int64_t count) {
 at::Generator default_generator(c10::Device device) { return at::globalContext().defaultGenerator(device); }
 
 at::Generator new_generator(c10::Device device, uint64_t seed) {
-  at::Generator generator = at::detail::getPrivateUse1Hooks().getNewGenerator(device.index());
+  at::Generator generator = device_under_test().new_generator(device);
   generator.set_current_seed(seed);
   return generator;
 }

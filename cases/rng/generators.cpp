@@ -1,6 +1,7 @@
 // Generators: their seeds and states, and which one an operator draws from.
 
 #include "cases/rng/draws.h"
+#include "harness/device/device.h"
 
 namespace conform {
 namespace {
@@ -189,7 +190,7 @@ CONFORM_PROBE(each_device_has_a_generator) {
   for (const c10::Device device : {probe.device(), probe.other_device()}) {
     probe.step("asking with no index, while " + device.str() + " is current");
     probe.guard().setDevice(device);
-    probe.expect_equal(default_generator(c10::kPrivateUse1).current_seed(),
+    probe.expect_equal(default_generator(device_type()).current_seed(),
                        default_generator(device).current_seed(), "the generator's seed");
   }
 }

@@ -13,7 +13,7 @@ CONFORM_PROBE(has_storage) {
   }
   c10::Allocator* allocator = nullptr;
   // Debug builds of PyTorch assert where the others return null.
-  probe.attempt([&] { allocator = c10::GetAllocator(c10::kPrivateUse1); });
+  probe.attempt([&] { allocator = c10::GetAllocator(device_type()); });
   if (allocator == nullptr) {
     probe.absent("no allocator is registered");
   }

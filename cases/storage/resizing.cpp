@@ -162,7 +162,7 @@ CONFORM_PROBE(allocator_copies_data) {
   const Tensor host = probe.host_values({300});
   const Tensor tensor = probe.upload(host);
   probe.read_back(tensor);
-  c10::Allocator* allocator = c10::GetAllocator(c10::kPrivateUse1);
+  c10::Allocator* allocator = c10::GetAllocator(device_type());
   c10::DataPtr copy;
   probe.step("Allocator::clone");
   if (!probe.is_implemented([&] { copy = allocator->clone(tensor.storage().data(), host.nbytes()); })) {

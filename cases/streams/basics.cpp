@@ -3,6 +3,7 @@
 #include <c10/core/DeviceGuard.h>
 #include <c10/core/Event.h>
 
+#include "harness/device/device.h"
 #include "harness/device/torch_compat.h"
 #include "harness/probe/race.h"
 #include "harness/probe/threads.h"
@@ -41,7 +42,7 @@ CONFORM_PROBE(has_streams) {
   if (stream->id() == probe.guard().getStream(probe.device()).id()) {
     probe.absent("a new stream is the current stream");
   }
-  probe.expect_equal(stream->device_type(), c10::kPrivateUse1, "the new stream's device type");
+  probe.expect_equal(stream->device_type(), device_type(), "the new stream's device type");
 }
 
 CONFORM_PROBE(exchange_stream) {
@@ -60,7 +61,7 @@ CONFORM_PROBE(has_stream_of_kind) {
   if (!probe.is_implemented([&] { stream = stream_of_kind(probe); })) {
     probe.absent("the guard has no " + probe.text("kind") + " stream");
   }
-  probe.expect_equal(stream->device_type(), c10::kPrivateUse1, "the stream's device type");
+  probe.expect_equal(stream->device_type(), device_type(), "the stream's device type");
 }
 
 CONFORM_PROBE(has_stream_waits) {
@@ -150,7 +151,7 @@ CONFORM_PROBE(stream_as_first_call) {
   probe.step("using the current stream before any tensor or new stream exists");
   const c10::Stream stream = probe.guard().getStream(probe.device());
   if (probe.has("events")) {
-    c10::Event(c10::kPrivateUse1).record(stream);
+    c10::Event(device_type()).record(stream);
   }
   stream.synchronize();
   probe.expect_equal(stream.query(), true, "query()");
@@ -159,7 +160,7 @@ CONFORM_PROBE(stream_as_first_call) {
 
 CONFORM_PROBE(missing_device_has_no_stream) {
   const auto& guard = probe.guard();
-  const c10::Device missing(c10::kPrivateUse1, guard.deviceCount());
+  const c10::Device missing(device_type(), guard.deviceCount());
   guard.getNewStream(probe.device());
   probe.expect_raises("getStream for " + missing.str(), [&] { guard.getStream(missing); });
   probe.expect_raises("getNewStream for " + missing.str(), [&] { guard.getNewStream(missing); });

@@ -16,7 +16,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 c10::Event recorded(const Probe& probe, c10::EventFlag flag = c10::EventFlag::PYTORCH_DEFAULT) {
-  c10::Event event(c10::kPrivateUse1, flag);
+  c10::Event event(device_type(), flag);
   event.record(probe.guard().getStream(probe.device()));
   return event;
 }
@@ -38,7 +38,7 @@ int64_t heap_bytes_in_use() {
 }  // namespace
 
 CONFORM_PROBE(has_events) {
-  c10::Event event(c10::kPrivateUse1);
+  c10::Event event(device_type());
   probe.step("recording an event");
   if (!probe.is_implemented([&] { event.record(probe.guard().getStream(probe.device())); })) {
     probe.absent("record is not implemented");

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "harness/base/errors.h"
+#include "harness/device/device.h"
 #include "harness/probe/race.h"
 
 namespace conform {
@@ -77,8 +78,8 @@ class Wait {
   std::string name_;
   c10::Stream producer_;
   c10::Stream bystander_;
-  c10::Event event_{c10::kPrivateUse1};
-  c10::Event relayed_{c10::kPrivateUse1};
+  c10::Event event_{device_type()};
+  c10::Event relayed_{device_type()};
 };
 
 // Neither stream is current at the wait, so a backend that takes the current one for either shows.
@@ -135,7 +136,7 @@ CONFORM_PROBE(event_waits_or_refuses) {
   probe.step("recording an event and waiting for it");
   const std::optional<Raised> refusal = probe.attempt([&] {
     const c10::Stream stream = probe.guard().getStream(probe.device());
-    c10::Event event(c10::kPrivateUse1);
+    c10::Event event(device_type());
     event.record(stream);
     by_stream ? event.block(stream) : event.synchronize();
   });
@@ -162,7 +163,7 @@ CONFORM_PROBE(event_orders_devices) {
       race.hold_up(producer);
       slot.copy_(source);
     }
-    c10::Event event(c10::kPrivateUse1);
+    c10::Event event(device_type());
     if (waits) {
       event.record(producer);
       event.block(consumer);

@@ -89,7 +89,7 @@ void clear_reports_of(const std::vector<std::string>& words) {
         words, [&](const std::string& word) { return word == flag || word.starts_with(flag + "="); });
   };
   if (words.empty() || (words.front() != "run" && !words.front().starts_with('-')) ||
-      !(has("--backend") || has("--config"))) {
+      !(has("--backend") || has("--device-type") || has("--config"))) {
     return;
   }
   std::string folder = kDefaultOutputFolder;

@@ -69,7 +69,8 @@ Run blank_run(const Arguments& arguments, const Catalog& catalog) {
           .seed = arguments.seed,
           .selection = arguments.selection,
           .policy = arguments.policy,
-          .backend = {.sources = arguments.backends},
+          .backend = {.sources = arguments.device_type.empty() ? arguments.backends
+                                                               : std::vector{arguments.device_type}},
           .requirements = catalog.requirements,
           .capabilities = catalog.providers};
 }

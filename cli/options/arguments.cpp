@@ -74,6 +74,11 @@ Enum parse_enum(const std::string& text) {
 void add_backend_flags(CLI::App& subcommand, Arguments& arguments) {
   Flags flags(subcommand, "Backend");
   flags.list("--backend", "B", "A .so file, a Python module, auto or reference", arguments.backends);
+  flags.value("--device-type", "TYPE",
+              "cuda or cpu: check one of PyTorch's own devices, in place of --backend",
+              [&](const std::string& text) {
+                arguments.device_type = built_in_devices().at(parse_choice(text, built_in_devices()));
+              });
   flags.value("--name", "NAME", "The device name for a library that sets none (privateuseone)",
               [&](const std::string& text) { arguments.name = parse_device_name(text); });
   flags.value("--compiler", "NAME", "Also run the compile cases with this torch.compile backend",
@@ -297,9 +302,13 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
     read_config(arguments);
   }
   if ((arguments.subcommand == Subcommand::run || arguments.subcommand == Subcommand::doctor) &&
-      arguments.backends.empty()) {
+      arguments.backends.empty() && arguments.device_type.empty()) {
     throw InputError(
         "no backend was named\nAdd --backend with a .so file, a Python module, auto or reference.");
+  }
+  if (!arguments.device_type.empty() && (!arguments.backends.empty() || !arguments.name.empty())) {
+    throw InputError(
+        "--device-type names a device that is built into PyTorch, so it excludes --backend and --name");
   }
   return arguments;
 }

@@ -67,6 +67,7 @@ struct Arguments {
   uint64_t seed = 0;
 
   std::vector<std::string> backends;
+  std::string device_type;
   std::vector<std::string> import_first;
   std::string init;
   std::string name;

@@ -136,6 +136,13 @@ class ConfigReader {
       }
       return backends;
     });
+    take("device_type", "--device-type", arguments_.device_type, &JsonValue::text);
+    // Either flag overrides both keys.
+    if (arguments_.given.contains("--backend") && !arguments_.given.contains("--device-type")) {
+      arguments_.device_type.clear();
+    } else if (arguments_.given.contains("--device-type") && !arguments_.given.contains("--backend")) {
+      arguments_.backends.clear();
+    }
     for (const JsonValue& module : list("import_first")) {
       arguments_.import_first.push_back(python_name(module));
     }
@@ -274,6 +281,7 @@ Shape config_shape() {
       "The file of --config. It may have comments. Flags override it, and its paths are relative to it.",
       kConfigFormat,
       {{"backend", one_or_more(), "As --backend: libraries, modules, auto or reference."},
+       {"device_type", word("device type", built_in_devices()), "In place of backend."},
        {"import_first", one_or_more(), "Modules to import before PyTorch."},
        {"init", text(), "module:function, or a C function, to call after loading."},
        {"name", text().with({{"pattern", "^[A-Za-z_]+$"}})},

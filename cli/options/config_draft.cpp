@@ -95,6 +95,7 @@ std::string draft_config(const Arguments& arguments, const Run& run, const fs::p
     backends.push_back(names_library(backend) ? draft.path(backend) : backend);
   }
   draft.add("backend", backends);
+  draft.add("device_type", arguments.device_type);
   draft.add("import_first", arguments.import_first);
   draft.add("init", arguments.init);
   draft.add("name", arguments.name);

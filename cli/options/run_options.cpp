@@ -117,6 +117,7 @@ std::vector<std::string> rerun_command(const Arguments& arguments, const WorkerO
   for (const std::string& backend : arguments.backends) {
     add("--backend", names_library(backend) ? absolute_path(backend).string() : backend);
   }
+  add("--device-type", arguments.device_type);
   add("--name", arguments.name);
   add("--compiler", arguments.compiler);
   std::vector<std::string> devices(arguments.devices.size());
@@ -206,6 +207,7 @@ SupervisorOptions supervisor_options(const Arguments& arguments) {
   if (native) {
     choose_libtorch(worker);
   }
+  worker.backend.device_type = arguments.device_type;
   worker.backend.name = arguments.name;
   worker.backend.compiler = arguments.compiler;
   worker.backend.devices = arguments.devices;

@@ -11,6 +11,9 @@
 /// Readers of the values of flags. Each throws InputError, saying what it wanted.
 namespace conform {
 
+/// The values of --device-type.
+inline std::vector<std::string> built_in_devices() { return {"cuda", "cpu"}; }
+
 /// Whether a value of --backend is a path, and not a module or a keyword.
 bool names_library(const std::string& backend);
 /// Whether it is identifiers joined by dots.

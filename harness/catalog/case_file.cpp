@@ -80,6 +80,12 @@ void read_conditions(const JsonValue& source, Case& shared) {
   }
   shared.opt_in = optional_text(source, "with");
   shared.about = optional_text(source, "about");
+  if (const auto applies_to = source.find("applies_to")) {
+    shared.applies_to = applies_to->choice<AppliesTo>("kind of device");
+  }
+  if (const auto known = source.find("pytorch_fails")) {
+    known->raw().get_to(shared.pytorch_fails);
+  }
   if (const auto range = source.find("torch")) {
     shared.torch_since = read_version(*range, "since");
     shared.torch_before = read_version(*range, "before");
@@ -191,6 +197,9 @@ Shape case_file_shape() {
               {"worker", choice<WorkerKind>("worker")},
               {"judges_exit", boolean()},
               {"about", word("subject", {"name", "module", "lazy_init"})},
+              {"applies_to", choice<AppliesTo>("kind of device"), "It is skipped on the others."},
+              {"pytorch_fails", object({{"cpu", text()}, {"cuda", text()}}),
+               "How PyTorch's own device is known to fail it."},
               {"torch", object({{"since", text()}, {"before", text()}})},
               {"depth", choice<Depth>("depth")},
               {"with", word("opt-in", opt_ins())},

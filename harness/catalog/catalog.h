@@ -42,6 +42,12 @@ NLOHMANN_JSON_SERIALIZE_ENUM(WorkerKind, {{WorkerKind::shared, "shared"},
                                           {WorkerKind::unloaded, "unloaded"},
                                           {WorkerKind::ranks, "ranks"}})
 
+/// The devices that a case is about. Each includes those after it.
+enum class AppliesTo { any_device, accelerators, privateuse1 };
+NLOHMANN_JSON_SERIALIZE_ENUM(AppliesTo, {{AppliesTo::any_device, "any_device"},
+                                         {AppliesTo::accelerators, "accelerators"},
+                                         {AppliesTo::privateuse1, "privateuse1"}})
+
 struct Requirement {
   std::string slug;
   std::string area;  ///< That of its first case.
@@ -81,8 +87,11 @@ struct Case {
   Depth depth = Depth::quick;  ///< The least depth that includes it.
   std::string opt_in;          ///< `large`, `oom`, `multiprocess` or empty.
   WorkerKind worker = WorkerKind::shared;
-  bool judges_exit = false;     ///< Its worker's exit is part of its result. Never with a shared worker.
-  std::string about;            ///< `name`, `module` or `lazy_init`: skipped when the harness supplied that.
+  bool judges_exit = false;  ///< Its worker's exit is part of its result. Never with a shared worker.
+  std::string about;         ///< `name`, `module` or `lazy_init`: skipped when the harness supplied that.
+  AppliesTo applies_to = AppliesTo::any_device;
+  /// By the name of a built-in device: how PyTorch itself is known to fail the case there.
+  std::map<std::string, std::string> pytorch_fails;
   std::string torch_since;      ///< The first PyTorch that it applies to, as "2.13". May be empty.
   std::string torch_before;     ///< The first that it no longer applies to. May be empty.
   double timeout_scale = 1;     ///< Multiplies the deadline.

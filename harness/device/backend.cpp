@@ -47,21 +47,23 @@ void attempt(Runtime& runtime, const std::string& doing, const Action& action) {
 
 }  // namespace
 
-void initialize_hooks() {
-  if (at::isPrivateUse1HooksRegistered()) {
-    at::globalContext().lazyInitDevice(c10::kPrivateUse1);
-  }
-}
-
 void Backend::load() {
   for (const std::string& library : source_.libraries) {
     attempt(runtime_, "loading " + library, [&] { open_library(library); });
   }
-  if (!source_.is_bare()) {
+  if (source_.is_package()) {
     publish_step("importing the backend");
     runtime_.import_backend(source_.modules, source_.entry_points);
   }
   call_init();
+  if (device_under_test().is_built_in()) {
+    info_ = {.name = device_under_test().name(), .built_in = true};
+    if (!device_under_test().has_guard()) {
+      throw LoadError("this PyTorch was built without the device type " + info_.name,
+                      "Install a build that has it, and build openreg-conform for that one.");
+    }
+    return;
+  }
   require_guard();
   name_device();
   if (source_.is_bare()) {
@@ -88,11 +90,11 @@ void Backend::call_init() {
 }
 
 void Backend::require_guard() {
-  if (!c10::impl::hasDeviceGuardImpl(c10::kPrivateUse1)) {
+  if (!device_under_test().has_guard()) {
     // Some packages load their library only on first use.
     attempt(runtime_, "initialising the backend", [&] { runtime_.initialize_module(); });
   }
-  if (!c10::impl::hasDeviceGuardImpl(c10::kPrivateUse1)) {
+  if (!device_under_test().has_guard()) {
     throw LoadError("it loaded, but registers no device: PyTorch has no PrivateUse1 device guard",
                     "Name the library or module that calls C10_REGISTER_GUARD_IMPL(PrivateUse1, ...); "
                     "repeat --backend when it comes in several parts.");
@@ -122,13 +124,12 @@ void Backend::initialize() {
   attempt(runtime_, "initialising the backend", [&] {
     runtime_.initialize_module();
     // A package that needs this call and does not make it is broken for its users too.
-    if (source_.is_bare()) {
-      initialize_hooks();
+    if (!source_.is_package()) {
+      device_under_test().initialize_hooks();
     }
   });
   publish_step("counting the devices");
-  info_.device_count =
-      static_cast<unsigned char>(c10::impl::getDeviceGuardImpl(c10::kPrivateUse1)->deviceCount());
+  info_.device_count = static_cast<unsigned char>(device_under_test().guard().deviceCount());
   if (info_.device_count == 0) {
     throw LoadError("it loaded, but finds no device: its guard's deviceCount() is 0",
                     "Check the driver, and any variable that hides devices.");
@@ -144,19 +145,19 @@ void Backend::initialize() {
 }
 
 c10::Device Backend::first_device() const {
-  return {c10::kPrivateUse1, static_cast<c10::DeviceIndex>(source_.devices.empty() ? 0 : source_.devices[0])};
+  return device_under_test().at(source_.devices.empty() ? 0 : source_.devices[0]);
 }
 
 std::vector<c10::Device> Backend::devices() const {
   std::vector<c10::Device> devices;
   devices.reserve(source_.devices.size());
   for (const int64_t index : source_.devices) {
-    devices.emplace_back(c10::kPrivateUse1, static_cast<c10::DeviceIndex>(index));
+    devices.push_back(device_under_test().at(index));
   }
   if (devices.empty()) {
-    const c10::DeviceIndex count = c10::impl::getDeviceGuardImpl(c10::kPrivateUse1)->deviceCount();
+    const c10::DeviceIndex count = device_under_test().guard().deviceCount();
     for (c10::DeviceIndex index = 0; index < count; ++index) {
-      devices.emplace_back(c10::kPrivateUse1, index);
+      devices.push_back(device_under_test().at(index));
     }
   }
   return devices;

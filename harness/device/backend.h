@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/device/device.h"
 #include "harness/device/runtime.h"
 #include "harness/protocol/backend_source.h"
 #include "harness/results/backend_info.h"
@@ -14,7 +15,9 @@ namespace conform {
 /// The backend under test, in this process.
 class Backend {
  public:
-  Backend(Runtime& runtime, BackendSource source) : runtime_(runtime), source_(std::move(source)) {}
+  Backend(Runtime& runtime, BackendSource source) : runtime_(runtime), source_(std::move(source)) {
+    choose_device_type(source_.device_type);
+  }
 
   /// Loads it and supplies what a bare library lacks, without touching a device. Throws LoadError.
   void load();
@@ -41,8 +44,5 @@ class Backend {
   BackendInfo info_;
   bool initialized_ = false;
 };
-
-/// Runs the `init` of the backend's hooks, once, if it has any. Creating a tensor does not.
-void initialize_hooks();
 
 }  // namespace conform

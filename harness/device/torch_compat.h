@@ -6,6 +6,8 @@
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <torch/version.h>
 
+#include "harness/device/device.h"
+
 #define CONFORM_TORCH_AT_LEAST(major, minor) \
   (TORCH_VERSION_MAJOR * 100 + TORCH_VERSION_MINOR >= (major) * 100 + (minor))
 
@@ -23,7 +25,7 @@ inline constexpr c10::EventFlag kTimingFlag = c10::EventFlag::BACKEND_DEFAULT;
 
 inline bool has_graph_capture() {
 #if CONFORM_TORCH_AT_LEAST(2, 12)
-  return at::has_graph_impl(c10::kPrivateUse1);
+  return at::has_graph_impl(device_type());
 #else
   return false;
 #endif

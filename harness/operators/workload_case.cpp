@@ -8,6 +8,7 @@
 
 #include "harness/base/errors.h"
 #include "harness/base/text.h"
+#include "harness/device/device.h"
 #include "harness/device/unsupported.h"
 #include "harness/operators/generate/sources.h"
 #include "harness/operators/operator_case.h"
@@ -33,12 +34,12 @@ std::set<std::string> missing_operators(CallChecker& checker, const Trial& trial
     const std::optional<std::string> name = raised ? OperatorWatch::missing_operator(*raised) : std::nullopt;
     const std::optional<c10::OperatorHandle> op =
         name && missing.insert(*name).second ? find_operator(*name) : std::nullopt;
-    if (!op || op->hasKernelForDispatchKey(c10::DispatchKey::PrivateUse1) ||
+    if (!op || op->hasKernelForDispatchKey(device_under_test().key) ||
         !op->hasKernelForDispatchKey(c10::DispatchKey::CPU)) {
       break;
     }
     stand_ins
-        .emplace_back(torch::Library::IMPL, name->substr(0, name->find(':')), c10::DispatchKey::PrivateUse1,
+        .emplace_back(torch::Library::IMPL, name->substr(0, name->find(':')), device_under_test().key,
                       __FILE__, __LINE__)
         .impl(name->c_str(), torch::CppFunction::makeFromBoxedFunction<run_on_cpu>());
   }

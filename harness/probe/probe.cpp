@@ -42,10 +42,6 @@ ProbeFunction find_probe(const std::string& name) {
   return found->second;
 }
 
-bool same_device(c10::Device found, c10::Device wanted) {
-  return found.type() == wanted.type() && std::max<int>(found.index(), 0) == std::max<int>(wanted.index(), 0);
-}
-
 Probe::Probe(const CaseContext& context)
     : context_(context), generator_(at::detail::createCPUGenerator(context.seed)) {}
 
@@ -89,9 +85,7 @@ c10::Device Probe::other_device() const {
 
 at::TensorOptions Probe::options(at::ScalarType dtype) const { return at::dtype(dtype).device(device()); }
 
-const c10::impl::DeviceGuardImplInterface& Probe::guard() const {
-  return *c10::impl::getDeviceGuardImpl(c10::kPrivateUse1);
-}
+const c10::impl::DeviceGuardImplInterface& Probe::guard() const { return device_under_test().guard(); }
 
 bool Probe::has(const std::string& capability) const {
   const auto found = context_.capabilities.find(capability);
@@ -142,7 +136,7 @@ at::Tensor Probe::upload(const at::Tensor& host, c10::Device device) {
 }
 
 at::Tensor Probe::read_back(const at::Tensor& tensor) {
-  if (!tensor.defined() || tensor.is_cpu()) {
+  if (!tensor.defined() || (tensor.is_cpu() && !device_under_test().is_host())) {
     return tensor;
   }
   return copy_as_substep("reading the result back", [&] { return download(tensor); });

@@ -33,9 +33,6 @@ struct CaseContext {
 /// Unwinds a probe once its result is known. Not a std::exception, so that probes do not catch it.
 struct ProbeEnded {};
 
-/// Whether a tensor that reports `found` is on `wanted`. Backends with one device may report no index.
-bool same_device(c10::Device found, c10::Device wanted);
-
 /// All that a probe may use: its parameters, inputs built on the host, and checks.
 ///
 /// A probe never prints, sleeps or names a vendor. The first check that does not hold ends it. An exception
@@ -84,7 +81,8 @@ class Probe {
   /// A contiguous copy on the device, by the plainest route: `empty`, then a blocking `copy_`.
   at::Tensor upload(const at::Tensor& host);
   at::Tensor upload(const at::Tensor& host, c10::Device device);
-  /// A contiguous copy on the host, by a blocking `copy_`. A host tensor is returned as it is.
+  /// A contiguous copy on the host, by a blocking `copy_`. A host tensor is returned as it is, unless the CPU
+  /// is the device.
   at::Tensor read_back(const at::Tensor& tensor);
 
   /// Names what comes next. A failure, crash or hang is pinned on the latest step.

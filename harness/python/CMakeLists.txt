@@ -4,7 +4,6 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
 Python_add_library(conform_python MODULE WITH_SOABI ${sources})
-openreg_use_kineto(bindings/profiler.cpp)
 set_target_properties(conform_python PROPERTIES
   OUTPUT_NAME _native
   LIBRARY_OUTPUT_DIRECTORY ${OPENREG_PYTHON_DIR}/openreg_conform
@@ -16,15 +15,6 @@ target_include_directories(conform_python SYSTEM PRIVATE ${OPENREG_PYBIND11_DIR}
 openreg_use_torch(conform_python UNOPTIMIZED)
 openreg_own_headers(conform_python)
 openreg_install(conform_python)
-
-# Loaded by the cases that use it, as a user's own extension would be.
-add_library(conform_extension MODULE
-  extension/autograd_functions.cpp extension/classes.cpp extension/host_device.cpp)
-set_target_properties(conform_extension PROPERTIES
-  OUTPUT_NAME openreg_conform_extension
-  LIBRARY_OUTPUT_DIRECTORY ${OPENREG_PYTHON_DIR}/openreg_conform)
-openreg_use_torch(conform_extension UNOPTIMIZED)
-openreg_install(conform_extension)
 
 openreg_stage_python_package(openreg_conform)
 file(CONFIGURE OUTPUT ${OPENREG_PYTHON_DIR}/openreg_conform/built_for.json CONTENT [[
@@ -54,4 +44,4 @@ add_custom_command(OUTPUT ${OPENREG_SHARE_DIR}/workloads/decoder_training.worklo
 add_custom_target(conform_workloads ALL DEPENDS ${OPENREG_SHARE_DIR}/workloads/decoder_training.workload)
 openreg_install_sources(${OPENREG_SHARE_DIR}/workloads ${OPENREG_SHARE_DIR}/workloads)
 
-openreg_compile_together(conform_python conform_extension)
+openreg_compile_together(conform_python)

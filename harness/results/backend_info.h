@@ -23,6 +23,7 @@ struct BackendInfo {
   int64_t device_count = 0;
   std::set<std::string> supplied;  ///< What the harness stood in for: `name`, `module`, `lazy_init`.
   std::string fingerprint;         ///< Of the files that loading it brought into the process.
+  bool built_in = false;           ///< It is one of PyTorch's own devices.
 };
 
 void to_json(nlohmann::json& json, const RuntimeInfo& self);

@@ -88,6 +88,7 @@ CONFORM_JSON_FIELDS(BackendInfo) {
   fields.optional("device_count", self.device_count);
   fields.optional("supplied", self.supplied, "What the harness stood in for: name, module or lazy_init.");
   fields.unless_empty("fingerprint", self.fingerprint, "Of the contents of its libraries and modules.");
+  fields.unless_empty("built_in", self.built_in, "It is one of PyTorch's own devices, from --device-type.");
 }
 
 }  // namespace conform

@@ -60,6 +60,13 @@ std::optional<Result> own_reason(const PlannedCase& planned, const Selection& se
     result.message = "the config declares " + point.provides + " absent";
     return result;
   }
+  if (backend.built_in && point.applies_to == AppliesTo::privateuse1) {
+    return skipped(planned, SkipKind::not_applicable,
+                   "it is about PrivateUse1 itself, and the device is built in");
+  }
+  if (backend.built_in && point.applies_to == AppliesTo::accelerators && backend.name == "cpu") {
+    return skipped(planned, SkipKind::not_applicable, "it is about accelerators, and the device is the CPU");
+  }
   if (const std::string mismatch = version_mismatch(point, host); !mismatch.empty()) {
     return skipped(planned, SkipKind::torch_version, mismatch);
   }
@@ -141,6 +148,16 @@ Result blank_result(const PlannedCase& planned) {
     result.op.workload.push_back({.name = parameters["workload"], .uses = parameters["uses"]});
   }
   return result;
+}
+
+void excuse_pytorch(Result& result, const Case& point, const BackendInfo& backend) {
+  const auto known = point.pytorch_fails.find(backend.name);
+  if (backend.built_in && known != point.pytorch_fails.end() && is_fault(result.outcome)) {
+    result.outcome = Outcome::skipped;
+    result.skip = SkipKind::environment;
+    result.message = "PyTorch's own " + backend.name + " device is wrong here: " + one_line(known->second) +
+                     " (" + result.message + ")";
+  }
 }
 
 std::optional<Result> result_without_running(

@@ -13,6 +13,9 @@ namespace conform {
 /// A result with the case's identity filled in, and the outcome `not_run`.
 Result blank_result(const PlannedCase& planned);
 
+/// Turns a fault that PyTorch's own device is known to have into a skip that says so.
+void excuse_pytorch(Result& result, const Case& point, const BackendInfo& backend);
+
 /// The result of a case that must not run: it does not apply here, or a need did not pass.
 /// `earlier` gives the result of each need.
 std::optional<Result> result_without_running(const PlannedCase& planned, const Selection& selection,

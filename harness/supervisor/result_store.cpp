@@ -154,6 +154,7 @@ void ResultStore::enter(size_t index, std::vector<std::string> ran_after, std::s
 }
 
 void ResultStore::finish(size_t index, Attempt attempt) {
+  excuse_pytorch(attempt.result, *plan_[index].definition, run_.backend);
   place(index, std::move(attempt.result));
   enter(index, std::move(attempt.ran_after), std::move(attempt.avoided));
   record(run_.results[index]);

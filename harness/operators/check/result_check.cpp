@@ -4,8 +4,8 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/zeros.h>
 
+#include "harness/device/device.h"
 #include "harness/numerics/compare.h"
-#include "harness/probe/probe.h"
 
 namespace conform {
 namespace {

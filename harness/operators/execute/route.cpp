@@ -3,6 +3,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "harness/device/device.h"
 #include "harness/device/unsupported.h"
 
 namespace conform {
@@ -55,7 +56,7 @@ const RouteWatch::Known& RouteWatch::known(const at::RecordFunction& call) {
     facts = {.name = name_of_operator(*name),
              .family = std::string(family_of(name->name)),
              .needs_kernel = needs_backend_kernel(*op),
-             .has_kernel = op->hasKernelForDispatchKey(c10::DispatchKey::PrivateUse1),
+             .has_kernel = op->hasKernelForDispatchKey(device_under_test().key),
              .moves = is_among(name->name, {"copy_", "_copy_from", "_copy_from_and_resize", "_to_copy", "to",
                                             "item", "_local_scalar_dense", "is_nonzero"})};
     const bool allocates =
@@ -101,8 +102,10 @@ void RouteWatch::enter(const at::RecordFunction& call) {
   bool on_device = false;
   bool on_host = false;
   for (const c10::IValue& input : inputs) {
-    on_device = on_device || (input.isDevice() && input.toDevice().is_privateuseone());
-    for_each_tensor(input, [&](const at::Tensor& tensor) { (tensor.is_cpu() ? on_host : on_device) = true; });
+    on_device = on_device || (input.isDevice() && input.toDevice().type() == device_type());
+    for_each_tensor(input, [&](const at::Tensor& tensor) {
+      (tensor.device().type() == device_type() ? on_device : on_host) = true;
+    });
   }
   if (on_device) {
     if (op.needs_kernel) {

@@ -2,6 +2,7 @@
 
 #include "harness/operators/generate/variants.h"
 
+#include "harness/device/device.h"
 #include "harness/operators/check/distance.h"
 
 namespace conform {
@@ -48,7 +49,7 @@ bool has_ties(const Call& call) {
 bool is_for_inference(const c10::OperatorHandle& op) {
   using Key = c10::DispatchKey;
   return op.operator_name().getNamespace() != "aten" && !op.hasKernelForDispatchKey(Key::Autograd) &&
-         !op.hasKernelForDispatchKey(Key::AutogradPrivateUse1) &&
+         !op.hasKernelForDispatchKey(device_under_test().autograd_key) &&
          !op.hasKernelForDispatchKey(Key::CompositeImplicitAutograd);
 }
 

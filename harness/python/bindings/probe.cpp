@@ -58,12 +58,11 @@ void bind_context(py::class_<Probe>& probe) {
       .def_property_readonly("device", &Probe::device)
       .def_property_readonly("other_device", &Probe::other_device)
       .def_property_readonly("devices", &Probe::devices)
-      .def_property_readonly("name", [](const Probe& /*self*/) { return c10::get_privateuse1_backend(); })
-      .def_property_readonly(
-          "module",
-          [](const Probe& /*self*/) -> py::object {
-            return py::module_::import("torch").attr(c10::get_privateuse1_backend().c_str());
-          })
+      .def_property_readonly("name", [](const Probe& /*self*/) { return device_under_test().name(); })
+      .def_property_readonly("module",
+                             [](const Probe& /*self*/) -> py::object {
+                               return py::module_::import("torch").attr(device_under_test().name().c_str());
+                             })
       .def("has", &Probe::has)
       .def_property_readonly("seed", &Probe::seed)
       .def_property_readonly("scratch",

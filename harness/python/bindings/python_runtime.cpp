@@ -85,8 +85,9 @@ bool PythonRuntime::supply_module() {
 void PythonRuntime::initialize_module() {
   const py::gil_scoped_acquire lock;
   // A missing module is for the registration cases to report.
-  if (py::hasattr(py::module_::import("torch"), c10::get_privateuse1_backend().c_str())) {
-    torch::utils::device_lazy_init(c10::kPrivateUse1);
+  if (!device_under_test().is_host() &&
+      py::hasattr(py::module_::import("torch"), device_under_test().name().c_str())) {
+    torch::utils::device_lazy_init(device_type());
   }
 }
 

@@ -29,8 +29,6 @@ class PythonRuntime : public Runtime {
 
 void bind_probe(pybind11::module_& module);
 
-void bind_profiler(pybind11::module_& module);
-
 /// Adds SampleCall and sample_calls.
 void bind_calls(pybind11::module_& module);
 

@@ -1,4 +1,4 @@
-"""The harness's own C++ operators and classes, from harness/python/extension/. Importing this loads them."""
+"""The harness's own C++ operators and classes, from cases/extension/. Importing this loads them."""
 
 from pathlib import Path
 

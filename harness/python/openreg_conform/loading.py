@@ -28,7 +28,7 @@ def describe_host() -> tuple[str, str, str]:
 
 
 def _is_registered() -> bool:
-    return _native.has_guard() or hasattr(torch, torch._C._get_privateuse1_backend_name())
+    return _native.has_guard() or hasattr(torch, _native.device_name())
 
 
 def _raised(doing: str, error: BaseException) -> Failure:

@@ -5,6 +5,10 @@
 #include <torch/custom_class.h>
 #include <torch/library.h>
 
+#include <set>
+
+#include "harness/device/device.h"
+
 namespace conform {
 namespace {
 
@@ -77,12 +81,12 @@ Tensor pop(const FifoPointer& fifo) { return fifo->pop(); }
 int64_t size(const FifoPointer& fifo) { return fifo->size(); }
 
 // Not composite, which would serve the Meta key too and leave nothing for the Python kernels to do.
-void add_device_kernels(torch::Library& library) {
-  library.impl("scale", scale);
-  library.impl("scale_once", scale);
-  library.impl("scale_twice", scale_twice);
-  library.impl("scale_thrice", scale_thrice);
-  library.impl("push", push);
+void add_device_kernels(torch::Library& library, c10::DispatchKey key) {
+  library.impl("scale", key, scale);
+  library.impl("scale_once", key, scale);
+  library.impl("scale_twice", key, scale_twice);
+  library.impl("scale_thrice", key, scale_thrice);
+  library.impl("push", key, push);
 }
 
 }  // namespace
@@ -111,10 +115,10 @@ TORCH_LIBRARY_FRAGMENT(conform_extension, library) {
         "push" + fifo + ", Tensor item) -> ()", "pop" + fifo + ") -> Tensor", "size" + fifo + ") -> int"}) {
     library.def(schema.c_str());
   }
+  for (const c10::DispatchKey key : std::set{c10::DispatchKey::CPU, device_under_test().key}) {
+    add_device_kernels(library, key);
+  }
 }
-
-TORCH_LIBRARY_IMPL(conform_extension, CPU, library) { add_device_kernels(library); }
-TORCH_LIBRARY_IMPL(conform_extension, PrivateUse1, library) { add_device_kernels(library); }
 
 // Tensors inside an object do not steer dispatch, and these two take no other.
 TORCH_LIBRARY_IMPL(conform_extension, BackendSelect, library) {

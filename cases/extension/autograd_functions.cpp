@@ -3,6 +3,10 @@
 #include <torch/csrc/autograd/custom_function.h>
 #include <torch/library.h>
 
+#include <set>
+
+#include "harness/device/device.h"
+
 namespace conform {
 namespace {
 
@@ -35,12 +39,10 @@ at::Tensor returns_view(const at::Tensor& input) { return ReturnsView::apply(inp
 TORCH_LIBRARY_FRAGMENT(conform_extension, library) {
   library.def("returns_input(Tensor input) -> Tensor", returns_input);
   library.def("returns_view(Tensor(a) input) -> Tensor(a)");
-}
-
-TORCH_LIBRARY_IMPL(conform_extension, AutogradCPU, library) { library.impl("returns_view", returns_view); }
-
-TORCH_LIBRARY_IMPL(conform_extension, AutogradPrivateUse1, library) {
-  library.impl("returns_view", returns_view);
+  for (const c10::DispatchKey key :
+       std::set{c10::DispatchKey::AutogradCPU, device_under_test().autograd_key}) {
+    library.impl("returns_view", key, returns_view);
+  }
 }
 
 }  // namespace conform
