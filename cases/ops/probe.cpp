@@ -1,7 +1,45 @@
-#include "harness/operators/sample_case.h"
+#include "harness/probe/probe.h"
+
+#include "harness/catalog/operators/cases.h"
+#include "harness/numerics/dtypes.h"
+#include "harness/operators/run.h"
+#include "harness/protocol/step_page.h"
 
 namespace conform {
+namespace {
 
-CONFORM_PROBE(operator_calls) { run_operator_case(probe); }
+Target target_of(const Probe& probe) {
+  Target target{
+      .runtime = probe.backend().runtime(),
+      .device = probe.device(),
+      .other_device = probe.has("multi_device") ? std::optional(probe.other_device()) : std::nullopt,
+      .has_storage = probe.has("storage"),
+      .has_autograd = probe.has("autograd"),
+      .has_generator = probe.has("generator"),
+      .can_synchronize = probe.has("device_synchronize"),
+      .reads_negated = probe.has(kReadsNegatedCase),
+      .reads_conjugated = probe.has(kReadsConjugatedCase)};
+  for (const std::string& name : sample_sets()) {
+    if (name != kInvalidSampleSet && probe.has(name)) {
+      target.dtypes.insert(dtype_named(name));
+    }
+  }
+  return target;
+}
+
+}  // namespace
+
+CONFORM_PROBE(operator_calls) {
+  const OperatorParameters parameters = read_operator_parameters(probe.parameters());
+  const protocol::OperatorSearch& search = probe.operator_search();
+  probe.conclude(run_operator_case(
+      {.parameters = parameters,
+       .target = target_of(probe),
+       .seed = probe.seed(),
+       .tolerance = tolerance_for(probe.vendor_tolerances(), parameters.name,
+                                  parameters.dtype.empty() ? kInvalidSampleSet : parameters.dtype),
+       .search = search,
+       .lost_in = search.has_program ? std::optional(decode_program(given_program())) : std::nullopt}));
+}
 
 }  // namespace conform

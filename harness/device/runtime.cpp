@@ -52,6 +52,17 @@ void Runtime::run_python_probe(const std::filesystem::path& /*file*/, const std:
   throw HarnessError("the native host cannot run the Python probe " + function);
 }
 
+std::optional<Raised> Runtime::attempt(const std::function<void()>& action) {
+  try {
+    action();
+    return std::nullopt;
+  } catch (const HarnessError&) {
+    throw;
+  } catch (...) {
+    return current_exception();
+  }
+}
+
 Raised Runtime::current_exception() {
   try {
     throw;

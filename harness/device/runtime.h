@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -62,6 +64,8 @@ class Runtime {
 
   /// Describes the exception that is being handled.
   virtual Raised current_exception();
+  /// What `action` raised, if anything. A HarnessError escapes.
+  std::optional<Raised> attempt(const std::function<void()>& action);
 };
 
 /// The tensors are small, results must not depend on the core count, and a pool's threads would be missing in

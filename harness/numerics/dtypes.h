@@ -6,6 +6,10 @@
 
 namespace conform {
 
+inline bool is_inexact(c10::ScalarType dtype) {
+  return c10::isFloatingType(dtype) || c10::isComplexType(dtype);
+}
+
 /// The name after `torch.`, such as "float32".
 std::string dtype_name(at::ScalarType dtype);
 

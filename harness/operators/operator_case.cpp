@@ -1,84 +1,96 @@
 #include "harness/operators/operator_case.h"
 
-#include <nlohmann/json.hpp>
-
-#include "harness/base/errors.h"
-#include "harness/base/names.h"
 #include "harness/base/text.h"
 #include "harness/operators/reproduce/script.h"
+#include "harness/operators/reproduce/shrink.h"
+#include "harness/protocol/step_page.h"
 
 namespace conform {
-namespace {
 
-using Kind = CallOutcome::Kind;
+OperatorCase::OperatorCase(const OperatorRequest& request, const c10::OperatorHandle& op)
+    : request(request),
+      op(op),
+      policy(op, request.parameters.policy),
+      checker(request.target, op, policy, request.parameters,
+              request.tolerance != nullptr
+                  ? Allowance{request.tolerance->relative, request.tolerance->absolute}
+                  : Allowance()),
+      transform_context{.policy = policy,
+                        .dtype = dtype_of(request.parameters),
+                        .results_of =
+                            [this](const Call& call) {
+                              return checker.on_cpu({.call = call}).value_or(Observation()).result_values();
+                            },
+                        .avoids_ties = request.parameters.workload.empty()} {}
 
-c10::OperatorHandle operator_of(Probe& probe) {
-  const std::string name = probe.text("operator");
-  if (const std::optional<c10::OperatorHandle> op = find_operator(name)) {
-    return *op;
+CallOutcome OperatorCase::check(const Sample& sample, const Transforms& transforms) {
+  const std::optional<Invocation> invocation = transformed(sample.call, transforms, transform_context);
+  if (!invocation) {
+    return {.reason = "a transform does not apply"};
   }
-  if (!probe.has_parameter("calls")) {
-    probe.skip(SkipKind::torch_version, "this PyTorch has no operator " + name);
-  }
-  std::vector<std::string> known;
-  for (const c10::OperatorName& other : c10::Dispatcher::singleton().getAllOpNames()) {
-    known.push_back(name_of_operator(other));
-  }
-  const std::string place = probe.parameters()["calls"].at(0).at("place");
-  throw HarnessError(place + ": no operator is named " + in_quotes(name) + suggestion(name, known));
+  Program program = sample.program;
+  program.transforms = transforms;
+  publish_program(encode_program(program));
+  return checker.check(*invocation);
 }
 
-}  // namespace
-
-OperatorCase::OperatorCase(Probe& probe)
-    : probe_(probe),
-      parameters_(probe.parameters()),
-      op_(operator_of(probe)),
-      policy_(op_, parameters_.value("policy", nlohmann::json::object())),
-      checker_(probe, op_, policy_),
-      avoid_(parameters_.value("avoid", std::set<int64_t>())),
-      describe_(parameters_.value("describe", int64_t{-1})) {}
-
-CallOutcome OperatorCase::attempt(const Variant& variant) {
+CallOutcome OperatorCase::attempt(const Sample& sample, Transforms transforms) {
   const int64_t number = next_number_++;
-  checker_.begin(number);
-  const std::optional<Trial> trial = avoid_.contains(number) ? std::nullopt
-                                     : variant.dress         ? variant.dress(variant.call)
-                                                             : Trial{.call = variant.call};
-  if (!trial) {
+  checker.begin(number);
+  if (request.search.avoid.contains(number)) {
     return {.reason = "the CPU's own kernel crashes"};
   }
-  CallOutcome outcome = number == describe_
-                            ? CallOutcome{.kind = Kind::wrong, .finding = {.claim = "exception"}}
-                            : checker_.check(*trial, /*on_device=*/describe_ < 0);
-  waived_ = waived_ || outcome.kind == Kind::waived;
-  if (outcome.kind == Kind::wrong) {
-    failure_ = {variant, *trial, outcome.finding};
-    throw FailureFound();
+  CallOutcome outcome = check(sample, transforms);
+  waived_ = waived_ || outcome.kind == CallOutcome::Kind::waived;
+  if (outcome.kind == CallOutcome::Kind::wrong) {
+    throw Failure{sample, std::move(transforms), std::move(outcome.finding)};
   }
   return outcome;
 }
 
-void OperatorCase::note_facts() {
-  OperatorFacts& facts = probe_.facts();
-  facts.calls = checker_.calls();
-  facts.route = checker_.route();
-  facts.bare_seconds = checker_.bare_seconds();
-  facts.reached = checker_.watch().reached();
+OperatorCase::Failure OperatorCase::loss() const {
+  // A script with this claim only makes the call, and so is lost in the same way.
+  return {sample_of(op, policy, request.lost_in.value()),
+          request.lost_in->transforms,
+          {.claim = {Check::exception}}};
 }
 
-Result OperatorCase::failed() {
-  note_facts();
-  OperatorFacts& facts = probe_.facts();
-  facts.through = checker_.watch().through();
-  Failure failure = std::move(failure_).value();
-  if (describe_ < 0 && parameters_.value("shrink", true)) {
-    failure = shrink(std::move(failure), checker_, policy_);
+Result OperatorCase::failed(Failure failure) {
+  Result result = with_facts({.outcome = Outcome::fail});
+  OperatorFacts& facts = result.op;
+  facts.through = checker.watch().through();
+  const Call& call = failure.sample.call;
+
+  const auto call_of = [&](const Transforms& transforms) {
+    std::optional<Invocation> invocation = transformed(call, transforms, transform_context);
+    return invocation ? std::optional(std::move(invocation->call)) : std::nullopt;
+  };
+  const auto retry = [&](const Transforms& transforms) {
+    CallOutcome outcome = check(failure.sample, transforms);
+    if (outcome.kind == CallOutcome::Kind::wrong && outcome.finding.claim == failure.finding.claim &&
+        !request.lost_in) {
+      failure.finding = std::move(outcome.finding);
+      return Retry::fails_alike;
+    }
+    return outcome.kind == CallOutcome::Kind::right ? Retry::passes : Retry::other;
+  };
+  // A smaller random call may be right by chance, and stated results fit one call alone.
+  const bool may_change_data = policy.takes_other_values() && policy.random.empty() && !call.returns;
+  const Shrunk shrunk = request.search.shrink ? shrink(failure.transforms, {call_of, retry, may_change_data})
+                                              : Shrunk{failure.transforms};
+
+  facts.variant = describe_transforms(call, shrunk.transforms, /*names_arguments=*/true);
+  facts.trigger = describe_transforms(call, shrunk.transforms, /*names_arguments=*/false);
+  if (facts.variant.empty() && shrunk.needed_view) {
+    facts.variant = call.label(call.slots().at(*shrunk.needed_view)) + " is a view";
+    facts.trigger = "an input is a view";
   }
-  facts.variant = failure.variant.difference;
-  facts.script = write_script(failure.trial, failure.finding, checker_.twin());
-  Result result{.outcome = Outcome::fail, .evidence = failure.finding.evidence};
-  result.evidence.step = describe_call(failure.trial.call);
+  facts.trigger = facts.trigger == facts.variant ? "" : facts.trigger;
+  facts.check = failure.finding.claim.check;
+  const Invocation invocation = transformed(call, shrunk.transforms, transform_context).value();
+  facts.script = write_script(invocation, failure.finding, checker.twin());
+  result.evidence = failure.finding.evidence;
+  result.evidence.step = describe_call(invocation.call);
   result.message =
       one_line(result.evidence.found) + (facts.variant.empty() ? "" : "; only when " + facts.variant);
   return result;
@@ -86,11 +98,19 @@ Result OperatorCase::failed() {
 
 Result OperatorCase::passed(std::vector<std::string> notes) const {
   if (waived_) {
-    notes.insert(notes.begin(), tolerance_for(probe_.vendor_tolerances(), probe_.text("operator"),
-                                              probe_.text("dtype", "invalid"))
-                                    ->waiver());
+    notes.insert(notes.begin(), request.tolerance->waiver());
   }
-  return {.outcome = Outcome::pass, .waived = waived_, .message = join(notes, "; ")};
+  return with_facts({.outcome = Outcome::pass, .waived = waived_, .message = join(notes, "; ")});
+}
+
+Result OperatorCase::with_facts(Result result) const {
+  result.checks = checker.checks();
+  result.op = {.name = request.parameters.name,
+               .calls = checker.calls(),
+               .route = checker.route(),
+               .bare_seconds = checker.bare_seconds(),
+               .reached = checker.watch().reached()};
+  return result;
 }
 
 }  // namespace conform

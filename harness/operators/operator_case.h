@@ -1,45 +1,50 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
-#include "harness/operators/reproduce/shrink.h"
+#include "harness/operators/check/call_checker.h"
+#include "harness/operators/generate/sources.h"
+#include "harness/operators/generate/transforms.h"
+#include "harness/operators/run.h"
 
 namespace conform {
 
-/// The course of one operator case: numbered trials, up to the first that is wrong.
+/// The course of one operator case: numbered programs, up to the first that is wrong.
 class OperatorCase {
  public:
-  /// Ends the probe as skipped for a recorded operator that this PyTorch lacks.
-  explicit OperatorCase(Probe& probe);
+  /// Unwinds the generators of programs.
+  struct Failure {
+    Sample sample;
+    Transforms transforms;
+    Finding finding;
+  };
 
-  [[noreturn]] void conclude(Result result) { probe_.conclude(std::move(result), checker_.checks()); }
+  OperatorCase(const OperatorRequest& request, const c10::OperatorHandle& op);
 
- protected:
-  /// Unwinds the makers of trials.
-  struct FailureFound {};
+  /// Throws Failure.
+  CallOutcome attempt(const Sample& sample, Transforms transforms);
+  /// The program of `request.lost_in`.
+  Failure loss() const;
 
-  /// Throws FailureFound.
-  CallOutcome attempt(const Variant& variant);
-  /// Whether the supervisor asks only what a call was, in which it lost a worker. Nothing runs on the device.
-  bool only_describes() const { return describe_ >= 0; }
-
-  void note_facts();
-  /// After FailureFound: the failure, shrunk and with its script.
-  Result failed();
+  /// The failure, shrunk and with its script.
+  Result failed(Failure failure);
   Result passed(std::vector<std::string> notes) const;
+  /// Adds the counts and the route.
+  Result with_facts(Result result) const;
 
-  Probe& probe_;
-  const nlohmann::json& parameters_;
-  c10::OperatorHandle op_;
-  Policy policy_;
-  CallChecker checker_;
+  const OperatorRequest& request;
+  const c10::OperatorHandle op;
+  const Policy policy;
+  CallChecker checker;
+  const TransformContext transform_context;
 
  private:
-  std::set<int64_t> avoid_;
-  int64_t describe_;
+  CallOutcome check(const Sample& sample, const Transforms& transforms);
+
   int64_t next_number_ = 0;
   bool waived_ = false;
-  std::optional<Failure> failure_;
 };
+
+/// The two sources of programs: a case's samples and their variants, or a recorded program's calls.
+Result check_samples(OperatorCase& current);
+Result check_workload(OperatorCase& current);
 
 }  // namespace conform

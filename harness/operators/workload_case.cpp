@@ -1,4 +1,4 @@
-#include "harness/operators/workload_case.h"
+// Runs a recorded program's calls of one operator, each from its own inputs.
 
 #include <ATen/native/CPUFallback.h>
 #include <nlohmann/json.hpp>
@@ -10,7 +10,6 @@
 #include "harness/base/text.h"
 #include "harness/device/device.h"
 #include "harness/device/unsupported.h"
-#include "harness/operators/generate/sources.h"
 #include "harness/operators/operator_case.h"
 
 namespace conform {
@@ -25,12 +24,13 @@ void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   at::native::cpu_fallback(op, stack);
 }
 
-/// Every operator that the trial lacks. To get past each, the CPU's kernel stands in for it until the end.
-std::set<std::string> missing_operators(CallChecker& checker, const Trial& trial) {
+/// Every operator that the invocation lacks. To get past each, the CPU's kernel stands in for it until the
+/// end.
+std::set<std::string> missing_operators(CallChecker& checker, const Invocation& invocation) {
   std::set<std::string> missing;
   std::list<torch::Library> stand_ins;
   while (missing.size() < kMostMissing) {
-    const std::optional<Raised> raised = checker.try_on_device(trial);
+    const std::optional<Raised> raised = checker.try_on_device(invocation);
     const std::optional<std::string> name = raised ? OperatorWatch::missing_operator(*raised) : std::nullopt;
     const std::optional<c10::OperatorHandle> op =
         name && missing.insert(*name).second ? find_operator(*name) : std::nullopt;
@@ -47,117 +47,114 @@ std::set<std::string> missing_operators(CallChecker& checker, const Trial& trial
 }
 
 /// The call with gradients taken of what required them. A leaf cannot be written to, so an in-place operator
-/// gives way to its twin, which has the same derivative.
-std::optional<Variant> with_recorded_gradients(Call call, const json& record) {
-  std::vector<size_t> leaves;
+/// gives way to its functional form, which has the same derivative.
+Transforms recorded_gradients(const Call& call, const json& record) {
+  Transform gradients{Factor::gradients, name_of(LayoutKind::contiguous)};
   const std::vector<Slot> slots = call.slots();
   for (size_t index = 0; index < slots.size(); ++index) {
     const json& argument = record.at(call.parameter(slots[index].argument).name());
     const json& tensor = slots[index].item ? argument.at(*slots[index].item) : argument;
     if (tensor.is_object() && tensor.value("requires_grad", false)) {
-      leaves.push_back(index);
+      gradients.slots.push_back(index);
     }
+  }
+  if (gradients.slots.empty()) {
+    return {};
   }
   if (c10::OperatorName name = call.op.operator_name();
       name.name.ends_with('_') && !name.name.ends_with("__")) {
     name.name.pop_back();
-    const std::optional<c10::OperatorHandle> twin = c10::Dispatcher::singleton().findSchema(name);
-    if (!twin || twin->schema().arguments().size() != call.arguments.size()) {
-      return std::nullopt;
-    }
-    call.op = *twin;
+    const std::optional<c10::OperatorHandle> functional = c10::Dispatcher::singleton().findSchema(name);
+    const bool fits = functional && functional->schema().arguments().size() == call.arguments.size();
+    return fits ? Transforms{{Factor::overload, name_of_operator(name)}, gradients} : Transforms();
   }
-  const Dress dress = [leaves](const Call& given) {
-    return Trial{.call = given, .upstream = Trial::Upstream::plain, .leaves = leaves};
-  };
-  return leaves.empty() ? std::nullopt
-                        : std::optional(Variant{"gradients are taken", std::move(call), dress});
+  return {gradients};
 }
 
-class WorkloadCase : public OperatorCase {
+int64_t uses_of(const json& record) { return record.at("origin").at("uses"); }
+
+class WorkloadCase {
  public:
-  explicit WorkloadCase(Probe& probe) : OperatorCase(probe), facts_(probe.facts().workload.emplace_back()) {}
+  explicit WorkloadCase(OperatorCase& current) : current_(current) {}
 
   Result run() {
-    const json records = read_recorded(parameters_.at("recorded"));
-    std::vector<std::pair<int64_t, const json*>> backward;
+    Result result;
     try {
-      for (const json& record : records) {
-        if (const int64_t position = record.at("origin").at("gradient_position");
-            replay(record) && position > 0) {
-          backward.emplace_back(position, &record);
-        }
-      }
-      std::ranges::sort(backward);
-      for (const auto& [position, record] : backward) {
-        replay_gradients(*record);
-      }
-    } catch (const FailureFound&) {
-      return wrong();
+      result = current_.request.lost_in ? wrong(current_.loss()) : replay_all();
+    } catch (OperatorCase::Failure& failure) {
+      result = wrong(std::move(failure));
     }
-    note_facts();
-    return summary();
+    result.op.workload = {facts_};
+    return result;
   }
 
  private:
+  Result replay_all() {
+    records_ = read_recorded(current_.request.parameters.recorded.value());
+    std::vector<std::pair<int64_t, const json*>> backward;
+    for (const json& record : records_) {
+      if (const int64_t position = record.at("origin").at("gradient_position");
+          replay(record) && position > 0) {
+        backward.emplace_back(position, &record);
+      }
+    }
+    std::ranges::sort(backward);
+    for (const auto& [position, record] : backward) {
+      replay_gradients(*record);
+    }
+    return summary();
+  }
+
+  Sample sample_for(const json& record) const {
+    return sample_of(current_.op, current_.policy, record, at::kFloat,
+                     current_.request.seed + (&record - &records_[0]));
+  }
+
   /// Says whether the call could be made.
   bool replay(const json& record) {
-    std::optional<Call> call;
+    std::optional<Sample> sample;
     try {
-      call = decode_given(probe_, op_, policy_, record, at::kFloat);
+      sample = sample_for(record);
     } catch (const InputError& error) {
       unknown_ = std::string("this PyTorch does not know the call: ") + error.what();
       return false;
     }
-    turn_to(record, "position");
-    const CallOutcome outcome = attempt({.call = *call});
+    const CallOutcome outcome = current_.attempt(*sample, {});
     if (outcome.kind == Kind::inapplicable) {
       unchecked_ = outcome.reason;
       return false;
     }
-    forward_kernels_[&record] = checker_.watch().through();
-    note(record, outcome, {.call = *call});
+    forward_kernels_[&record] = current_.checker.watch().through();
+    note(record, outcome, *sample, {});
     facts_.checked += outcome.kind == Kind::unsupported ? 0 : uses_of(record);
     return true;
   }
 
   // Decoded again, since all of a program's inputs may not fit in memory at once.
   void replay_gradients(const json& record) {
-    const std::optional<Variant> variant =
-        with_recorded_gradients(decode_given(probe_, op_, policy_, record, at::kFloat), record);
-    if (variant && probe_.has("autograd")) {
-      turn_to(record, "gradient_position");
+    const Sample sample = sample_for(record);
+    const Transforms gradients = recorded_gradients(sample.call, record);
+    if (!gradients.empty() && current_.request.target.has_autograd) {
       in_backward_of_ = &record;
-      facts_.backward = true;
-      note(record, attempt(*variant), variant->dress(variant->call).value());
-    } else if (variant) {
+      note(record, current_.attempt(sample, gradients), sample, gradients);
+    } else if (!gradients.empty()) {
       facts_.missing["autograd"] += uses_of(record);
     }
   }
 
-  static int64_t uses_of(const json& record) { return record.at("origin").at("uses"); }
-
-  void turn_to(const json& record, const char* position) {
-    const json& origin = record.at("origin");
-    facts_.position = origin.at(position);
-    facts_.module = origin.value("module", "");
-    facts_.source = origin.value("source", "");
-  }
-
-  void note(const json& record, const CallOutcome& outcome, const Trial& trial) {
-    if (only_describes()) {
-      return;
-    }
+  void note(const json& record, const CallOutcome& outcome, const Sample& sample,
+            const Transforms& transforms) {
     if (outcome.kind == Kind::right || outcome.kind == Kind::waived) {
-      facts_.fell_back += checker_.watch().route() == Route::fallback && fell_back_.insert(&record).second
-                              ? uses_of(record)
-                              : 0;
+      const bool fell_back = current_.checker.watch().route() == Route::fallback;
+      facts_.fell_back += fell_back && fell_back_.insert(&record).second ? uses_of(record) : 0;
       return;
     }
+    std::set<std::string> missing;
     // A gradient that cannot be judged, as of dropout, needs its kernels all the same.
-    const bool is_runnable = outcome.kind == Kind::unsupported || outcome.reason.ends_with("random numbers");
-    std::set<std::string> missing =
-        is_runnable ? missing_operators(checker_, trial) : std::set<std::string>();
+    if (outcome.kind == Kind::unsupported || outcome.is_runnable) {
+      missing = missing_operators(current_.checker,
+                                  transformed(sample.call, transforms, current_.transform_context).value());
+    }
     if (outcome.kind == Kind::unsupported && missing.empty()) {
       missing.insert(one_line(outcome.reason, 100));
     }
@@ -166,43 +163,50 @@ class WorkloadCase : public OperatorCase {
     }
   }
 
-  Result wrong() {
-    Result result = failed();
+  Result wrong(OperatorCase::Failure failure) {
+    const json origin = json::from_msgpack(failure.sample.program.call).at("origin");
+    facts_.backward = std::ranges::count(failure.transforms, Factor::gradients, &Transform::factor) > 0;
+    facts_.position = origin.at(facts_.backward ? "gradient_position" : "position");
+    facts_.module = origin.value("module", "");
+    facts_.source = origin.value("source", "");
+
+    Result result = current_.failed(std::move(failure));
     std::vector<std::string> kernels =
-        in_backward_of_ == nullptr ? std::vector<std::string>() : probe_.facts().through;
+        in_backward_of_ == nullptr ? std::vector<std::string>() : result.op.through;
     std::erase_if(kernels, [&](const std::string& name) {
       const std::vector<std::string>& forward = forward_kernels_.at(in_backward_of_);
       return is_mandatory_operator(name) || std::ranges::find(forward, name) != forward.end();
     });
-    if (!kernels.empty() && !only_describes()) {
+    if (!kernels.empty()) {
       result.evidence.hint = "the forward call is right, and its backward ran " + join(kernels, ", ");
     }
     return result;
   }
 
-  Result summary() {
-    facts_.position = 0;
-    facts_.backward = false;
-    facts_.module = facts_.source = "";
+  Result summary() const {
     if (!facts_.missing.empty()) {
       std::vector<std::string> names;
       std::ranges::transform(facts_.missing, std::back_inserter(names),
                              [](const auto& entry) { return entry.first; });
-      return {.outcome = Outcome::unsupported, .message = "the backend lacks " + join(names, ", ")};
+      return current_.with_facts(
+          {.outcome = Outcome::unsupported, .message = "the backend lacks " + join(names, ", ")});
     }
     const std::string why = !unknown_.empty()     ? unknown_
                             : !unchecked_.empty() ? unchecked_
                                                   : "a recording cannot hold its arguments";
     if (facts_.checked == 0) {
-      return {.outcome = Outcome::skipped,
-              .skip = unknown_.empty() ? SkipKind::not_applicable : SkipKind::torch_version,
-              .message = why};
+      return current_.with_facts(
+          {.outcome = Outcome::skipped,
+           .skip = unknown_.empty() ? SkipKind::not_applicable : SkipKind::torch_version,
+           .message = why});
     }
-    const int64_t left = parameters_.at("uses").get<int64_t>() - facts_.checked;
-    return left == 0 ? passed({}) : passed({counted(left, "use") + " not checked: " + why});
+    const int64_t left = current_.request.parameters.uses - facts_.checked;
+    return left == 0 ? current_.passed({}) : current_.passed({counted(left, "use") + " not checked: " + why});
   }
 
-  WorkloadFacts& facts_;
+  OperatorCase& current_;
+  json records_;
+  WorkloadFacts facts_;
   std::string unknown_;
   std::string unchecked_;
   const json* in_backward_of_ = nullptr;
@@ -213,9 +217,6 @@ class WorkloadCase : public OperatorCase {
 
 }  // namespace
 
-void replay_workload(Probe& probe) {
-  WorkloadCase replay(probe);
-  replay.conclude(replay.run());
-}
+Result check_workload(OperatorCase& current) { return WorkloadCase(current).run(); }
 
 }  // namespace conform

@@ -214,18 +214,11 @@ void Probe::fail(Evidence evidence) {
 }
 
 std::optional<Raised> Probe::attempt(const std::function<void()>& action) {
-  try {
-    action();
-    return std::nullopt;
-  } catch (const HarnessError&) {
-    throw;
-  } catch (...) {
-    Raised raised = context_.backend.runtime().current_exception();
-    if (ending_) {
-      throw ProbeEnded();
-    }
-    return raised;
+  std::optional<Raised> raised = context_.backend.runtime().attempt(action);
+  if (raised && ending_) {
+    throw ProbeEnded();
   }
+  return raised;
 }
 
 bool Probe::is_implemented(const std::function<void()>& action) {
@@ -250,8 +243,8 @@ void Probe::skip(SkipKind kind, const std::string& reason) {
   end({.outcome = Outcome::skipped, .skip = kind, .message = prefix + one_line(reason)});
 }
 
-void Probe::conclude(Result result, int64_t checks) {
-  checks_ += checks;
+void Probe::conclude(Result result) {
+  checks_ += result.checks;
   end(std::move(result));
 }
 

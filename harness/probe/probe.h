@@ -16,6 +16,7 @@
 #include "harness/catalog/operators/vendor_tolerance.h"
 #include "harness/device/backend.h"
 #include "harness/numerics/compare.h"
+#include "harness/protocol/messages.h"
 #include "harness/results/result.h"
 
 namespace conform {
@@ -28,6 +29,7 @@ struct CaseContext {
   bool checks_capability = false;
   uint64_t seed = 0;
   std::filesystem::path scratch;
+  protocol::OperatorSearch search;
 };
 
 /// Unwinds a probe once its result is known. Not a std::exception, so that probes do not catch it.
@@ -127,11 +129,9 @@ class Probe {
   /// `unchecked` for a capability that is there and that no case looks into.
   [[noreturn]] void skip(SkipKind kind, const std::string& reason);
 
-  /// For the operator engine, which makes its own checks: what its result adds, however it ends.
-  OperatorFacts& facts() { return facts_; }
-  /// Ends the probe with a result of the operator engine.
-  [[noreturn]] void conclude(Result result, int64_t checks);
-
+  // For the probe of the operator cases, whose engine makes its own checks.
+  [[noreturn]] void conclude(Result result);
+  const protocol::OperatorSearch& operator_search() const { return context_.search; }
   const std::vector<VendorTolerance>& vendor_tolerances() const { return context_.tolerances; }
   /// The one that a check has needed, or null.
   const VendorTolerance* tolerance_needed() const { return tolerance_needed_; }
@@ -153,7 +153,6 @@ class Probe {
   int64_t checks_ = 0;
   const VendorTolerance* tolerance_needed_ = nullptr;
   std::optional<Result> ending_;
-  OperatorFacts facts_;
 };
 
 using ProbeFunction = void (*)(Probe&);

@@ -67,6 +67,8 @@ void take_facts(const Result& claimed, Result& result) {
   if (claimed.outcome == Outcome::fail) {
     result.op.through = operator_names(facts.through);
     result.op.variant = one_line(facts.variant);
+    result.op.trigger = one_line(facts.trigger);
+    result.op.check = facts.check;
     // Part of a script would be worse than none.
     result.op.script = facts.script.size() <= kLongestScript ? printable(facts.script) : "";
   }

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -91,6 +92,15 @@ struct Loaded {
 };
 CONFORM_MESSAGE(Loaded, backend, files)
 
+/// How an operator case is to go.
+struct OperatorSearch {
+  bool shrink = true;
+  std::set<int64_t> avoid;  ///< The numbers of the programs to leave out.
+  /// The folder's program file has one in which a worker was lost. The result is its description and script.
+  bool has_program = false;
+};
+CONFORM_MESSAGE(OperatorSearch, shrink, avoid, has_program)
+
 struct RunCase {
   static constexpr const char* kType = "run";
   std::string id;
@@ -99,8 +109,9 @@ struct RunCase {
   nlohmann::json parameters = nlohmann::json::object();
   bool provides = false;
   std::map<std::string, bool> capabilities;
+  OperatorSearch search;
 };
-CONFORM_MESSAGE(RunCase, id, probe, python_file, parameters, provides, capabilities)
+CONFORM_MESSAGE(RunCase, id, probe, python_file, parameters, provides, capabilities, search)
 
 struct CaseResult {
   static constexpr const char* kType = "result";

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <csignal>
+#include <cstdint>
 
 /// What the supervisor and its workers agree on.
 ///
@@ -19,8 +20,10 @@ inline constexpr const char* kAnswers = "answers";    ///< FIFO, from the host.
 inline constexpr const char* kOutput = "output";      ///< FIFO: a worker's stdout and stderr.
 /// FIFO that the supervisor holds open and never writes. When it closes, the kernel kills the host's group.
 inline constexpr const char* kLifeline = "lifeline";
-inline constexpr const char* kStep = "step";        ///< File of sizeof(StepPage) zeros, mapped by the worker.
-inline constexpr const char* kStack = "stack";      ///< File that a dying worker appends its stacks to.
+inline constexpr const char* kStep = "step";    ///< File of sizeof(StepPage) zeros, mapped by the worker.
+inline constexpr const char* kStack = "stack";  ///< File that a dying worker appends its stacks to.
+/// File with the latest operator program, after its length as a uint64. It outlives a crash too.
+inline constexpr const char* kProgram = "program";
 inline constexpr const char* kScratch = "scratch";  ///< Folder for the probes' files.
 
 /// A native frame in the stack file is a line of this word, the file, the hexadecimal address in that file
@@ -30,14 +33,15 @@ inline constexpr const char* kNativeFrame = "frame";
 /// Asks a worker that has overrun its deadline to write its stacks. It goes on running.
 inline int stack_signal() { return SIGRTMIN + 7; }
 
-/// The step of an operator case is one of these and then the call's number. A worker that is lost in the
-/// first is the backend's fault, and one that is lost in the second is PyTorch's.
-inline constexpr const char* kDeviceCallStep = "device call ";
-inline constexpr const char* kHostCallStep = "host call ";
+/// Where an operator case is running a program. A worker that is lost on the device is the backend's fault,
+/// and one that is lost on the CPU is PyTorch's.
+enum class Side : int64_t { none, cpu, device };
 
 /// The current step. Shared memory costs no system call for each step, and outlives a crash.
 struct StepPage {
-  char label[4096];  ///< Ends at the first zero byte.
+  Side side;
+  int64_t program;   ///< Its number in the case, unless `side` is none.
+  char label[4080];  ///< Ends at the first zero byte.
 };
 
 }  // namespace conform::protocol

@@ -17,44 +17,32 @@ std::string family_of(const std::string& name) {
   return family;
 }
 
-/// Operators give their arguments different names.
-std::string without_argument_names(std::string variant) {
-  for (size_t open = variant.find('\''); open != std::string::npos; open = variant.find('\'', open)) {
-    const size_t close = variant.find('\'', open + 1);
-    if (close == std::string::npos) {
-      break;
-    }
-    variant.replace(open, close + 1 - open, "an input");
-  }
-  return variant;
-}
-
 /// What many operators may have in common, as their group's name. Wrong values alone are nothing in common.
 std::string symptom_of(const Result& failure) {
   constexpr size_t longest = 120;
+  const OperatorFacts& op = failure.op;
   if (failure.outcome != Outcome::fail) {
-    return "operators in which " + one_line(failure.message.substr(0, failure.message.find(';')), longest);
+    return failure.outcome == Outcome::timeout
+               ? "operators that time out"
+               : "operators that end the worker with " + one_line(failure.evidence.signal, longest);
   }
   if (has_invalid_inputs(failure.id)) {
     return "operators that accept invalid input";
   }
-  if (const size_t error = failure.evidence.found.find("Error: "); error != std::string::npos) {
-    const size_t space = failure.evidence.found.find_last_of(" \n", error);
-    return "operators that raise " + one_line(failure.evidence.found.substr(space + 1), longest);
+  if (op.check == Check::exception) {
+    return "operators that raise " + one_line(failure.evidence.found, longest);
   }
-  const std::string operators =
-      failure.op.route == Route::none ? "operators" : name_of(failure.op.route) + " operators";
-  if (!failure.op.variant.empty()) {
-    return operators + ", when " + without_argument_names(failure.op.variant);
+  const std::string operators = op.route == Route::none ? "operators" : name_of(op.route) + " operators";
+  if (!op.variant.empty()) {
+    return operators + ", when " + (op.trigger.empty() ? op.variant : op.trigger);
   }
-  if (failure.op.route != Route::fallback) {
+  if (op.route != Route::fallback) {
     return "";
   }
   // One fallback serves them all, but it can be wrong in several ways.
-  const std::string& found = failure.evidence.found;
-  return found.empty() || (found.starts_with("result") && found.ends_with(" differ"))
+  return op.check == Check::none || op.check == Check::result
              ? operators
-             : operators + ": " + without_argument_names(one_line(found.substr(0, found.find(':')), longest));
+             : operators + " that fail the " + name_of(op.check) + " check";
 }
 
 }  // namespace

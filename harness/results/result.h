@@ -75,6 +75,46 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Route, {{Route::none, "none"},
                                      {Route::composite, "composite"},
                                      {Route::fallback, "fallback"}})
 
+/// Which check of an operator call did not hold.
+enum class Check {
+  none,
+  count,
+  result,
+  property,
+  gradient,
+  device,
+  sharing,
+  buffer,
+  argument,
+  version,
+  exception,
+  acceptance,
+  support,
+  distribution,
+  repeatability,
+  variety,
+  route,
+  current_device
+};
+NLOHMANN_JSON_SERIALIZE_ENUM(Check, {{Check::none, "none"},
+                                     {Check::count, "count"},
+                                     {Check::result, "result"},
+                                     {Check::property, "property"},
+                                     {Check::gradient, "gradient"},
+                                     {Check::device, "device"},
+                                     {Check::sharing, "sharing"},
+                                     {Check::buffer, "buffer"},
+                                     {Check::argument, "argument"},
+                                     {Check::version, "version"},
+                                     {Check::exception, "exception"},
+                                     {Check::acceptance, "acceptance"},
+                                     {Check::support, "support"},
+                                     {Check::distribution, "distribution"},
+                                     {Check::repeatability, "repeatability"},
+                                     {Check::variety, "variety"},
+                                     {Check::route, "route"},
+                                     {Check::current_device, "current_device"}})
+
 /// What the result of a recorded program's case adds. Uses count the program's calls, repeats included.
 struct WorkloadFacts {
   std::string name;  ///< Empty for any other case.
@@ -103,9 +143,11 @@ struct OperatorFacts {
   // Of a failure.
   std::vector<std::string> through;  ///< Those of `reached` that the wrong call came to.
   std::string variant;               ///< What made the difference, as "'other' is transposed". May be empty.
-  std::string script;                ///< Python that repeats the call, after the run's `script_opening`.
-  std::string repro;                 ///< The whole script's path, relative to the output folder.
-  std::string group;                 ///< The likely cause in words, the same for all failures that share it.
+  std::string trigger;               ///< The same without the names of arguments, where it has any.
+  Check check = Check::none;
+  std::string script;  ///< Python that repeats the call, after the run's `script_opening`.
+  std::string repro;   ///< The whole script's path, relative to the output folder.
+  std::string group;   ///< The likely cause in words, the same for all failures that share it.
 
   /// Out of line, since few results have it and a run may hold very many. At most one.
   std::vector<WorkloadFacts> workload;

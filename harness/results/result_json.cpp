@@ -69,6 +69,8 @@ CONFORM_JSON_FIELDS(Result) {
   fields.unless_empty("through", op.through,
                       "The overloads that need a backend kernel and that the wrong call came to.");
   fields.unless_empty("variant", op.variant, "What made the difference.");
+  fields.unless_empty("trigger", op.trigger, "The same without the names of arguments, where it has any.");
+  fields.unless_empty("check", op.check, "Which check of the wrong call did not hold.");
   fields.unless_empty("group", op.group, "The likely cause, the same for all failures that share it.");
   fields.unless_empty("script", op.script, "Python that repeats the call, after script_opening.");
   fields.unless_empty("repro", op.repro, "The whole script, relative to the output folder.");

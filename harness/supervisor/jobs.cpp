@@ -80,8 +80,9 @@ void serve_job(LineChannel& channel, const Plan& plan, const WorkerOptions& opti
       channel.send({{"exits", exits_json(pool.exits())}});
       return;
     }
-    const Attempt attempt = run_case(pool, plan.at(request->at("index")),
-                                     {request->at("capabilities"), request->at("parameters")});
+    const Attempt attempt =
+        run_case(pool, plan.at(request->at("index")),
+                 {.capabilities = request->at("capabilities"), .search = request->at("search")});
     channel.send({{"result", attempt.result},
                   {"ran_after", attempt.ran_after},
                   {"avoided", attempt.avoided},
@@ -169,8 +170,7 @@ size_t Jobs::idle() const {
 
 void Jobs::start(size_t index, const CaseRequest& request) {
   Job& job = **std::ranges::find_if(jobs_, [](const std::unique_ptr<Job>& other) { return !other->is_busy; });
-  job.channel.send(
-      {{"index", index}, {"capabilities", request.capabilities}, {"parameters", request.more_parameters}});
+  job.channel.send({{"index", index}, {"capabilities", request.capabilities}, {"search", request.search}});
   job.is_busy = true;
   job.index = index;
 }

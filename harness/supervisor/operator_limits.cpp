@@ -34,7 +34,7 @@ std::optional<Result> OperatorLimits::blocked_by_hang(const PlannedCase& planned
 
 void OperatorLimits::apply_to(CaseRequest& request) const {
   if (failures_ >= kMostShrunk) {
-    request.more_parameters["shrink"] = false;
+    request.search.shrink = false;
   }
 }
 

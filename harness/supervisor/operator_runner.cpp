@@ -1,7 +1,5 @@
 #include "harness/supervisor/operator_runner.h"
 
-#include <charconv>
-
 #include "harness/base/text.h"
 #include "harness/catalog/operators/cases.h"
 #include "harness/protocol/protocol.h"
@@ -10,39 +8,27 @@ namespace conform {
 namespace {
 
 constexpr size_t kMostAvoided = 4;
+// Each costs a worker.
+constexpr int kMostCrashesInShrinking = 24;
 
-/// The number of the call in which the worker was lost, if it was lost in that kind of step.
-std::optional<int64_t> lost_in(const Result& result, std::string_view kind) {
-  const std::string& step = result.evidence.step;
-  if ((result.outcome != Outcome::crash && result.outcome != Outcome::timeout) || !step.starts_with(kind)) {
-    return std::nullopt;
-  }
-  int64_t number = 0;
-  const auto parsed = std::from_chars(step.data() + kind.size(), step.data() + step.size(), number);
-  return parsed.ec == std::errc() ? std::optional(number) : std::nullopt;
-}
-
-Attempt run_past_host_faults(WorkerPool& pool, const PlannedCase& planned, CaseRequest request) {
-  const bool shrinks = request.more_parameters.value("shrink", true);
-  std::set<int64_t> avoided;
+Attempt run_past_cpu_faults(WorkerPool& pool, const PlannedCase& planned, CaseRequest request) {
   double seconds = 0;
   const auto run_once = [&](const CaseRequest& told) {
     Attempt attempt = pool.run(planned, told);
     attempt.result.seconds = seconds += attempt.result.seconds;
-    attempt.avoided = avoided;
+    attempt.avoided = told.search.avoid;
     return attempt;
   };
   for (size_t left_out = 0;; ++left_out) {
     Attempt attempt = run_once(request);
-    if (shrinks && lost_in(attempt.result, protocol::kHostCallStep)) {
+    if (request.search.shrink && attempt.lost_in.side == protocol::Side::cpu) {
       // It may have been lost in shrinking a wrong call, and to leave that call out would hide the failure.
       CaseRequest unshrunk = request;
-      unshrunk.more_parameters["shrink"] = false;
+      unshrunk.search.shrink = false;
       attempt = run_once(unshrunk);
     }
     Result& result = attempt.result;
-    const std::optional<int64_t> call = lost_in(result, protocol::kHostCallStep);
-    if (!call) {
+    if (attempt.lost_in.side != protocol::Side::cpu) {
       if (left_out > 0 && result.outcome == Outcome::pass) {
         result.message += (result.message.empty() ? "" : "; ") + counted(left_out, "call") +
                           " left out, in which PyTorch's CPU kernel crashes or hangs";
@@ -56,34 +42,41 @@ Attempt run_past_host_faults(WorkerPool& pool, const PlannedCase& planned, CaseR
                        ": " + result.message;
       return attempt;
     }
-    avoided.insert(*call);
-    request.more_parameters["avoid"] = avoided;
+    request.search.avoid.insert(attempt.lost_in.number);
   }
 }
 
-void describe_loss(WorkerPool& pool, const PlannedCase& planned, CaseRequest request, Attempt& attempt) {
-  Result& result = attempt.result;
-  const std::optional<int64_t> call = lost_in(result, protocol::kDeviceCallStep);
-  if (!call) {
-    return;
+/// A new worker is given the program, and tries smaller ones. Whenever it dies in the same way, the program
+/// that it was running takes the place of the other. The worker that survives writes the script.
+void shrink_loss(WorkerPool& pool, const PlannedCase& planned, CaseRequest request,
+                 const std::string& program, Result& result) {
+  request.program = program;
+  request.search.has_program = true;
+  // Each smaller hang would cost a deadline.
+  request.search.shrink = request.search.shrink && result.outcome == Outcome::crash;
+  for (int crashes = 1;; ++crashes) {
+    Attempt attempt = pool.run(planned, request);
+    Result& found = attempt.result;
+    result.seconds += found.seconds;
+    if (found.outcome == Outcome::fail) {
+      result.evidence.step = std::move(found.evidence.step);
+      result.op.variant = std::move(found.op.variant);
+      result.op.script = std::move(found.op.script);
+      result.op.workload = std::move(found.op.workload);
+    }
+    if (found.outcome == Outcome::fail || !request.search.shrink) {
+      break;
+    }
+    const bool is_alike = found.outcome == Outcome::crash &&
+                          found.evidence.signal == result.evidence.signal && !attempt.lost_in.program.empty();
+    if (is_alike) {
+      request.program = std::move(attempt.lost_in.program);
+      result.evidence = std::move(found.evidence);
+    }
+    request.search.shrink = is_alike && crashes < kMostCrashesInShrinking;
   }
-  request.more_parameters["avoid"] = attempt.avoided;
-  request.more_parameters["describe"] = *call;
-  Result described;
-  // Either ends the run at its next step, and must not take this result with it.
-  try {
-    described = pool.run(planned, request).result;
-  } catch (const StartFailed&) {
-    return;
-  } catch (const Interrupted&) {
-    return;
-  }
-  if (described.outcome == Outcome::fail && !described.op.script.empty()) {
-    result.evidence.step = std::move(described.evidence.step);
-    result.op.variant = std::move(described.op.variant);
-    result.op.script = std::move(described.op.script);
-    result.op.workload = std::move(described.op.workload);
-  }
+  // The smaller programs may have harmed it without killing it.
+  pool.discard_shared_worker();
 }
 
 }  // namespace
@@ -92,8 +85,17 @@ Attempt run_case(WorkerPool& pool, const PlannedCase& planned, const CaseRequest
   if (operator_of(*planned.definition).empty()) {
     return pool.run(planned, request);
   }
-  Attempt attempt = run_past_host_faults(pool, planned, request);
-  describe_loss(pool, planned, request, attempt);
+  Attempt attempt = run_past_cpu_faults(pool, planned, request);
+  try {
+    if (!attempt.lost_in.program.empty()) {
+      shrink_loss(pool, planned, request, attempt.lost_in.program, attempt.result);
+    }
+  } catch (const StartFailed&) {
+    // Either ends the run at its next step, and must not take this result with it.
+    return attempt;
+  } catch (const Interrupted&) {
+    return attempt;
+  }
   return attempt;
 }
 

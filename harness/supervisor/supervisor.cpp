@@ -200,7 +200,7 @@ class Supervisor {
           continue;
         }
         // Only its outcome is wanted.
-        request.more_parameters = {{"shrink", false}, {"avoid", pending.avoided}};
+        request.search = {.shrink = false, .avoid = pending.avoided};
       }
       observer_.activity("again, alone: " + planned.definition->id);
       if (pool.run_alone(planned, request).outcome != Outcome::pass) {

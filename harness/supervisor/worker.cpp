@@ -66,12 +66,16 @@ void Worker::begin(const PlannedCase& planned, const CaseRequest& request) {
   json parameters = definition.parameters;
   parameters.update(request.more_parameters);
   process_->pipes().forget_traces();
+  if (request.search.has_program) {
+    process_->pipes().give_program(request.program);
+  }
   process_->send(protocol::RunCase{.id = definition.id,
                                    .probe = definition.probe.name,
                                    .python_file = definition.probe.python_file,
                                    .parameters = std::move(parameters),
                                    .provides = !definition.provides.empty(),
-                                   .capabilities = request.capabilities});
+                                   .capabilities = request.capabilities,
+                                   .search = request.search});
 }
 
 Result Worker::finish(const PlannedCase& planned) {

@@ -28,6 +28,8 @@ Launch launch_for(const WorkerOptions& options);
 struct CaseRequest {
   std::map<std::string, bool> capabilities;
   nlohmann::json more_parameters = nlohmann::json::object();
+  protocol::OperatorSearch search;
+  std::string program;  ///< For `search.has_program`.
 };
 
 /// A configured worker, seen as the requests that it serves.

@@ -99,6 +99,7 @@ Attempt WorkerPool::run(const PlannedCase& planned, const CaseRequest& request) 
       attempt.ran_after = last_cases(*shared_, planned.definition);
     }
     if (loss) {
+      attempt.lost_in = std::move(loss->in_progress);
       shared_.reset();
     }
     return attempt;

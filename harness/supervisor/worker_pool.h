@@ -15,6 +15,7 @@ struct Attempt {
   Result result;
   std::vector<std::string> ran_after;  ///< For a fault: the last cases that its worker ran before it.
   std::set<int64_t> avoided;           ///< Of an operator case: the calls in which the CPU's kernel is lost.
+  ProgramInProgress lost_in;
 };
 
 /// A worker that ended badly outside any case.
@@ -59,6 +60,8 @@ class WorkerPool {
   /// After a result that may have harmed the device, drops the shared worker if that no longer works.
   void check_health(const Result& result);
   void retire_shared_worker();
+  /// Ends it without judging its exit.
+  void discard_shared_worker() { shared_.reset(); }
 
   ExitRecord& exits() { return exits_; }
   /// The exits so far. It tries a worker that runs no case, if none has yet exited in order or to narrow

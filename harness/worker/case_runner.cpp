@@ -96,7 +96,8 @@ Result CaseRunner::run(const protocol::RunCase& request) const {
                                .capabilities = request.capabilities,
                                .checks_capability = request.provides,
                                .seed = fnv1a(request.id, configuration_.seed),
-                               .scratch = scratch_};
+                               .scratch = scratch_,
+                               .search = request.search};
   at::Generator(at::detail::getDefaultCPUGenerator()).set_current_seed(context.seed);
 
   Probe probe(context);
@@ -133,7 +134,6 @@ Result CaseRunner::run(const protocol::RunCase& request) const {
     result.evidence.step = probe.current_step();
   }
   result.checks = probe.checks();
-  result.op = std::move(probe.facts());
 
   publish_step("restoring the current device and streams");
   if (state && !state->restore() && result.outcome == Outcome::pass) {

@@ -31,8 +31,8 @@ def lost(*steps, **how):
     return {"act": "is_lost_in_calls", "steps": steps, **how}
 
 
-def parameters_sent(cli, id):
-    return [request["parameters"] for request in requests(cli, "run") if request["id"] == id]
+def searches_sent(cli, id):
+    return [request["search"] for request in requests(cli, "run") if request["id"] == id]
 
 
 def test_facts_reach_the_report_and_reached_only_the_journal(cli):
@@ -77,53 +77,67 @@ def test_a_worker_chooses_neither_names_nor_paths_nor_sizes(cli):
 
 
 def test_calls_that_crash_the_cpu_are_left_out(cli):
-    run = run_operators(cli, {"a": lost("host call 3", "host call 12")})
+    run = run_operators(cli, {"a": lost("cpu 3", "cpu 12")})
     assert (run.code, run.outcomes[case("a")]) == (0, "pass")
     assert "2 calls left out" in run.results[case("a")]["message"]
-    assert parameters_sent(cli, case("a"))[-1]["avoid"] == [3, 12]
+    assert searches_sent(cli, case("a"))[-1]["avoid"] == [3, 12]
 
 
 def test_a_cpu_kernel_that_keeps_crashing_skips_the_case(cli):
-    run = run_operators(cli, {"a": lost(*(f"host call {number}" for number in range(9))), "b": {}})
+    run = run_operators(cli, {"a": lost(*(f"cpu {number}" for number in range(9))), "b": {}})
     assert (run.code, run.results[case("a")]["skip"], run.faults) == (0, "environment", {})
 
 
 def test_a_cpu_crash_in_shrinking_does_not_hide_the_failure(cli):
-    assert run_operators(cli, {"a": lost("host call 3", shrinking=True)}).faults == {case("a"): "fail"}
+    assert run_operators(cli, {"a": lost("cpu 3", shrinking=True)}).faults == {case("a"): "fail"}
 
 
-def test_a_crash_is_pinned_on_its_call_and_the_sweep_goes_on(cli):
-    run = run_operators(cli, {"a": lost("host call 1", "device call 5"), "b": {}})
+def test_a_crash_is_pinned_on_its_call_and_the_run_goes_on(cli):
+    run = run_operators(cli, {"a": lost("cpu 1", "device 5"), "b": {}})
     result = run.results[case("a")]
     assert (run.faults, run.outcomes[case("b")]) == ({case("a"): "crash"}, "pass")
     assert (result["evidence"]["step"], result["evidence"]["signal"]) == ("the call 5", "SIGABRT")
     assert (run.folder / result["repro"]).read_text() == run.report["script_opening"] + "check(5)\n"
-    assert [sent["avoid"] for sent in parameters_sent(cli, case("a")) if "describe" in sent] == [[1]]
+
+
+def test_a_crash_is_shrunk_from_one_worker_to_the_next(cli):
+    run = run_operators(cli, {"a": lost("device 5", smallest=2), "b": lost("device 99", smallest=0)})
+    assert run.faults == {case("a"): "crash", case("b"): "crash"}
+    # The second meets the limit on workers.
+    assert [run.results[id]["script"] for id in run.faults] == ["check(2)\n", "check(75)\n"]
+    assert run.outcomes["process.clean_exit"] == "pass"
 
 
 def test_a_timeout_blocks_the_other_dtypes(cli):
-    calls = {"a": lost("device call 0", hangs=True), "b": {}}
+    calls = {"a": lost("device 3", hangs=True, smallest=0), "b": {}}
     run = run_operators(cli, calls, "--timeout", "2", dtypes=["float32", "int64"])
     blocked = run.results[case("a", "int64")]
     assert (run.faults, run.outcomes[case("b", "int64")]) == ({case("a"): "timeout"}, "pass")
+    assert run.results[case("a")]["script"] == "check(3)\n"
     assert (blocked["outcome"], blocked["cause"], blocked["operator"]) == ("blocked", case("a"), "script::a")
 
 
 def test_failures_with_one_cause_are_one_group(cli):
-    wrong = facts(outcome="fail", route="fallback", variant="'self' is transposed", message="wrong")
+    wrong = facts(
+        outcome="fail",
+        route="fallback",
+        variant="'self' is transposed",
+        trigger="an input is transposed",
+        message="wrong",
+    )
     run = run_operators(cli, {f"n{number}": wrong for number in range(10)})
     group = "fallback operators, when an input is transposed"
     assert {run.results[id]["group"] for id in run.faults} == {group}
     assert {line["id"]: line.get("group") for line in run.journal()[1:]}[case("n0")] == group
-    assert sum(len(parameters_sent(cli, id)) for id in run.faults) == 10 + 3
+    assert sum(len(searches_sent(cli, id)) for id in run.faults) == 10 + 3
     assert f"FAIL {case('n9')} (group: {group})\n" in run.stdout
     assert all(group in (run.folder / name).read_text() for name in ("summary.md", "report.html"))
 
 
 def test_the_cost_of_a_badly_broken_backend_is_capped(cli):
     run = run_operators(cli, {f"n{number:03}": {"act": "fails"} for number in range(105)})
-    sent = [parameters_sent(cli, id) for id in run.faults]
-    assert [runs[0].get("shrink", True) for runs in sent] == [True] * 100 + [False] * 5
+    sent = [searches_sent(cli, id) for id in run.faults]
+    assert [runs[0]["shrink"] for runs in sent] == [True] * 100 + [False] * 5
     assert sum(map(len, sent)) == 105 + 60
 
 
@@ -132,7 +146,7 @@ def test_every_crash_runs_again_alone_however_many_cases_failed(cli):
     calls |= {f"b{number}": {"act": "crashes"} for number in range(9)}
     run = run_operators(cli, calls)
     crashed = [id for id, outcome in run.faults.items() if outcome == "crash"]
-    assert [parameters_sent(cli, id)[-1].get("shrink") for id in crashed] == [False] * 9
+    assert [searches_sent(cli, id)[-1]["shrink"] for id in crashed] == [False] * 9
 
 
 def test_scripts_are_replaced_by_a_run_and_written_again_by_report(cli):

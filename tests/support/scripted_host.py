@@ -11,6 +11,7 @@ import fcntl
 import json
 import os
 import signal
+import struct
 import sys
 import threading
 import time
@@ -89,6 +90,7 @@ class Host:
     def on_run(self, request):
         self.id = request["id"]
         self.parameters = request["parameters"]
+        self.search = request["search"]
         # An operator case gives its act as an argument of its first call.
         self.call = self.parameters.get("calls", [{"call": {}}])[0]["call"]
         acts = json.loads(ACTS.read_text()) if ACTS.exists() else {}
@@ -241,18 +243,29 @@ class Host:
     def reports_facts(self):
         self.result(**{"outcome": "pass", **json.loads(self.call["facts"])})
 
+    def is_lost_in(self, side, number):
+        """The program is only its number."""
+        program = str(number).encode()
+        with (self.folder / "step").open("r+b") as page:
+            page.write(struct.pack("qq", {"cpu": 1, "device": 2}[side], number))
+        (self.folder / "program").write_bytes(struct.pack("Q", len(program)) + program)
+        return hang() if self.call.get("hangs") else os.abort()
+
     def is_lost_in_calls(self):
-        """In the first of its "steps" that is not avoided; with "shrinking", only while it shrinks."""
-        if "describe" in self.parameters:
-            number = self.parameters["describe"]
+        """In the first of its "steps" that is not avoided; with "shrinking", only while it shrinks.
+
+        Given a program, it is lost in the next smaller one, down to "smallest".
+        """
+        if self.search["has_program"]:
+            number = int((self.folder / "program").read_bytes()[8:])
+            if self.search["shrink"] and number > self.call.get("smallest", number):
+                self.is_lost_in("device", number - 1)
             return self.result("fail", evidence={"step": f"the call {number}"}, script=f"check({number})\n")
-        if self.call.get("shrinking") and self.parameters.get("shrink") is False:
+        if self.call.get("shrinking") and not self.search["shrink"]:
             return self.fails()
-        for step in self.call["steps"]:
-            if int(step.split()[-1]) not in self.parameters.get("avoid", []):
-                with (self.folder / "step").open("r+b") as page:
-                    page.write(step.encode() + b"\0")
-                return hang() if self.call.get("hangs") else os.abort()
+        for side, number in map(str.split, self.call["steps"]):
+            if int(number) not in self.search["avoid"]:
+                self.is_lost_in(side, int(number))
         return self.passes()
 
 

@@ -46,11 +46,14 @@ TEST_CASE("a failure belongs with the innermost failed operator that it went thr
 TEST_CASE("operators that fail alike are one group only when they are many") {
   const auto transposed = [](Result& result) {
     result.op.variant = "'" + result.op.name + "' is transposed";
+    result.op.trigger = "an input is transposed";
   };
   CHECK(group_among(FailureGroups::kMany - 1, transposed) == "aten::op0");
   CHECK(group_among(FailureGroups::kMany, transposed) == "native operators, when an input is transposed");
-  CHECK(group_among(9, [](Result& result) { result.evidence.found = "RuntimeError: no queue"; }) ==
-        "operators that raise RuntimeError: no queue");
+  CHECK(group_among(9, [](Result& result) {
+          result.op.check = Check::exception;
+          result.evidence.found = "RuntimeError: no queue";
+        }) == "operators that raise RuntimeError: no queue");
   CHECK(group_among(9, [](Result& result) { result.op.route = Route::fallback; }) == "fallback operators");
   CHECK(group_among(9, [](Result& result) { result.evidence.found = "3 of 8 elements differ"; }) ==
         "aten::op0");

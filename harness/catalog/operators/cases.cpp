@@ -130,8 +130,8 @@ class CaseMaker {
          {"autograd", "multi_device", "storage", "generator", "device_synchronize"}) {
       uses_.push_back(provider(capability));
     }
-    uses_.push_back(known_case("copy.lazy_source/bit=negative,dtype=float32,direction=within"));
-    uses_.push_back(known_case("copy.lazy_source/bit=conjugate,dtype=complex64,direction=within"));
+    uses_.push_back(known_case(kReadsNegatedCase));
+    uses_.push_back(known_case(kReadsConjugatedCase));
   }
 
   std::vector<const OperatorPolicy*> policies_of(const std::string& name) const {

@@ -11,22 +11,14 @@
 
 namespace conform {
 
-/// The probe of every operator case. Its parameters:
-///   operator, depth       as "aten::add.Tensor" and "standard"
-///   dtype                 or instead "inputs": "invalid"
-///   calls                 [{"call": as in a case file, "place": "file:line:column"}]; may be missing
-///   twin                  may be missing
-///   recorded              {"file": path, "offset": N, "length": N}: a MessagePack list of calls; may be
-///   missing policy                the operator's keys from every "policies" entry that matches it; may be
-///   missing bound                 {"relative": X, "absolute": X, "reason": …}, the vendor's; may be missing
-///   no_fallback           may be missing
-///   workload, uses        of a recorded program: its name, and how often it made these calls
-/// and, from the supervisor and only at times:
-///   shrink                false when a failure should be reported as it is found
-///   avoid                 numbers of the calls to leave out
-///   describe              a call's number: it is not run, and the result is a failure that has its step and
-///   script
+/// The probe of every operator case. parameters.h has what it is given.
 inline constexpr const char* kOperatorProbe = "operator_calls";
+
+/// Lazy views are given to operators only once these have passed.
+inline constexpr const char* kReadsNegatedCase =
+    "copy.lazy_source/bit=negative,dtype=float32,direction=within";
+inline constexpr const char* kReadsConjugatedCase =
+    "copy.lazy_source/bit=conjugate,dtype=complex64,direction=within";
 
 inline constexpr const char* kCommonOperatorsMatch = "common-operators-match-the-cpu";
 inline constexpr const char* kOtherOperatorsMatch = "other-operators-match-the-cpu";

@@ -2,15 +2,14 @@
 
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/MemoryOverlap.h>
-#include <ATen/ops/empty.h>
 #include <nlohmann/json.hpp>
 
 #include "harness/base/errors.h"
 #include "harness/base/text.h"
+#include "harness/device/device.h"
 #include "harness/device/unsupported.h"
 #include "harness/numerics/dtypes.h"
 #include "harness/operators/check/randomness.h"
-#include "harness/protocol/protocol.h"
 #include "harness/protocol/step_page.h"
 
 namespace conform {
@@ -61,77 +60,59 @@ bool is_promised(const std::string& error) {
 
 }  // namespace
 
-Call packed(const Call& call) {
-  Call plain = call;
-  for (const Slot& slot : call.slots()) {
-    const at::Tensor tensor = call.tensor(slot);
-    plain.replace(slot, at::empty(tensor.sizes(), tensor.dtype()).copy_(tensor));
-  }
-  return plain;
-}
-
-CallChecker::CallChecker(Probe& probe, const c10::OperatorHandle& op, const Policy& policy)
-    : probe_(probe),
+CallChecker::CallChecker(const Target& target, const c10::OperatorHandle& op, const Policy& policy,
+                         const OperatorParameters& parameters, Allowance vendor)
+    : target_(target),
       op_(op),
       policy_(policy),
-      no_fallback_(probe.parameters().value("no_fallback", false)),
-      has_storage_(probe.has("storage")),
-      device_(probe.device()),
-      rerun_([this](const Trial& trial) { return on_cpu(trial); }),
-      watch_(held_dtypes_) {
-  for (const at::ScalarType dtype :
-       {at::kBool, at::kByte, at::kChar, at::kShort, at::kInt, at::kLong, at::kHalf, at::kBFloat16,
-        at::kFloat, at::kDouble, at::kComplexFloat, at::kComplexDouble}) {
-    if (probe.has(dtype_name(dtype))) {
-      held_dtypes_.insert(dtype);
-    }
-  }
-  if (const VendorTolerance* tolerance =
-          tolerance_for(probe.vendor_tolerances(), probe.text("operator"), probe.text("dtype", "invalid"))) {
-    vendor_ = {tolerance->relative, tolerance->absolute};
-  }
-  if (probe.has_parameter("twin")) {
-    twin_ = find_operator(probe.text("twin"));
+      vendor_(vendor),
+      no_fallback_(parameters.no_fallback),
+      rerun_([this](const Invocation& invocation) { return on_cpu(invocation); }),
+      watch_(target.dtypes) {
+  if (!parameters.twin.empty()) {
+    twin_ = find_operator(parameters.twin);
     if (!twin_ || twin_->schema().arguments().size() < op.schema().arguments().size()) {
-      throw HarnessError("the twin " + probe.text("twin") +
+      throw HarnessError("the twin " + parameters.twin +
                          (twin_ ? " takes fewer arguments" : " is not an operator"));
     }
   }
 }
 
-std::optional<Observation> CallChecker::on_cpu(const Trial& trial) {
+std::optional<Observation> CallChecker::on_cpu(const Invocation& invocation) {
   begin(number_);
-  if (trial.call.returns) {
-    return Executor::stated(trial.call);
+  if (invocation.call.returns) {
+    return Executor::stated(invocation.call);
   }
   try {
-    return executor_.run(trial, twin_.value_or(trial.call.op), c10::kCPU, true);
+    return executor_.run(invocation, twin_.value_or(invocation.call.op), c10::kCPU, true);
   } catch (...) {
-    cpu_error_ = probe_.backend().runtime().current_exception().message;
+    cpu_error_ = target_.runtime.current_exception().message;
     return std::nullopt;
   }
 }
 
-c10::Device CallChecker::device_of(const Trial& trial) const {
-  return trial.on_other_device ? probe_.other_device() : device_;
+c10::Device CallChecker::device_of(const Invocation& invocation) const {
+  return invocation.on_other_device ? target_.other_device.value() : target_.device;
 }
 
-Observation CallChecker::on_device(const Trial& trial) {
-  publish_step(protocol::kDeviceCallStep + std::to_string(number_));
-  return executor_.run(trial, trial.call.op, device_of(trial), has_storage_,
-                       [&](const std::function<void()>& action) { watch_.watch(trial.call.op, action); });
+Observation CallChecker::on_device(const Invocation& invocation) {
+  publish_call(protocol::Side::device, number_);
+  return executor_.run(
+      invocation, invocation.call.op, device_of(invocation), target_.has_storage,
+      [&](const std::function<void()>& action) { watch_.watch(invocation.call.op, action); });
 }
 
-std::optional<Raised> CallChecker::try_on_device(const Trial& trial) {
-  publish_step(protocol::kDeviceCallStep + std::to_string(number_));
-  return probe_.attempt([&] { executor_.run(trial, trial.call.op, device_of(trial), has_storage_); });
+std::optional<Raised> CallChecker::try_on_device(const Invocation& invocation) {
+  publish_call(protocol::Side::device, number_);
+  return target_.runtime.attempt(
+      [&] { executor_.run(invocation, invocation.call.op, device_of(invocation), target_.has_storage); });
 }
 
-std::optional<std::string> CallChecker::dtype_not_held(const Trial& trial,
-                                                       const std::optional<Observation>& cpu) const {
+std::optional<std::string> CallChecker::unsupported_dtype(const Invocation& invocation,
+                                                          const std::optional<Observation>& cpu) const {
   std::vector<at::ScalarType> wanted;
-  for (const Slot& slot : trial.call.slots()) {
-    wanted.push_back(trial.call.tensor(slot).scalar_type());
+  for (const Slot& slot : invocation.call.slots()) {
+    wanted.push_back(invocation.call.tensor(slot).scalar_type());
   }
   for (size_t index = 0; cpu && index < cpu->results.size(); ++index) {
     if (cpu->results[index].device && !policy_.unspecified.contains(index)) {
@@ -139,39 +120,39 @@ std::optional<std::string> CallChecker::dtype_not_held(const Trial& trial,
     }
   }
   const auto lacking =
-      std::ranges::find_if(wanted, [&](at::ScalarType dtype) { return !held_dtypes_.contains(dtype); });
+      std::ranges::find_if(wanted, [&](at::ScalarType dtype) { return !target_.dtypes.contains(dtype); });
   return lacking == wanted.end() ? std::nullopt : std::optional(dtype_name(*lacking));
 }
 
 void CallChecker::begin(int64_t number) {
   number_ = number;
-  publish_step(protocol::kHostCallStep + std::to_string(number_));
+  publish_call(protocol::Side::cpu, number_);
 }
 
-CallOutcome CallChecker::check(const Trial& trial, bool on_device) {
+CallOutcome CallChecker::check(const Invocation& invocation) {
   const at::Tensor state = policy_.random.empty() ? at::Tensor() : cpu_generator_state();
-  const std::optional<Observation> cpu = on_cpu(trial);
-  if (cpu.has_value() == trial.call.raises || (!cpu && !is_promised(cpu_error_))) {
+  const std::optional<Observation> cpu = on_cpu(invocation);
+  if (cpu.has_value() == invocation.call.raises || (!cpu && !is_promised(cpu_error_))) {
     return {.reason = cpu ? "the CPU accepts the call" : "the CPU raises: " + one_line(cpu_error_)};
   }
   const bool is_random = state.defined() && !same_bits(state, cpu_generator_state());
-  if (is_random && trial.upstream != Trial::Upstream::none) {
-    return {.reason = "the gradients depend on the random numbers"};
+  if (is_random && !invocation.leaves.empty()) {
+    return {.reason = "the gradients depend on the random numbers", .is_runnable = true};
   }
-  if (cpu && wrote_to_broadcast(trial.call, *cpu)) {
+  if (cpu && wrote_to_broadcast(invocation.call, *cpu)) {
     return {.reason = "the CPU writes to a broadcast input"};
   }
   CallOutcome outcome{.kind = Kind::right};
-  if (const std::optional<std::string> dtype = dtype_not_held(trial, cpu)) {
+  if (const std::optional<std::string> dtype = unsupported_dtype(invocation, cpu)) {
     outcome = {.kind = Kind::unsupported, .reason = "the device does not hold " + *dtype};
-  } else if (on_device && trial.call.raises) {
-    outcome = judge_refusal(trial);
-  } else if (on_device) {
+  } else if (invocation.call.raises) {
+    outcome = judge_refusal(invocation);
+  } else {
     Observation found;
-    const std::optional<Raised> raised = probe_.attempt([&] { found = this->on_device(trial); });
-    outcome = raised ? judge_exception(*raised) : judge(trial, *cpu, found, is_random);
+    const std::optional<Raised> raised = target_.runtime.attempt([&] { found = on_device(invocation); });
+    outcome = raised ? judge_exception(*raised) : judge(invocation, *cpu, found, is_random);
   }
-  calls_ += on_device && outcome.kind != Kind::unsupported && outcome.kind != Kind::inapplicable ? 1 : 0;
+  calls_ += outcome.kind != Kind::unsupported && outcome.kind != Kind::inapplicable ? 1 : 0;
   for (size_t index = 0; cpu && index < cpu->results.size(); ++index) {
     // Each further result of a list costs as much as many elements.
     outcome.result_elements +=
@@ -180,12 +161,12 @@ CallOutcome CallChecker::check(const Trial& trial, bool on_device) {
   return outcome;
 }
 
-CallOutcome CallChecker::judge_refusal(const Trial& trial) {
-  const std::optional<Raised> raised = probe_.attempt([&] {
-    on_device(trial);
+CallOutcome CallChecker::judge_refusal(const Invocation& invocation) {
+  const std::optional<Raised> raised = target_.runtime.attempt([&] {
+    on_device(invocation);
     // An error may come late.
-    if (probe_.has("device_synchronize")) {
-      probe_.guard().synchronizeDevice(device_.index());
+    if (target_.can_synchronize) {
+      device_under_test().guard().synchronizeDevice(target_.device.index());
     }
   });
   if (raised && raised->message.starts_with("Could not run")) {
@@ -194,7 +175,7 @@ CallOutcome CallChecker::judge_refusal(const Trial& trial) {
   ++checks_;
   if (!raised) {
     return wrong(
-        {"acceptance",
+        {{Check::acceptance},
          {.expected = "an exception, as on the CPU: " + one_line(cpu_error_), .found = "no exception"}});
   }
   route_ = std::max(route_, watch_.route());
@@ -211,40 +192,39 @@ CallOutcome CallChecker::judge_exception(const Raised& raised) const {
       watch_.wanted_other_dtype() || std::ranges::any_of(policy_.excuses, says)) {
     return {.kind = Kind::unsupported, .reason = one_line(raised.message)};
   }
-  return wrong(
-      {"exception", {.expected = "no exception", .found = head(raised.text(), 2000), .stack = raised.stack}});
+  return wrong({{Check::exception},
+                {.expected = "no exception", .found = head(raised.text(), 2000), .stack = raised.stack}});
 }
 
-CallOutcome CallChecker::judge(const Trial& trial, const Observation& cpu, const Observation& found,
+CallOutcome CallChecker::judge(const Invocation& invocation, const Observation& cpu, const Observation& found,
                                bool is_random) {
   ResultCheck::Terms terms{
-      .policy = policy_, .vendor = vendor_, .has_storage = has_storage_, .judges_values = !is_random};
-  std::optional<Finding> finding = check_surroundings(trial);
+      .policy = policy_, .vendor = vendor_, .has_storage = target_.has_storage, .judges_values = !is_random};
+  std::optional<Finding> finding = check_surroundings(invocation);
   if (finding) {
     return wrong(*finding);
   }
-  ResultCheck result_check(trial, cpu, terms, rerun_);
-  finding = result_check.check(found, device_of(trial));
-  if (finding && is_ambiguous(policy_.ambiguous, trial.call)) {
+  ResultCheck result_check(invocation, cpu, terms, rerun_);
+  finding = result_check.check(found, device_of(invocation));
+  if (finding && is_ambiguous(policy_.ambiguous, invocation.call)) {
     terms.judges_values = false;
-    finding =
-        trial.upstream == Trial::Upstream::none ? result_check.check(found, device_of(trial)) : std::nullopt;
+    finding = invocation.leaves.empty() ? result_check.check(found, device_of(invocation)) : std::nullopt;
   }
   checks_ += result_check.checks();
-  if (finding && cpu_contradicts_itself(trial, cpu, terms)) {
+  if (finding && cpu_contradicts_itself(invocation, cpu, terms)) {
     return {.reason = "the CPU's result depends on the layout"};
   }
   if (!finding && is_random) {
-    const RandomCall random{.call = trial.call,
+    const RandomCall random{.call = invocation.call,
                             .policy = policy_,
-                            .on_cpu = [&] { return on_cpu(trial).value(); },
-                            .on_device = [&] { return on_device(trial); }};
-    const std::optional<Raised> raised = probe_.attempt([&] {
+                            .on_cpu = [&] { return on_cpu(invocation).value(); },
+                            .on_device = [&] { return on_device(invocation); }};
+    const std::optional<Raised> raised = target_.runtime.attempt([&] {
       finding = check_support(random, found);
       if (!finding && samples_left_ > 0 && is_worth_sampling(found)) {
         --samples_left_;
         finding =
-            check_sample(random, probe_.has("generator") ? std::optional(device_of(trial)) : std::nullopt);
+            check_sample(random, target_.has_generator ? std::optional(device_of(invocation)) : std::nullopt);
       }
     });
     if (raised) {
@@ -254,49 +234,53 @@ CallOutcome CallChecker::judge(const Trial& trial, const Observation& cpu, const
   return finding ? wrong(*finding) : CallOutcome{.kind = result_check.waived() ? Kind::waived : Kind::right};
 }
 
-std::optional<Finding> CallChecker::check_surroundings(const Trial& trial) {
-  if (const c10::Device current = probe_.guard().getDevice(); !same_device(current, device_)) {
-    probe_.guard().setDevice(device_);
-    return Finding{"current device",
-                   {.expected = "the current device stays " + device_.str(),
+std::optional<Finding> CallChecker::check_surroundings(const Invocation& invocation) {
+  if (const c10::Device current = device_under_test().guard().getDevice();
+      !same_device(current, target_.device)) {
+    device_under_test().guard().setDevice(target_.device);
+    return Finding{{Check::current_device},
+                   {.expected = "the current device stays " + target_.device.str(),
                     .found = "the current device became " + current.str()}};
   }
-  if (trial.call.op != op_ || trial.upstream != Trial::Upstream::none) {
+  if (invocation.call.op != op_ || !invocation.leaves.empty()) {
     return std::nullopt;
   }
   route_ = std::max(route_, watch_.route());
   if (no_fallback_ && watch_.route() == Route::fallback) {
-    return Finding{"route",
-                   {.expected = "no use of the CPU, as --no-fallback demands",
-                    .found = "the call fell back to the CPU"}};
+    return Finding{.claim = {Check::route},
+                   .evidence = {.expected = "no use of the CPU, as --no-fallback demands",
+                                .found = "the call fell back to the CPU"},
+                   .settings = {{"operator", op_.schema().name()}, {"on_cpu", watch_.fallback_operator()}}};
   }
   return std::nullopt;
 }
 
 // Some of the CPU's own kernels mishandle strides, and that is not the vendor's fault.
-bool CallChecker::cpu_contradicts_itself(const Trial& trial, const Observation& cpu,
+bool CallChecker::cpu_contradicts_itself(const Invocation& invocation, const Observation& cpu,
                                          const ResultCheck::Terms& terms) {
-  const std::vector<Slot> slots = trial.call.slots();
+  const std::vector<Slot> slots = invocation.call.slots();
   const auto is_awkward = [&](const Slot& slot) {
-    const at::Tensor tensor = trial.call.tensor(slot);
-    return !is_plain(tensor) || tensor.is_neg() || tensor.is_conj();
+    const at::Tensor tensor = invocation.call.tensor(slot);
+    return !is_plain(tensor) || has_lazy_bit(tensor);
   };
   const bool depends_on_layout = policy_.is_view || op_.schema().name().starts_with("aten::as_strided");
   if (depends_on_layout || std::ranges::none_of(slots, is_awkward)) {
     return false;
   }
-  if (wrote_outside(trial.call, cpu)) {
+  if (wrote_outside(invocation.call, cpu)) {
     return true;
   }
-  Trial plain = trial;
-  plain.call = packed(trial.call);
+  Invocation plain = invocation;
+  for (const Slot& slot : slots) {
+    plain.call.replace(slot, packed(invocation.call.tensor(slot)));
+  }
   const std::optional<Observation> second = on_cpu(plain);
   if (!second) {
     return false;
   }
   // Both ways, since each bound grows with the error of the result that it is built on.
   ResultCheck from_plain(plain, *second, terms, rerun_);
-  ResultCheck from_awkward(trial, cpu, terms, rerun_);
+  ResultCheck from_awkward(invocation, cpu, terms, rerun_);
   return from_plain.check_results(cpu) || from_plain.check_gradients(cpu) ||
          from_awkward.check_results(*second) || from_awkward.check_gradients(*second);
 }

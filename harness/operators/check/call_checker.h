@@ -1,8 +1,9 @@
 #pragma once
 
+#include "harness/catalog/operators/parameters.h"
 #include "harness/operators/check/result_check.h"
 #include "harness/operators/execute/route.h"
-#include "harness/probe/probe.h"
+#include "harness/operators/program/target.h"
 
 namespace conform {
 
@@ -12,24 +13,25 @@ struct CallOutcome {
   Kind kind = Kind::inapplicable;
   Finding finding;
   std::string reason;           ///< Why it is unsupported or does not apply.
+  bool is_runnable = false;     ///< It does not apply only because it cannot be judged.
   int64_t result_elements = 0;  ///< On the CPU.
 };
 
-/// Runs the trials of one case on the CPU and on the device, and judges them.
+/// Runs the invocations of one case on the CPU and on the device, and judges them.
 class CallChecker {
  public:
   /// Throws HarnessError for a twin that is unknown.
-  CallChecker(Probe& probe, const c10::OperatorHandle& op, const Policy& policy);
+  CallChecker(const Target& target, const c10::OperatorHandle& op, const Policy& policy,
+              const OperatorParameters& parameters, Allowance vendor);
 
   /// Whatever comes next is published as part of the call with this number.
   void begin(int64_t number);
-  /// Without `on_device`, only the CPU runs, and a trial that applies is right.
-  CallOutcome check(const Trial& trial, bool on_device = true);
+  CallOutcome check(const Invocation& invocation);
   /// The CPU's results of a call; nothing when it raises.
-  std::optional<Observation> on_cpu(const Trial& trial);
+  std::optional<Observation> on_cpu(const Invocation& invocation);
 
-  /// Runs a trial on the device alone, and judges nothing. Returns what it raised.
-  std::optional<Raised> try_on_device(const Trial& trial);
+  /// Runs an invocation on the device alone, and judges nothing. Returns what it raised.
+  std::optional<Raised> try_on_device(const Invocation& invocation);
 
   const std::optional<c10::OperatorHandle>& twin() const { return twin_; }
   const RouteWatch& watch() const { return watch_; }
@@ -40,24 +42,24 @@ class CallChecker {
   double bare_seconds() const { return executor_.bare_seconds(); }
 
  private:
-  c10::Device device_of(const Trial& trial) const;
-  std::optional<std::string> dtype_not_held(const Trial& trial, const std::optional<Observation>& cpu) const;
-  Observation on_device(const Trial& trial);
-  CallOutcome judge_refusal(const Trial& trial);
+  c10::Device device_of(const Invocation& invocation) const;
+  std::optional<std::string> unsupported_dtype(const Invocation& invocation,
+                                               const std::optional<Observation>& cpu) const;
+  Observation on_device(const Invocation& invocation);
+  CallOutcome judge_refusal(const Invocation& invocation);
   CallOutcome judge_exception(const Raised& raised) const;
-  CallOutcome judge(const Trial& trial, const Observation& cpu, const Observation& found, bool is_random);
-  bool cpu_contradicts_itself(const Trial& trial, const Observation& cpu, const ResultCheck::Terms& terms);
-  std::optional<Finding> check_surroundings(const Trial& trial);
+  CallOutcome judge(const Invocation& invocation, const Observation& cpu, const Observation& found,
+                    bool is_random);
+  bool cpu_contradicts_itself(const Invocation& invocation, const Observation& cpu,
+                              const ResultCheck::Terms& terms);
+  std::optional<Finding> check_surroundings(const Invocation& invocation);
 
-  Probe& probe_;
+  const Target& target_;
   c10::OperatorHandle op_;
   const Policy& policy_;
   std::optional<c10::OperatorHandle> twin_;
-  std::set<at::ScalarType> held_dtypes_;
   Allowance vendor_;
   bool no_fallback_;
-  bool has_storage_;
-  c10::Device device_;
 
   Executor executor_;
   ResultCheck::Rerun rerun_;
@@ -69,8 +71,5 @@ class CallChecker {
   int64_t calls_ = 0;
   int samples_left_ = 3;
 };
-
-/// The call with each tensor contiguous, in a storage of its own.
-Call packed(const Call& call);
 
 }  // namespace conform

@@ -108,7 +108,7 @@ at::Tensor unequal(const at::Tensor& found, const at::Tensor& expected, bool by_
     return found.view(at::kByte).ne(expected.to(at::kBool).view(at::kByte));
   }
   at::Tensor differs = found.ne(expected);
-  if (is_inexact(found)) {
+  if (is_inexact(found.scalar_type())) {
     differs =
         by_bits && !found.is_complex() ? differs.logical_or(found.signbit().ne(expected.signbit())) : differs;
     differs.logical_and_(found.isnan().logical_and(expected.isnan()).logical_not());
@@ -131,7 +131,7 @@ std::optional<Distance> measure(const at::Tensor& found, const Expectation& expe
   }
   Distance distance;
   const bool exact = rule.compare == Compare::bits || rule.compare == Compare::exact;
-  if (exact || !is_inexact(found)) {
+  if (exact || !is_inexact(found.scalar_type())) {
     distance.wrong = unequal(found, expected.cpu, rule.compare == Compare::bits);
     // A comparison or a count may come out either way where rounding decides it.
     if (!exact && expected.wide.defined()) {

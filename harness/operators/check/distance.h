@@ -5,15 +5,13 @@
 #include <optional>
 #include <vector>
 
+#include "harness/numerics/dtypes.h"
 #include "harness/numerics/tolerances.h"
 #include "harness/operators/program/policy.h"
 
 /// How far a device's values may be from the CPU's; docs/numerics.md has the reasons. Tensors are contiguous,
 /// on the host, and of one shape.
 namespace conform {
-
-inline bool is_inexact(at::ScalarType dtype) { return at::isFloatingType(dtype) || at::isComplexType(dtype); }
-inline bool is_inexact(const at::Tensor& tensor) { return is_inexact(tensor.scalar_type()); }
 
 struct Rule {
   Compare compare = Compare::accumulated;

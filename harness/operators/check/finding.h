@@ -2,19 +2,35 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <string>
+#include <functional>
+#include <vector>
 
 #include "harness/results/result.h"
 
 namespace conform {
 
-/// What is wrong with a trial.
+/// Which observation of an invocation is meant.
+struct Claim {
+  Check check = Check::none;
+  size_t index = 0;  ///< Of the result, gradient, buffer or argument.
+
+  bool operator==(const Claim&) const = default;
+};
+
+/// What a check computes from a call's results before it compares, such as the product of some factors.
+struct Derivation {
+  std::function<at::Tensor(const std::vector<at::Tensor>& results)> compute;
+  std::vector<at::Tensor>
+      example;  ///< Results that it works on. A script repeats the calls that it makes on these.
+};
+
+/// What is wrong with an invocation, and all that a script needs to make the same check.
 struct Finding {
-  /// Which observation is wrong, as checks.py names it: "result 0", "buffer 1", "exception"...
-  std::string claim;
+  Claim claim;
   Evidence evidence;
   at::Tensor allowed;  ///< For values: how far each may be from the CPU's. Undefined for not at all.
-  std::string python;  ///< For a property or a range: an expression in the results.
+  Derivation derivation;
+  nlohmann::json settings;  ///< The other arguments of that check in checks.py.
 };
 
 }  // namespace conform

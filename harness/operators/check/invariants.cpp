@@ -26,30 +26,25 @@ int64_t dim_of(const Call& call) {
 }
 
 /// The indices in results[position], with the dimension that a reduction dropped.
-Property kept_indices(const Call& call, const Results& results, size_t position) {
+Tensor kept_indices(const Call& call, const Results& results, size_t position) {
   const bool dropped = results[position].dim() < first_argument(call).dim();
-  return {"", dropped ? results[position].unsqueeze(dim_of(call)) : results[position],
-          c10::str("r[", position, "]", dropped ? c10::str(".unsqueeze(", dim_of(call), ")") : "")};
+  return dropped ? results[position].unsqueeze(dim_of(call)) : results[position];
 }
 
-Property picked(const Call& call, const Property& indices) {
-  return {"the elements that the indices pick", first_argument(call).gather(dim_of(call), indices.value),
-          c10::str("x.gather(", dim_of(call), ", ", indices.python, ")")};
+Property picked(const Call& call, const Tensor& indices) {
+  return {"the elements that the indices pick", first_argument(call).gather(dim_of(call), indices)};
 }
 
-Property distinct(const Call& call, const Property& indices) {
-  const int64_t dim = dim_of(call);
-  return {"whether the indices are distinct", sorted(indices.value, dim).diff(1, dim).ne(0),
-          c10::str(indices.python, ".sort(", dim, ").values.diff(1, ", dim, ").ne(0)")};
+Property distinct(const Call& call, const Tensor& indices) {
+  return {"whether the indices are distinct", sorted(indices, dim_of(call)).diff(1, dim_of(call)).ne(0)};
 }
 
 Properties gathered(const Call& call, const Results& results) {
-  const Property indices = kept_indices(call, results, 1);
-  Properties all{{"the values", results[0], "r[0]"}, picked(call, indices)};
+  const Tensor indices = kept_indices(call, results, 1);
+  Properties all{{"the values", results[0]}, picked(call, indices)};
   if (!flag(call, "sorted", true)) {
     for (Property& property : all) {
       property.value = sorted(property.value, dim_of(call));
-      property.python += c10::str(".sort(", dim_of(call), ").values");
     }
   }
   if (call.op.schema().argumentIndexWithName("descending") ||
@@ -60,7 +55,7 @@ Properties gathered(const Call& call, const Results& results) {
 }
 
 Properties order(const Call& call, const Results& results) {
-  const Property indices = kept_indices(call, results, 0);
+  const Tensor indices = kept_indices(call, results, 0);
   return {picked(call, indices), distinct(call, indices)};
 }
 
@@ -69,19 +64,16 @@ Properties pooled(const Call& call, const Results& results) {
   const int64_t from = name.find("3d") != std::string::npos   ? -3
                        : name.find("2d") != std::string::npos ? -2
                                                               : -1;
-  return {{"the values", results[0], "r[0]"},
+  return {{"the values", results[0]},
           {"the elements that the indices pick",
-           first_argument(call).flatten(from).gather(-1, results[1].flatten(from)),
-           c10::str("x.flatten(", from, ").gather(-1, r[1].flatten(", from, "))")}};
+           first_argument(call).flatten(from).gather(-1, results[1].flatten(from))}};
 }
 
 Properties mode(const Call& call, const Results& results) {
-  const Property values = kept_indices(call, results, 0);
-  const Property elements = picked(call, kept_indices(call, results, 1));
-  return {{"how often the values occur", first_argument(call).eq(values.value).sum(dim_of(call)),
-           c10::str("x.eq(", values.python, ").sum(", dim_of(call), ")")},
-          {"whether the indices pick the values", elements.value.eq(values.value),
-           elements.python + ".eq(" + values.python + ")"}};
+  const Tensor values = kept_indices(call, results, 0);
+  return {
+      {"how often the values occur", first_argument(call).eq(values).sum(dim_of(call))},
+      {"whether the indices pick the values", picked(call, kept_indices(call, results, 1)).value.eq(values)}};
 }
 
 Properties unique(const Call& call, const Results& results) {
@@ -89,70 +81,63 @@ Properties unique(const Call& call, const Results& results) {
     return {};
   }
   const auto [values, order] = results[0].sort();
-  Properties all{{"the values, sorted", values, "r[0].sort().values"}};
+  Properties all{{"the values, sorted", values}};
   if (flag(call, "return_inverse", false)) {
-    all.push_back({"the elements that the inverse picks", results[0].take(results[1]), "r[0].take(r[1])"});
+    all.push_back({"the elements that the inverse picks", results[0].take(results[1])});
   }
   if (flag(call, "return_counts", false)) {
-    all.push_back({"the counts", results[2].take(order), "r[2].take(r[0].argsort())"});
+    all.push_back({"the counts", results[2].take(order)});
   }
   return all;
 }
 
-Property gram(const std::string& name, const Tensor& columns, const std::string& python) {
-  return {"the inner products of " + name, columns.mH().matmul(columns), python + ".mH @ " + python};
+Property gram(const std::string& name, const Tensor& columns) {
+  return {"the inner products of " + name, columns.mH().matmul(columns)};
 }
 
 Properties svd(const Call& call, const Results& results) {
-  Properties all{{"the singular values", results[1], "r[1]"}};
+  Properties all{{"the singular values", results[1]}};
   if (flag(call, "compute_uv", call.op.schema().name() != "aten::_linalg_svd")) {
-    const bool adjoint = call.op.schema().name() != "aten::svd";
-    const Tensor right = adjoint ? results[2].mH() : results[2];
-    const std::string python = adjoint ? "r[2].mH" : "r[2]";
+    const Tensor right = call.op.schema().name() == "aten::svd" ? results[2] : results[2].mH();
     const int64_t rank = results[1].size(-1);
-    all.push_back(
-        {"U S V^H",
-         results[0].narrow(-1, 0, rank).mul(results[1].unsqueeze(-2)).matmul(right.narrow(-1, 0, rank).mH()),
-         c10::str("r[0][..., :", rank, "] * r[1].unsqueeze(-2) @ ", python, "[..., :", rank, "].mH")});
-    all.push_back(gram("U's columns", results[0], "r[0]"));
-    all.push_back(gram("V's columns", right, python));
+    all.push_back({"U S V^H", results[0]
+                                  .narrow(-1, 0, rank)
+                                  .mul(results[1].unsqueeze(-2))
+                                  .matmul(right.narrow(-1, 0, rank).mH())});
+    all.push_back(gram("U's columns", results[0]));
+    all.push_back(gram("V's columns", right));
   }
   return all;
 }
 
 Properties eigh(const Call& call, const Results& results) {
-  Properties all{{"the eigenvalues", results[0], "r[0]"}};
+  Properties all{{"the eigenvalues", results[0]}};
   if (flag(call, "compute_v", true)) {
-    all.push_back({"V L V^H", results[1].mul(results[0].unsqueeze(-2)).matmul(results[1].mH()),
-                   "r[1] * r[0].unsqueeze(-2) @ r[1].mH"});
-    all.push_back(gram("the eigenvectors", results[1], "r[1]"));
+    all.push_back({"V L V^H", results[1].mul(results[0].unsqueeze(-2)).matmul(results[1].mH())});
+    all.push_back(gram("the eigenvectors", results[1]));
   }
   return all;
 }
 
 Properties eigenvalues(const Call& /*call*/, const Results& results) {
-  return {{"the parts of the eigenvalues, sorted", sorted(at::view_as_real(results[0]), -2),
-           "torch.view_as_real(r[0]).sort(-2).values"}};
+  return {{"the parts of the eigenvalues, sorted", sorted(at::view_as_real(results[0]), -2)}};
 }
 
 Properties eig(const Call& call, const Results& results) {
   Properties all = eigenvalues(call, results);
   // Added to A, so that the bound has A's scale.
   const Tensor matrix = first_argument(call).to(results[1].scalar_type());
-  all.push_back({"A + A V - V L",
-                 matrix.add(matrix.matmul(results[1])).sub(results[1].mul(results[0].unsqueeze(-2))),
-                 "x + x.to(r[1].dtype) @ r[1] - r[1] * r[0].unsqueeze(-2)"});
   all.push_back(
-      {"the eigenvectors' lengths", results[1].abs().square().sum(-2), "r[1].abs().square().sum(-2)"});
+      {"A + A V - V L", matrix.add(matrix.matmul(results[1])).sub(results[1].mul(results[0].unsqueeze(-2)))});
+  all.push_back({"the eigenvectors' lengths", results[1].abs().square().sum(-2)});
   return all;
 }
 
 Properties qr(const Call& call, const Results& results) {
-  Properties all{gram("R's columns", results[1], "r[1]"),
-                 {"R below its diagonal", results[1].tril(-1), "r[1].tril(-1)"}};
+  Properties all{gram("R's columns", results[1]), {"R below its diagonal", results[1].tril(-1)}};
   if (call.named("mode") != c10::IValue("r")) {
-    all.push_back({"Q R", results[0].matmul(results[1]), "r[0] @ r[1]"});
-    all.push_back(gram("Q's columns", results[0], "r[0]"));
+    all.push_back({"Q R", results[0].matmul(results[1])});
+    all.push_back(gram("Q's columns", results[0]));
   }
   return all;
 }
@@ -160,24 +145,21 @@ Properties qr(const Call& call, const Results& results) {
 Properties reflectors(const Call& /*call*/, const Results& results) {
   const int64_t rank = results[1].size(-1);
   const Tensor orthogonal = at::linalg_householder_product(results[0].narrow(-1, 0, rank), results[1]);
-  return {{"Q R", orthogonal.matmul(results[0].triu().narrow(-2, 0, rank)),
-           c10::str("torch.linalg.householder_product(r[0][..., :", rank,
-                    "], r[1]) @ r[0].triu()[..., :", rank, ", :]")}};
+  return {{"Q R", orthogonal.matmul(results[0].triu().narrow(-2, 0, rank))}};
 }
 
 Properties lu(const Call& call, const Results& results) {
   if (!flag(call, "pivot", true)) {
     return {};
   }
-  return {{"P L U", results[0].matmul(results[1]).matmul(results[2]), "r[0] @ r[1] @ r[2]"},
-          {"L above its diagonal", results[1].triu(), "r[1].triu()"},
-          {"U below its diagonal", results[2].tril(-1), "r[2].tril(-1)"}};
+  return {{"P L U", results[0].matmul(results[1]).matmul(results[2])},
+          {"L above its diagonal", results[1].triu()},
+          {"U below its diagonal", results[2].tril(-1)}};
 }
 
 Properties packed_lu(const Call& /*call*/, const Results& results) {
   const auto [permutation, lower, upper] = at::lu_unpack(results[0], results[1]);
-  return {{"P L U", permutation.matmul(lower).matmul(upper),
-           "(lambda p, l, u: p @ l @ u)(*torch.lu_unpack(r[0], r[1]))"}};
+  return {{"P L U", permutation.matmul(lower).matmul(upper)}};
 }
 
 bool repeats_along(const Tensor& index, int64_t dim) {

@@ -9,7 +9,6 @@ namespace conform {
 struct Property {
   std::string name;
   at::Tensor value;
-  std::string python;  ///< The same as an expression in `r`, the results, and `x`, the first argument.
 };
 
 /// The properties of `results` under a policy's invariant; none where this call has only one right answer.

@@ -1,7 +1,6 @@
 #include "harness/operators/check/randomness.h"
 
 #include <ATen/Context.h>
-#include <ATen/ops/arange.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/view_as_real.h>
 
@@ -17,10 +16,12 @@ constexpr int64_t kLeastForSample = 1024;
 constexpr int64_t kSample = int64_t{1} << 16;
 constexpr int64_t kThresholds = 16;
 
-Tensor numbers_of(const Observation& observation) {
-  const Tensor& value = observation.results.at(0).value;
+Tensor numbers_in(const std::vector<Tensor>& results) {
+  const Tensor& value = results.at(0);
   return (value.is_complex() ? at::view_as_real(value) : value).to(at::kDouble).flatten();
 }
+
+Tensor numbers_of(const Observation& observation) { return numbers_in(observation.result_values()); }
 
 std::optional<double> value_of(const Policy::Limit& limit, const Call& call) {
   if (const auto* number = std::get_if<double>(&limit)) {
@@ -30,16 +31,13 @@ std::optional<double> value_of(const Policy::Limit& limit, const Call& call) {
   return value.isScalar() ? std::optional(value.toScalar().toDouble()) : std::nullopt;
 }
 
-Finding outside(const std::string& expected, const Tensor& numbers, const Tensor& wrong, std::string python) {
-  return {
-      .claim = "support",
-      .evidence = {.expected = expected,
-                   .found = c10::str(wrong.sum().item<int64_t>(), " of ", numbers.numel(),
-                                     " are not, such as ", numbers.masked_select(wrong)[0].item<double>())},
-      .python = std::move(python)};
-}
+/// What a call's numbers must be, and a test that marks those that are.
+struct Support {
+  std::string expected;
+  std::function<Tensor(const Tensor& numbers)> holds;
+};
 
-std::optional<Finding> check_range(const RandomCall& random, const Tensor& result, const Tensor& numbers) {
+Support range_of(const RandomCall& random, const Tensor& result) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   const std::vector<Policy::Limit>& range = random.policy.range;
   double least = range.empty() ? -kInfinity : value_of(range[0], random.call).value_or(-kInfinity);
@@ -50,26 +48,27 @@ std::optional<Finding> check_range(const RandomCall& random, const Tensor& resul
   } else if (!range.empty() && std::holds_alternative<std::string>(range[1])) {
     most -= 1;
   }
-  const Tensor wrong = numbers.ge(least).logical_and(numbers.le(most)).logical_not();
-  if (!wrong.any().item<bool>()) {
-    return std::nullopt;
-  }
-  return outside(
-      c10::str("numbers from ", least, " to ", most), numbers, wrong,
-      c10::str("(r[0].double() >= float('", least, "')) & (r[0].double() <= float('", most, "'))"));
+  return {c10::str("numbers from ", least, " to ", most),
+          [=](const Tensor& numbers) { return numbers.ge(least).logical_and(numbers.le(most)); }};
 }
 
-std::optional<Finding> check_dropout(const RandomCall& random, const Tensor& result, const Tensor& numbers) {
-  const double scale = 1 / (1 - random.call.named("p").toDouble());
-  const Tensor kept = random.call.arguments.front().toTensor().to(at::kDouble).flatten().mul(scale);
-  const double relative = 4 * epsilon_of(result.scalar_type());
-  const Tensor wrong = numbers.ne(0).logical_and(numbers.isclose(kept, relative, 1e-6).logical_not());
-  if (!wrong.any().item<bool>()) {
-    return std::nullopt;
+std::optional<Support> support_of(const RandomCall& random, const Tensor& result) {
+  if (random.policy.random == "dropout" && !result.is_complex()) {
+    const double scale = 1 / (1 - random.call.named("p").toDouble());
+    const Tensor kept = random.call.arguments.front().toTensor().to(at::kDouble).flatten().mul(scale);
+    const double relative = 4 * epsilon_of(result.scalar_type());
+    return Support{c10::str("each element is zero, or the input's times ", scale),
+                   [=](const Tensor& numbers) {
+                     return numbers.eq(0).logical_or(numbers.isclose(kept, relative, 1e-6));
+                   }};
   }
-  return outside(
-      c10::str("each element is zero, or the input's times ", scale), numbers, wrong,
-      c10::str("(r[0] == 0) | r[0].double().isclose(x.double() * ", scale, ", ", 1e-5 + relative, ", 1e-6)"));
+  if (random.policy.random == "permutation") {
+    return Support{"each number from 0 on, once",
+                   [](const Tensor& numbers) { return numbers.eq(numbers.argsort().argsort()); }};
+  }
+  return random.policy.random == "elements" || !random.policy.range.empty()
+             ? std::optional(range_of(random, result))
+             : std::nullopt;
 }
 
 double share_up_to(const Tensor& sample, double threshold) {
@@ -101,12 +100,14 @@ std::optional<Finding> compare_distributions(const RandomCall& random, const Obs
     const double expected =
         std::clamp(found, share_up_to(cpu, threshold - slack), share_up_to(cpu, threshold + slack));
     if (std::abs(found - expected) > allowed) {
-      return Finding{.claim = "distribution",
-                     .evidence = {.expected = c10::str("a share of ", expected, " +- ", allowed,
-                                                       " of the numbers is at most ", threshold),
-                                  .found = c10::str("a share of ", found, " of ", device.numel(),
-                                                    " numbers is at most ", threshold)},
-                     .python = c10::str("r[0].double() <= float('", threshold + slack, "')")};
+      return Finding{
+          .claim = {Check::distribution},
+          .evidence = {.expected = c10::str("a share of ", expected, " +- ", allowed,
+                                            " of the numbers is at most ", threshold),
+                       .found = c10::str("a share of ", found, " of ", device.numel(), " numbers is at most ",
+                                         threshold)},
+          .derivation = {numbers_in, first.result_values()},
+          .settings = {{"count", kSample}, {"threshold", threshold}, {"slack", slack}, {"allowed", allowed}}};
     }
   }
   return std::nullopt;
@@ -126,22 +127,20 @@ std::optional<Finding> check_support(const RandomCall& random, const Observation
   if (found.results.empty() || !found.results[0].value.defined()) {
     return std::nullopt;
   }
-  const Tensor& result = found.results[0].value;
+  const std::optional<Support> support = support_of(random, found.results[0].value);
   const Tensor numbers = numbers_of(found);
-  if (random.policy.random == "dropout" && !result.is_complex()) {
-    return check_dropout(random, result, numbers);
+  const Tensor wrong = support ? numbers.masked_select(support->holds(numbers).logical_not()) : Tensor();
+  if (!support || wrong.numel() == 0) {
+    return std::nullopt;
   }
-  if (random.policy.random == "permutation") {
-    const Tensor sorted = std::get<0>(numbers.sort());
-    const Tensor wrong = sorted.ne(at::arange(numbers.numel()));
-    return wrong.any().item<bool>()
-               ? std::optional(outside("each number from 0 on in its place, once sorted", sorted, wrong,
-                                       "r[0].sort().values == torch.arange(len(r[0]))"))
-               : std::nullopt;
-  }
-  return random.policy.random == "elements" || !random.policy.range.empty()
-             ? check_range(random, result, numbers)
-             : std::nullopt;
+  return Finding{.claim = {Check::support},
+                 .evidence = {.expected = support->expected,
+                              .found = c10::str(wrong.numel(), " of ", numbers.numel(), " are not, such as ",
+                                                wrong[0].item<double>())},
+                 .derivation = {[holds = support->holds](const std::vector<Tensor>& results) {
+                                  return holds(numbers_in(results));
+                                },
+                                found.result_values()}};
 }
 
 bool is_worth_sampling(const Observation& found) {
@@ -162,7 +161,7 @@ std::optional<Finding> check_sample(const RandomCall& random, std::optional<c10:
     seed(*seeded);
     if (!same(first, random.on_device())) {
       return Finding{
-          "repeatability",
+          {Check::repeatability},
           {.expected = "the same numbers after the same seed", .found = "other numbers after the same seed"}};
     }
   }
@@ -173,7 +172,7 @@ std::optional<Finding> check_sample(const RandomCall& random, std::optional<c10:
   if (same(first, second) &&
       numbers_of(random.on_cpu()).ne(numbers_of(random.on_cpu())).sum().item<int64_t>() > 100) {
     return Finding{
-        "variety",
+        {Check::variety},
         {.expected = "other numbers in each call", .found = "two calls in a row gave the same numbers"}};
   }
   return random.policy.random == "permutation" ? std::nullopt : compare_distributions(random, first);

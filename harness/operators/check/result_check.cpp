@@ -37,14 +37,7 @@ Call jittered(const Call& wide, double epsilon, at::Generator& generator) {
   });
 }
 
-std::vector<Tensor> values_of(const Observation& observation) {
-  std::vector<Tensor> values(observation.results.size());
-  std::ranges::transform(observation.results, values.begin(), &Observation::Returned::value);
-  return values;
-}
-
-std::optional<Finding> about(std::optional<Finding> finding, const std::string& claim,
-                             const std::string& subject) {
+std::optional<Finding> about(std::optional<Finding> finding, Claim claim, const std::string& subject) {
   if (finding) {
     finding->claim = claim;
     finding->evidence.expected = subject + ": " + finding->evidence.expected;
@@ -65,8 +58,9 @@ std::string numbered(const char* noun, size_t index) { return c10::str(noun, " "
 
 }  // namespace
 
-ResultCheck::ResultCheck(const Trial& trial, const Observation& cpu, const Terms& terms, const Rerun& rerun)
-    : trial_(trial), cpu_(cpu), terms_(terms), rerun_(rerun), slots_(trial.call.slots()) {}
+ResultCheck::ResultCheck(const Invocation& invocation, const Observation& cpu, const Terms& terms,
+                         const Rerun& rerun)
+    : invocation_(invocation), cpu_(cpu), terms_(terms), rerun_(rerun), slots_(invocation.call.slots()) {}
 
 std::optional<Finding> ResultCheck::check(const Observation& found, c10::Device device) {
   std::optional<Finding> finding = check_results(found);
@@ -81,7 +75,7 @@ std::optional<Finding> ResultCheck::check(const Observation& found, c10::Device 
 std::optional<Finding> ResultCheck::check_results(const Observation& found) {
   ++checks_;
   if (found.results.size() != cpu_.results.size()) {
-    return Finding{"count",
+    return Finding{{Check::count},
                    {.expected = c10::str(cpu_.results.size(), " results"),
                     .found = c10::str(found.results.size(), " results")}};
   }
@@ -89,7 +83,7 @@ std::optional<Finding> ResultCheck::check_results(const Observation& found) {
   for (size_t index = 0; index < cpu_.results.size(); ++index) {
     const Tensor& value = found.results[index].value;
     if (std::optional<Finding> finding = check_form(index, value)) {
-      return about(finding, numbered("result", index), numbered("result", index));
+      return about(finding, Claim{Check::result, index}, numbered("result", index));
     }
     identical = identical && value.defined() && cpu_.results[index].value.defined() &&
                 same_bits(value, cpu_.results[index].value);
@@ -99,7 +93,7 @@ std::optional<Finding> ResultCheck::check_results(const Observation& found) {
   }
   std::vector<Property> properties;
   try {
-    properties = properties_of(terms_.policy.invariant, trial_.call, values_of(cpu_));
+    properties = properties_of(terms_.policy.invariant, invocation_.call, cpu_.result_values());
   } catch (const c10::Error&) {
     // The CPU's own results make no sense. Compared as they are, they lead the checker to doubt it.
     properties.clear();
@@ -110,11 +104,11 @@ std::optional<Finding> ResultCheck::check_results(const Observation& found) {
   for (size_t index = 0; index < cpu_.results.size(); ++index) {
     const Tensor& expected = cpu_.results[index].value;
     if (is_specified(index)) {
-      const auto pick = [&](const Trial& /*trial*/, const Observation& other) {
+      const auto pick = [&](const Invocation& /*invocation*/, const Observation& other) {
         return other.results.at(index).value;
       };
       if (std::optional<Finding> finding = check_values(found.results[index].value, expected, pick, false)) {
-        return about(finding, numbered("result", index), numbered("result", index));
+        return about(finding, Claim{Check::result, index}, numbered("result", index));
       }
     }
   }
@@ -124,7 +118,7 @@ std::optional<Finding> ResultCheck::check_results(const Observation& found) {
 bool ResultCheck::is_specified(size_t index) const {
   // A device may fill in a result that was not asked for.
   return cpu_.results[index].value.defined() && !terms_.policy.unspecified.contains(index) &&
-         !(terms_.policy.statistics.contains(index) && trial_.call.tensor(slots_.front()).numel() == 0);
+         !(terms_.policy.statistics.contains(index) && invocation_.call.tensor(slots_.front()).numel() == 0);
 }
 
 std::optional<Finding> ResultCheck::check_form(size_t index, const Tensor& found) {
@@ -143,24 +137,30 @@ std::optional<Finding> ResultCheck::check_form(size_t index, const Tensor& found
 std::optional<Finding> ResultCheck::check_properties(const Observation& found,
                                                      const std::vector<Property>& expected) {
   const std::string& invariant = terms_.policy.invariant;
+  const auto derivation = [&](size_t index) -> Derivation {
+    return {[invariant, index, call = invocation_.call](const std::vector<Tensor>& results) {
+              return properties_of(invariant, call, results).at(index).value;
+            },
+            cpu_.result_values()};
+  };
   std::vector<Property> properties;
   try {
-    properties = properties_of(invariant, trial_.call, values_of(found));
+    properties = properties_of(invariant, invocation_.call, found.result_values());
   } catch (const c10::Error& error) {
     return Finding{
-        .claim = "property",
+        .claim = {Check::property},
         .evidence = {.expected = "results that fit the input",
                      .found = std::string("using the results raised: ") + error.what_without_backtrace()},
-        .python = expected.at(std::min<size_t>(1, expected.size() - 1)).python};
+        .derivation = derivation(0)};
   }
   for (size_t index = 0; index < expected.size(); ++index) {
-    const auto pick = [&](const Trial& trial, const Observation& other) {
-      return properties_of(invariant, trial.call, values_of(other)).at(index).value;
+    const auto pick = [&](const Invocation& invocation, const Observation& other) {
+      return properties_of(invariant, invocation.call, other.result_values()).at(index).value;
     };
     if (std::optional<Finding> finding =
             check_values(properties[index].value, expected[index].value, pick, false)) {
-      finding->python = expected[index].python;
-      return about(finding, "property", expected[index].name);
+      finding->derivation = derivation(index);
+      return about(finding, {Check::property}, expected[index].name);
     }
   }
   return std::nullopt;
@@ -175,7 +175,7 @@ std::optional<Finding> ResultCheck::check_placement(const Observation& found, c1
     const std::string subject = numbered("result", index);
     const c10::Device wanted = terms_.policy.host_results.contains(index) ? c10::Device(c10::kCPU) : device;
     if (!same_device(*result.device, wanted)) {
-      return Finding{numbered("device", index),
+      return Finding{Claim{Check::device, index},
                      {.expected = subject + " is on " + wanted.str(),
                       .found = subject + " is on " + result.device->str()}};
     }
@@ -187,11 +187,11 @@ std::optional<Finding> ResultCheck::check_placement(const Observation& found, c1
     if (terms_.has_storage && result.may_alias && shares && *shares < cpu_.buffers.size() &&
         result.shares != shares) {
       return Finding{
-          numbered("sharing", index),
+          Claim{Check::sharing, index},
           {.expected = subject + " is a view of " + owner(*shares), .found = subject + " is a copy"}};
     }
     if (!result.may_alias && !shares && result.shares) {
-      return Finding{numbered("sharing", index),
+      return Finding{Claim{Check::sharing, index},
                      {.expected = subject + " has memory of its own",
                       .found = subject + " shares memory with " + owner(*result.shares)}};
     }
@@ -207,12 +207,12 @@ std::optional<Finding> ResultCheck::check_gradients(const Observation& found) {
     }
     const Tensor value = found.gradients[index].defined() ? found.gradients[index]
                                                           : at::zeros(expected.sizes(), expected.dtype());
-    const auto pick = [&](const Trial& /*trial*/, const Observation& other) {
+    const auto pick = [&](const Invocation& /*invocation*/, const Observation& other) {
       return other.gradients.at(index);
     };
     if (std::optional<Finding> finding = check_values(value, expected, pick, true)) {
-      return about(finding, numbered("gradient", index),
-                   "the gradient of " + trial_.call.label(slots_[trial_.leaves[index]]));
+      return about(finding, Claim{Check::gradient, index},
+                   "the gradient of " + invocation_.call.label(slots_[invocation_.leaves[index]]));
     }
   }
   return std::nullopt;
@@ -226,7 +226,7 @@ std::optional<Finding> ResultCheck::check_buffer(size_t index, const Observation
       (after.sizes() == expected.sizes() && same_bits(after, expected))) {
     return std::nullopt;
   }
-  const Call& call = trial_.call;
+  const Call& call = invocation_.call;
   std::vector<size_t> own;
   std::vector<size_t> written;
   for (size_t slot = 0; slot < slots_.size(); ++slot) {
@@ -235,11 +235,12 @@ std::optional<Finding> ResultCheck::check_buffer(size_t index, const Observation
       written.insert(written.end(), call.is_written(slots_[slot].argument) ? 1 : 0, slot);
     }
   }
-  const std::string claim = numbered("buffer", index);
-  if (trial_.writes_through || after.sizes() != expected.sizes()) {
+  const Claim claim{Check::buffer, index};
+  if (invocation_.writes_through || after.sizes() != expected.sizes()) {
     const std::optional<Evidence> evidence = compare_bits(after, expected);
-    return about(evidence ? std::optional(Finding{.evidence = *evidence}) : std::nullopt, claim,
-                 label_of_buffer(index) + (trial_.writes_through ? ", after a write to the result" : ""));
+    return about(
+        evidence ? std::optional(Finding{.evidence = *evidence}) : std::nullopt, claim,
+        label_of_buffer(index) + (invocation_.writes_through ? ", after a write to the result" : ""));
   }
   // Schemas do not mark every write.
   if (written.empty() && same_bits(expected, cpu_.buffers[index].before)) {
@@ -249,13 +250,13 @@ std::optional<Finding> ResultCheck::check_buffer(size_t index, const Observation
   const Tensor around = after.clone();
   const Tensor inside = at::zeros(after.sizes(), at::kDouble);
   for (const size_t slot : written.empty() ? own : written) {
-    const auto pick = [&](const Trial& trial, const Observation& other) {
-      return other.argument_value(trial.call, slots_, slot);
+    const auto pick = [&](const Invocation& invocation, const Observation& other) {
+      return other.argument_value(invocation.call, slots_, slot);
     };
     if (terms_.judges_values && !cpu_.arguments[slot].returned && !call.returns) {
       if (std::optional<Finding> finding =
-              check_values(pick(trial_, found), pick(trial_, cpu_), pick, false)) {
-        return about(finding, numbered("argument", slot), call.label(slots_[slot]) + " afterwards");
+              check_values(pick(invocation_, found), pick(invocation_, cpu_), pick, false)) {
+        return about(finding, Claim{Check::argument, slot}, call.label(slots_[slot]) + " afterwards");
       }
     }
     const Tensor tensor = call.tensor(slots_[slot]);
@@ -274,14 +275,14 @@ std::optional<Finding> ResultCheck::check_buffer(size_t index, const Observation
 }
 
 std::optional<Finding> ResultCheck::check_versions(const Observation& found) {
-  for (size_t slot = 0; slot < slots_.size() && terms_.policy.allows("versions") && !trial_.call.returns;
+  for (size_t slot = 0; slot < slots_.size() && terms_.policy.allows("versions") && !invocation_.call.returns;
        ++slot) {
     const bool changed = cpu_.arguments[slot].version_changed;
     // Some of the CPU's kernels forget to count a write that the schema declares.
     if (found.arguments[slot].version_changed != changed &&
-        (changed || !trial_.call.is_written(slots_[slot].argument))) {
-      const std::string subject = "the version of " + trial_.call.label(slots_[slot]);
-      return Finding{numbered("version", slot),
+        (changed || !invocation_.call.is_written(slots_[slot].argument))) {
+      const std::string subject = "the version of " + invocation_.call.label(slots_[slot]);
+      return Finding{Claim{Check::version, slot},
                      {.expected = subject + (changed ? " changes" : " stays"),
                       .found = subject + (changed ? " stayed" : " changed"),
                       .hint = "autograd uses the version to tell whether a saved tensor was overwritten"}};
@@ -303,8 +304,8 @@ std::optional<Finding> ResultCheck::check_values(const Tensor& found, const Tens
   Expectation expected{.cpu = cpu};
   std::optional<Distance> distance = measure(found, expected, rule);
   if (distance && rule.compare != Compare::bits && rule.compare != Compare::exact) {
-    for (const auto& [trial, observation] : references(epsilon_of(rule.precision))) {
-      const Tensor value = pick(trial, observation);
+    for (const auto& [invocation, observation] : references(epsilon_of(rule.precision))) {
+      const Tensor value = pick(invocation, observation);
       if (!value.defined() || value.sizes() != cpu.sizes()) {
         break;
       }
@@ -338,8 +339,8 @@ Rule ResultCheck::rule_for(const Tensor& cpu, bool is_gradient) const {
     return rule;
   }
   for (const Slot& slot : slots_) {
-    const Tensor input = trial_.call.tensor(slot);
-    if (input.numel() == 0 || trial_.call.parameter(slot.argument).is_out()) {
+    const Tensor input = invocation_.call.tensor(slot);
+    if (input.numel() == 0 || invocation_.call.parameter(slot.argument).is_out()) {
       continue;
     }
     rule.terms = std::max({rule.terms, input.numel() / std::max<int64_t>(cpu.numel(), 1),
@@ -361,13 +362,13 @@ const std::vector<ResultCheck::Reference>& ResultCheck::references(double epsilo
   }
   references_.emplace();
   at::Generator generator = at::detail::createCPUGenerator(1);
-  const Call wide = widened(trial_.call);
-  for (int run = 0; run <= kJitteredRuns && !trial_.call.returns; ++run) {
-    Trial trial = trial_;
-    trial.call = run == 0 ? wide : jittered(wide, epsilon, generator);
-    std::optional<Observation> observation = rerun_(trial);
+  const Call wide = widened(invocation_.call);
+  for (int run = 0; run <= kJitteredRuns && !invocation_.call.returns; ++run) {
+    Invocation invocation = invocation_;
+    invocation.call = run == 0 ? wide : jittered(wide, epsilon, generator);
+    std::optional<Observation> observation = rerun_(invocation);
     if (observation && observation->results.size() == cpu_.results.size()) {
-      references_->emplace_back(std::move(trial), std::move(*observation));
+      references_->emplace_back(std::move(invocation), std::move(*observation));
     } else if (run == 0) {
       break;
     }
@@ -377,7 +378,7 @@ const std::vector<ResultCheck::Reference>& ResultCheck::references(double epsilo
 
 std::string ResultCheck::label_of_buffer(size_t index) const {
   const auto first = std::ranges::find(cpu_.arguments, index, &Observation::Argument::buffer);
-  return trial_.call.label(slots_[first - cpu_.arguments.begin()]);
+  return invocation_.call.label(slots_[first - cpu_.arguments.begin()]);
 }
 
 }  // namespace conform

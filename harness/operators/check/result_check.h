@@ -7,11 +7,11 @@
 
 namespace conform {
 
-/// Holds what a device made of a trial against what the CPU made of it.
+/// Holds what a device made of an invocation against what the CPU made of it.
 class ResultCheck {
  public:
-  /// Runs a changed trial on the CPU; nothing when it raises.
-  using Rerun = std::function<std::optional<Observation>(const Trial&)>;
+  /// Runs a changed invocation on the CPU; nothing when it raises.
+  using Rerun = std::function<std::optional<Observation>(const Invocation&)>;
 
   struct Terms {
     const Policy& policy;
@@ -21,7 +21,7 @@ class ResultCheck {
   };
 
   /// All must outlive it. `rerun` is used only when values differ.
-  ResultCheck(const Trial& trial, const Observation& cpu, const Terms& terms, const Rerun& rerun);
+  ResultCheck(const Invocation& invocation, const Observation& cpu, const Terms& terms, const Rerun& rerun);
 
   /// The first thing that is wrong. Results belong on `device`.
   std::optional<Finding> check(const Observation& found, c10::Device device);
@@ -33,8 +33,8 @@ class ResultCheck {
   int64_t checks() const { return checks_; }
 
  private:
-  using Pick = std::function<at::Tensor(const Trial&, const Observation&)>;
-  using Reference = std::pair<Trial, Observation>;
+  using Pick = std::function<at::Tensor(const Invocation&, const Observation&)>;
+  using Reference = std::pair<Invocation, Observation>;
 
   std::optional<Finding> check_form(size_t index, const at::Tensor& found);
   std::optional<Finding> check_properties(const Observation& found, const std::vector<Property>& expected);
@@ -46,11 +46,11 @@ class ResultCheck {
 
   bool is_specified(size_t index) const;
   Rule rule_for(const at::Tensor& cpu, bool is_gradient) const;
-  /// The trial in float64, and then with jitter. Empty when the CPU cannot do that.
+  /// The invocation in float64, and then with jitter. Empty when the CPU cannot do that.
   const std::vector<Reference>& references(double epsilon);
   std::string label_of_buffer(size_t index) const;
 
-  const Trial& trial_;
+  const Invocation& invocation_;
   const Observation& cpu_;
   const Terms& terms_;
   const Rerun& rerun_;

@@ -3,7 +3,6 @@
 #include <ATen/EmptyTensor.h>
 #include <ATen/MemoryOverlap.h>
 #include <ATen/ScalarOps.h>
-#include <ATen/ops/_neg_view.h>
 #include <ATen/ops/empty.h>
 #include <torch/csrc/autograd/autograd.h>
 
@@ -30,12 +29,6 @@ class Timed {
   Clock::duration& total_;
   Clock::time_point start_ = Clock::now();
 };
-
-bool share_storage(const at::Tensor& left, const at::Tensor& right) {
-  return left.has_storage() && right.has_storage() && left.storage().is_alias_of(right.storage());
-}
-
-bool has_lazy_bit(const at::Tensor& tensor) { return tensor.is_conj() || tensor.is_neg(); }
 
 /// Groups the slots by the buffer that they are views of.
 void find_buffers(const Call& call, const std::vector<Slot>& slots, Observation& observation) {
@@ -71,11 +64,11 @@ at::Tensor as_tensor(const c10::IValue& value) {
 
 }  // namespace
 
-/// The tensors of one trial on one side.
+/// The tensors of one invocation on one side.
 class Executor::Placement {
  public:
-  Placement(const Trial& trial, c10::Device device, Clock::duration& bare)
-      : trial_(trial), call_(trial.call), slots_(call_.slots()), device_(device), bare_(bare) {
+  Placement(const Invocation& invocation, c10::Device device, Clock::duration& bare)
+      : invocation_(invocation), call_(invocation.call), slots_(call_.slots()), device_(device), bare_(bare) {
     find_buffers(call_, slots_, observation_);
     for (const Observation::Buffer& buffer : observation_.buffers) {
       buffers_.push_back(upload(buffer.before));
@@ -125,14 +118,14 @@ class Executor::Placement {
     std::vector<at::Tensor> upstream;
     for (const at::Tensor& result : results_) {
       if (result.defined() && result.requires_grad()) {
-        upstream.push_back(laid_out(upstream_for(result, outputs.size())));
+        upstream.push_back(upload_upstream(upstream_for(result, outputs.size())));
         outputs.push_back(result);
       }
     }
     TORCH_CHECK(!outputs.empty(), "no result requires a gradient");
     std::vector<at::Tensor> leaves;
-    leaves.reserve(trial_.leaves.size());
-    for (const size_t leaf : trial_.leaves) {
+    leaves.reserve(invocation_.leaves.size());
+    for (const size_t leaf : invocation_.leaves) {
       leaves.push_back(tensors_[leaf]);
     }
     const Timed timed(bare_);
@@ -148,7 +141,7 @@ class Executor::Placement {
     for (const at::Tensor& gradient : gradients_) {
       observation_.gradients.push_back(download(gradient));
     }
-    if (trial_.writes_through) {
+    if (invocation_.writes_through) {
       overwrite_results();
     }
     std::vector<bool> known(buffers_.size());
@@ -182,7 +175,7 @@ class Executor::Placement {
                 "a result is not a dense tensor");
     TORCH_CHECK(tensor.numel() <= kMostResultElements, "a result has the sizes ", tensor.sizes());
     if (tensor.is_cpu() && tensor.is_contiguous() && !has_lazy_bit(tensor) && !tensor._is_zerotensor() &&
-        !trial_.writes_through) {
+        !invocation_.writes_through) {
       return tensor.requires_grad() ? tensor.detach() : tensor;
     }
     const Timed timed(bare_);
@@ -200,15 +193,15 @@ class Executor::Placement {
     const at::Tensor tensor = host.is_same(observation_.buffers[buffer].before)
                                   ? buffers_[buffer]
                                   : view_like(buffers_[buffer], host);
-    const bool is_leaf = std::ranges::find(trial_.leaves, index) != trial_.leaves.end();
+    const bool is_leaf = std::ranges::find(invocation_.leaves, index) != invocation_.leaves.end();
     return is_leaf ? tensor.detach().requires_grad_() : tensor;
   }
 
-  at::Tensor laid_out(const at::Tensor& upstream) {
-    if (trial_.upstream == Trial::Upstream::transposed && upstream.dim() >= 2) {
-      return upload(upstream.transpose(-1, -2).contiguous()).transpose(-1, -2);
+  at::Tensor upload_upstream(const at::Tensor& upstream) {
+    if (invocation_.upstream == LayoutKind::swapped && upstream.dim() >= 2) {
+      return upload(upstream.mT()).mT();
     }
-    if (trial_.upstream == Trial::Upstream::broadcast && upstream.dim() >= 1 && upstream.numel() > 0) {
+    if (invocation_.upstream == LayoutKind::broadcast && upstream.dim() >= 1 && upstream.numel() > 0) {
       return upload(upstream.narrow(0, 0, 1)).expand(upstream.sizes());
     }
     return upload(upstream);
@@ -238,7 +231,7 @@ class Executor::Placement {
     }
   }
 
-  const Trial& trial_;
+  const Invocation& invocation_;
   const Call& call_;
   std::vector<Slot> slots_;
   c10::Device device_;
@@ -252,12 +245,12 @@ class Executor::Placement {
   std::vector<at::Tensor> gradients_;
 };
 
-Observation Executor::run(const Trial& trial, const c10::OperatorHandle& op, c10::Device device,
+Observation Executor::run(const Invocation& invocation, const c10::OperatorHandle& op, c10::Device device,
                           bool has_storage, const Around& around) {
-  Placement placement(trial, device, bare_);
+  Placement placement(invocation, device, bare_);
   const auto action = [&] {
     placement.call(op);
-    if (trial.upstream != Trial::Upstream::none) {
+    if (!invocation.leaves.empty()) {
       placement.take_gradients();
     }
   };
@@ -277,6 +270,12 @@ Observation Executor::stated(const Call& call) {
   return observation;
 }
 
+std::vector<at::Tensor> Observation::result_values() const {
+  std::vector<at::Tensor> values(results.size());
+  std::ranges::transform(results, values.begin(), &Returned::value);
+  return values;
+}
+
 at::Tensor Observation::argument_value(const Call& call, const std::vector<Slot>& slots, size_t slot) const {
   const Buffer& buffer = buffers[arguments[slot].buffer];
   const at::Tensor tensor = call.tensor(slots[slot]);
@@ -284,41 +283,6 @@ at::Tensor Observation::argument_value(const Call& call, const std::vector<Slot>
     return buffer.after;
   }
   return view_like(buffer.after, tensor).resolve_conj().resolve_neg().contiguous();
-}
-
-at::Tensor view_like(const at::Tensor& buffer, const at::Tensor& like) {
-  at::Tensor view = buffer.as_strided(like.sizes(), like.strides(), like.storage_offset());
-  view = like.is_conj() ? view.conj() : view;
-  return like.is_neg() ? at::_neg_view(view) : view;
-}
-
-Call map_buffers(const Call& call, const std::function<at::Tensor(const at::Tensor&)>& change) {
-  struct Mapped {
-    at::Tensor tensor;
-    at::Tensor buffer;
-    at::Tensor view;
-  };
-  std::vector<Mapped> seen;
-  Call mapped = call;
-  for (c10::IValue& value : mapped.arguments) {
-    value = map_tensors(value, [&](const at::Tensor& tensor) {
-      at::Tensor buffer;
-      for (const Mapped& earlier : seen) {
-        if (earlier.tensor.is_same(tensor)) {
-          return earlier.view;
-        }
-        buffer = share_storage(earlier.tensor, tensor) && earlier.tensor.dtype() == tensor.dtype()
-                     ? earlier.buffer
-                     : buffer;
-      }
-      if (is_python_number(tensor)) {
-        return tensor;
-      }
-      buffer = buffer.defined() ? buffer : change(buffer_of(tensor));
-      return seen.emplace_back(Mapped{tensor, buffer, view_like(buffer, tensor)}).view;
-    });
-  }
-  return mapped;
 }
 
 at::Tensor upstream_for(const at::Tensor& result, size_t position) {

@@ -7,18 +7,7 @@
 
 namespace conform {
 
-/// A call, and what is done around it.
-struct Trial {
-  enum class Upstream { none, plain, transposed, broadcast };
-
-  Call call;
-  Upstream upstream = Upstream::none;  ///< Anything else takes gradients.
-  std::vector<size_t> leaves;          ///< Of which slots.
-  bool writes_through = false;         ///< Overwrites the results, so that a view's base shows it.
-  bool on_other_device = false;
-};
-
-/// What a trial left behind on one side, all of it brought to the host.
+/// What an invocation left behind on one side, all of it brought to the host.
 struct Observation {
   struct Returned {
     at::Tensor value;                   ///< Contiguous. A number has no dimensions; None is undefined.
@@ -40,13 +29,15 @@ struct Observation {
   /// The values that the argument in a slot has afterwards.
   at::Tensor argument_value(const Call& call, const std::vector<Slot>& slots, size_t slot) const;
 
+  std::vector<at::Tensor> result_values() const;
+
   std::vector<Returned> results;  ///< Lists are flattened.
   std::vector<at::Tensor> gradients;
   std::vector<Argument> arguments;  ///< One for each slot.
   std::vector<Buffer> buffers;
 };
 
-/// Carries out trials on the CPU or on a device.
+/// Carries out invocations on the CPU or on a device.
 class Executor {
  public:
   /// Gets the action that calls the operator or takes gradients, and must run it.
@@ -54,8 +45,8 @@ class Executor {
 
   /// `op` stands in for the call's own. Without `has_storage`, sharing of memory goes unseen.
   /// Throws what the operator or a copy throws.
-  Observation run(const Trial& trial, const c10::OperatorHandle& op, c10::Device device, bool has_storage,
-                  const Around& around = nullptr);
+  Observation run(const Invocation& invocation, const c10::OperatorHandle& op, c10::Device device,
+                  bool has_storage, const Around& around = nullptr);
   /// What a correct operator would leave of a call that states its results.
   static Observation stated(const Call& call);
 
@@ -67,12 +58,6 @@ class Executor {
 
   std::chrono::steady_clock::duration bare_{};
 };
-
-/// The view of `buffer` that has the sizes, strides, offset and lazy bits of `like`.
-at::Tensor view_like(const at::Tensor& buffer, const at::Tensor& like);
-
-/// The call with `change` applied to each storage, as a flat tensor. Layouts and sharing stay.
-Call map_buffers(const Call& call, const std::function<at::Tensor(const at::Tensor&)>& change);
 
 /// The upstream gradient of a result, in numbers that every floating dtype holds. checks.py has its
 /// twin.

@@ -68,8 +68,8 @@ const RouteWatch::Known& RouteWatch::known(const at::RecordFunction& call) {
   return entry->second;
 }
 
-RouteWatch::RouteWatch(const std::set<at::ScalarType>& held_dtypes)
-    : held_dtypes_(held_dtypes),
+RouteWatch::RouteWatch(const std::set<at::ScalarType>& supported_dtypes)
+    : supported_dtypes_(supported_dtypes),
       callback_(at::addThreadLocalCallback(
           at::RecordFunctionCallback(
               [](const at::RecordFunction& call) -> std::unique_ptr<at::ObserverContext> {
@@ -90,7 +90,8 @@ void RouteWatch::watch(const c10::OperatorHandle& op, const std::function<void()
   family_ = family_of(op.schema().name());
   through_.clear();
   copies_open_ = 0;
-  downloaded_ = fell_back_ = has_own_kernel_ = wanted_other_dtype_ = false;
+  fallback_operator_.clear();
+  downloaded_ = has_own_kernel_ = wanted_other_dtype_ = false;
   const at::RecordFunctionGuard listening;
   action();
 }
@@ -113,15 +114,17 @@ void RouteWatch::enter(const at::RecordFunction& call) {
       add_once(reached_, &op);
     }
     has_own_kernel_ = has_own_kernel_ || (op.has_kernel && op.family == family_);
-    fell_back_ = fell_back_ || op.name == "aten::_to_cpu";
+    if (op.name == "aten::_to_cpu") {
+      fallback_operator_ = op.name;
+    }
     downloaded_ = downloaded_ || (op.name == "aten::copy_" && is_on(inputs[0], c10::kCPU)) ||
                   (op.name == "aten::_copy_from" && is_on(inputs[1], c10::kCPU));
     if (op.dtype_argument && inputs[*op.dtype_argument].isInt()) {
       wanted_other_dtype_ =
-          wanted_other_dtype_ || !held_dtypes_.contains(inputs[*op.dtype_argument].toScalarType());
+          wanted_other_dtype_ || !supported_dtypes_.contains(inputs[*op.dtype_argument].toScalarType());
     }
-  } else if (on_host && downloaded_ && op.computes && copies_open_ == 0) {
-    fell_back_ = true;
+  } else if (on_host && downloaded_ && op.computes && copies_open_ == 0 && fallback_operator_.empty()) {
+    fallback_operator_ = call.name();
   }
   copies_open_ += op.moves ? 1 : 0;
 }
@@ -132,7 +135,7 @@ void RouteWatch::leave(const at::RecordFunction& call) {
 }
 
 Route RouteWatch::route() const {
-  return fell_back_ ? Route::fallback : has_own_kernel_ ? Route::native : Route::composite;
+  return !fallback_operator_.empty() ? Route::fallback : has_own_kernel_ ? Route::native : Route::composite;
 }
 
 std::vector<std::string> RouteWatch::names_of(const std::vector<const Known*>& operators) {

@@ -15,7 +15,7 @@ namespace conform {
 /// hears of what happens outside `watch`.
 class RouteWatch {
  public:
-  explicit RouteWatch(const std::set<at::ScalarType>& held_dtypes);
+  explicit RouteWatch(const std::set<at::ScalarType>& supported_dtypes);
   RouteWatch(const RouteWatch&) = delete;
   RouteWatch& operator=(const RouteWatch&) = delete;
   ~RouteWatch();
@@ -24,6 +24,8 @@ class RouteWatch {
   void watch(const c10::OperatorHandle& op, const std::function<void()>& action);
 
   Route route() const;
+  /// What showed the fallback: aten::_to_cpu, or the operator that ran on the CPU after a download.
+  const std::string& fallback_operator() const { return fallback_operator_; }
   /// Whether it asked the device for a tensor of a dtype that the device does not hold.
   bool wanted_other_dtype() const { return wanted_other_dtype_; }
   /// The overloads that need a backend kernel: of the latest call, and of all.
@@ -38,7 +40,7 @@ class RouteWatch {
   void enter(const at::RecordFunction& call);
   void leave(const at::RecordFunction& call);
 
-  const std::set<at::ScalarType>& held_dtypes_;
+  const std::set<at::ScalarType>& supported_dtypes_;
   at::CallbackHandle callback_;
   at::DisableRecordFunctionGuard quiet_;
 
@@ -47,7 +49,7 @@ class RouteWatch {
   std::string_view family_;
   int copies_open_ = 0;
   bool downloaded_ = false;
-  bool fell_back_ = false;
+  std::string fallback_operator_;
   bool has_own_kernel_ = false;
   bool wanted_other_dtype_ = false;
 };

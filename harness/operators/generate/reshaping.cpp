@@ -1,7 +1,6 @@
 #include "harness/operators/generate/reshaping.h"
 
 #include <ATen/EmptyTensor.h>
-#include <ATen/ops/_neg_view.h>
 #include <ATen/ops/empty.h>
 
 #include <numeric>
@@ -12,38 +11,20 @@ namespace {
 using at::Tensor;
 using Sizes = std::vector<int64_t>;
 
-constexpr int64_t kGuard = 16;
-
-/// The dimensions from outermost to innermost; empty when the arrangement does not apply.
-std::optional<Sizes> order_for(at::IntArrayRef sizes, Arrangement arrangement) {
-  Sizes order(sizes.size());
-  std::iota(order.begin(), order.end(), 0);
-  Sizes wide;
-  std::ranges::copy_if(order, std::back_inserter(wide),
-                       [&](int64_t dimension) { return sizes[dimension] > 1; });
-  switch (arrangement) {
-    case Arrangement::transposed:
-      if (wide.size() < 2) {
-        return std::nullopt;
-      }
-      std::swap(order[wide.back()], order[wide[wide.size() - 2]]);
-      return order;
-    case Arrangement::permuted:
-      std::ranges::reverse(order);
-      return wide.size() < 3 ? std::nullopt : std::optional(order);
-    case Arrangement::channels_last:
+bool makes_a_difference(LayoutKind kind, at::IntArrayRef sizes) {
+  const Sizes wide = wide_dimensions(sizes);
+  switch (kind) {
+    case LayoutKind::swapped:
+      return wide.size() >= 2;
+    case LayoutKind::transposed:
+      return wide.size() >= 3;
+    case LayoutKind::channels_last:
       // With one channel only the strides would differ, and some CPU kernels trip over those.
-      if ((sizes.size() != 4 && sizes.size() != 5) || sizes[1] == 1) {
-        return std::nullopt;
-      }
-      std::rotate(order.begin() + 1, order.begin() + 2, order.end());
-      return order;
-    case Arrangement::gapped:
-      return wide.empty() ? std::nullopt : std::optional(order);
-    case Arrangement::padded:
-      return wide.empty() || wide.front() + 1 == std::ssize(sizes) ? std::nullopt : std::optional(order);
+      return (sizes.size() == 4 || sizes.size() == 5) && sizes[1] > 1;
+    case LayoutKind::column_slice:
+      return !wide.empty() && wide.front() + 1 < std::ssize(sizes);
     default:
-      return order;
+      return kind == LayoutKind::unaligned || !wide.empty();
   }
 }
 
@@ -60,60 +41,34 @@ void add_once(std::vector<Axis>& axes, const Axis& axis) {
 Sizes changed(at::IntArrayRef sizes, const Axis& axis, int64_t length) {
   Sizes result = sizes.vec();
   for (int64_t dimension = 0; dimension < std::ssize(sizes); ++dimension) {
-    result[dimension] = axis.holds(dimension, sizes) ? length : sizes[dimension];
+    const int64_t wanted = axis.dimension.value_or(dimension);
+    const bool holds =
+        sizes[dimension] == axis.size && (wanted == dimension || wanted == dimension - std::ssize(sizes));
+    result[dimension] = holds ? length : sizes[dimension];
   }
   return result;
 }
 
 }  // namespace
 
-const char* describe(Arrangement arrangement) {
-  return std::array{"transposed",    "permuted",  "gapped",         "in padded rows",   "at an offset",
-                    "channels-last", "broadcast", "lazily negated", "lazily conjugated"}
-      .at(static_cast<size_t>(arrangement));
-}
-
 Tensor sentinels(at::IntArrayRef sizes, at::ScalarType dtype) {
   return at::empty(sizes, dtype).fill_(dtype == at::kBool ? 1 : 77);
 }
 
-std::optional<Tensor> arranged(const Tensor& tensor, Arrangement arrangement) {
-  const at::IntArrayRef sizes = tensor.sizes();
-  const std::optional<Sizes> order = order_for(sizes, arrangement);
-  if (!order || tensor.numel() == 0) {
+std::optional<Tensor> laid_out(const Tensor& tensor, LayoutKind kind) {
+  if (tensor.numel() == 0 || !makes_a_difference(kind, tensor.sizes())) {
     return std::nullopt;
   }
-  const auto fresh = [](const Tensor& values) {
-    return at::empty(values.sizes(), values.dtype()).copy_(values);
-  };
-  if (arrangement == Arrangement::negated) {
-    return tensor.is_floating_point() || tensor.is_complex()
-               ? std::optional(at::_neg_view(fresh(tensor.neg())))
-               : std::nullopt;
+  const Layout layout = layout_of(kind, tensor.sizes());
+  if (kind == LayoutKind::broadcast) {
+    return layout.view(packed(tensor.as_strided(layout.parent_sizes, tensor.strides())));
   }
-  if (arrangement == Arrangement::conjugated) {
-    return tensor.is_complex() ? std::optional(fresh(tensor.conj()).conj()) : std::nullopt;
-  }
-  if (arrangement == Arrangement::broadcast) {
-    const auto* const wide = std::ranges::find_if(sizes, [](int64_t size) { return size > 1; });
-    return wide == sizes.end()
-               ? std::nullopt
-               : std::optional(fresh(tensor.narrow(wide - sizes.begin(), 0, 1)).expand(sizes));
-  }
-  Sizes strides(sizes.size());
-  int64_t extent = arrangement == Arrangement::gapped ? 2 : 1;
-  for (auto dimension = order->rbegin(); dimension != order->rend(); ++dimension) {
-    strides[*dimension] = extent;
-    extent *=
-        sizes[*dimension] + (arrangement == Arrangement::padded && dimension == order->rbegin() ? 3 : 0);
-  }
-  const int64_t offset = arrangement == Arrangement::offset ? 3 : 0;
-  const Tensor buffer = sentinels({offset + extent + (offset > 0 ? kGuard : 0)}, tensor.scalar_type());
+  const Tensor parent = sentinels(layout.parent_sizes, tensor.scalar_type());
   if (at::isIntegralType(tensor.scalar_type(), /*includeBool=*/false)) {
     // These may be indices, and a misread one should give a wrong result rather than a wild access.
-    buffer.fill_(tensor.max());
+    parent.fill_(tensor.max());
   }
-  return buffer.as_strided(sizes, strides, offset).copy_(tensor);
+  return layout.view(parent).copy_(tensor);
 }
 
 Tensor resampled(const Tensor& like, at::IntArrayRef sizes, at::Generator& generator) {
@@ -130,12 +85,6 @@ Tensor resampled(const Tensor& like, at::IntArrayRef sizes, at::Generator& gener
   }
   return like.resolve_conj().resolve_neg().take(
       at::empty(sizes, at::kLong).random_(0, like.numel(), generator));
-}
-
-bool Axis::holds(int64_t dimension, at::IntArrayRef sizes) const {
-  const int64_t wanted =
-      where == Where::first ? 0 : std::ssize(sizes) - (where == Where::last ? 1 : from_end);
-  return sizes[dimension] == size && (where == Where::anywhere || dimension == wanted);
 }
 
 std::vector<Axis> axes_of(const Call& call) {
@@ -155,10 +104,10 @@ std::vector<Axis> axes_of(const Call& call) {
                              : dim.toInt() < 0 ? -dim.toInt()
                                                : std::ssize(lead) - dim.toInt();
     if (from_end > 1 && from_end <= std::ssize(lead)) {
-      add_once(axes, {lead[lead.size() - from_end], Axis::Where::at_dim, from_end});
+      add_once(axes, {lead[lead.size() - from_end], -from_end});
     }
-    add_once(axes, {lead.back(), Axis::Where::last});
-    add_once(axes, {lead.front(), Axis::Where::first});
+    add_once(axes, {lead.back(), -1});
+    add_once(axes, {lead.front(), 0});
   }
   for (const Sizes& shape : shapes) {
     std::for_each(shape.rbegin(), shape.rend(), [&](int64_t size) { add_once(axes, {size}); });

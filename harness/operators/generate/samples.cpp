@@ -6,18 +6,18 @@
 #include "harness/base/errors.h"
 #include "harness/numerics/transfer.h"
 #include "harness/operators/generate/sources.h"
-#include "harness/operators/generate/variants.h"
+#include "harness/operators/generate/transforms.h"
 
 namespace conform {
 
-std::vector<SampleCall> sample_calls(Probe& probe, size_t most) {
-  const std::optional<c10::OperatorHandle> op = find_operator(probe.text("operator"));
+std::vector<SampleCall> sample_calls(const OperatorParameters& parameters, uint64_t seed, size_t most) {
+  const std::optional<c10::OperatorHandle> op = find_operator(parameters.name);
   if (!op) {
-    throw HarnessError("no operator is named " + probe.text("operator"));
+    throw HarnessError("no operator is named " + parameters.name);
   }
-  const Policy policy(*op, probe.parameters().value("policy", nlohmann::json::object()));
-  std::vector<GivenCall> given = read_calls(probe, *op, policy, probe.dtype());
-  std::erase_if(given, [](const GivenCall& each) { return each.call.raises; });
+  const Policy policy(*op, parameters.policy);
+  std::vector<Sample> given = read_samples(*op, policy, parameters, seed);
+  std::erase_if(given, [](const Sample& each) { return each.call.raises; });
 
   std::vector<SampleCall> samples;
   const size_t count = std::min(most, given.size());
@@ -28,11 +28,11 @@ std::vector<SampleCall> sample_calls(Probe& probe, size_t most) {
   if (!policy.allows("layouts")) {
     return samples;
   }
-  for (const auto& [arrangement, name] : {std::pair{Arrangement::transposed, "transposed"},
-                                          std::pair{Arrangement::channels_last, "channels-last"}}) {
+  for (const auto& [kind, name] : {std::pair{LayoutKind::swapped, "transposed"},
+                                   std::pair{LayoutKind::channels_last, "channels-last"}}) {
     for (auto each = given.rbegin(); each != given.rend(); ++each) {
-      if (std::optional<Trial> trial = with_arrangement(each->call, std::nullopt, arrangement)) {
-        samples.push_back({std::move(trial->call), name});
+      if (auto changed = transformed(each->call, layout_transform(kind), {policy, dtype_of(parameters)})) {
+        samples.push_back({std::move(changed->call), name});
         break;
       }
     }
@@ -44,7 +44,7 @@ Values staged_arguments(const Call& call, c10::Device device) {
   Call staged = call;
   for (const Slot& slot : call.slots()) {
     const at::Tensor host = call.tensor(slot);
-    const bool is_whole = is_plain(host) && !host.is_conj() && !host.is_neg();
+    const bool is_whole = is_plain(host) && !has_lazy_bit(host);
     staged.replace(slot, is_whole ? upload(host, device) : view_like(upload(buffer_of(host), device), host));
   }
   for (c10::IValue& value : staged.arguments) {

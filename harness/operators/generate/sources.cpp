@@ -1,62 +1,67 @@
 #include "harness/operators/generate/sources.h"
 
-#include <nlohmann/json.hpp>
+#include <ATen/CPUGeneratorImpl.h>
 
+#include <algorithm>
 #include <fstream>
 
 #include "harness/base/errors.h"
+#include "harness/numerics/dtypes.h"
 #include "harness/operators/program/call_format.h"
 
 namespace conform {
 
 using nlohmann::json;
 
-json read_recorded(const json& recorded) {
-  const std::string path = recorded.at("file");
-  std::ifstream file(path, std::ios::binary);
-  std::vector<char> bytes(recorded.at("length").get<size_t>());
-  file.seekg(recorded.at("offset").get<std::streamoff>()).read(bytes.data(), std::ssize(bytes));
+json read_recorded(const RecordedCalls& recorded) {
+  std::ifstream file(recorded.file, std::ios::binary);
+  std::vector<char> bytes(recorded.length);
+  file.seekg(static_cast<std::streamoff>(recorded.offset)).read(bytes.data(), std::ssize(bytes));
   json calls = json::from_msgpack(bytes.data(), bytes.data() + bytes.size(), /*strict=*/true,
                                   /*allow_exceptions=*/false);
   if (!file || !calls.is_array()) {
-    throw HarnessError(path + " was changed or damaged during the run");
+    throw HarnessError(recorded.file + " was changed or damaged during the run");
   }
   return calls;
 }
 
-Call decode_given(Probe& probe, const c10::OperatorHandle& op, const Policy& policy, const json& record,
-                  at::ScalarType dtype) {
-  Call call = decode_call(op, record, dtype, probe.generator());
+Sample sample_of(const c10::OperatorHandle& op, const Policy& policy, const json& record,
+                 at::ScalarType dtype, uint64_t seed) {
+  at::Generator generator = at::detail::createCPUGenerator(seed);
+  Call call = decode_call(op, record, dtype, generator);
   for (size_t index = 0; index < call.arguments.size(); ++index) {
     call.on_host[index] = call.on_host[index] || policy.host.contains(call.parameter(index).name());
   }
-  return call;
+  return {{name_of_operator(op.operator_name()), dtype_name(dtype), json::to_msgpack(record), seed},
+          std::move(call)};
 }
 
-std::vector<GivenCall> read_calls(Probe& probe, const c10::OperatorHandle& op, const Policy& policy,
-                                  at::ScalarType dtype) {
-  std::vector<GivenCall> calls;
-  const auto add = [&](const json& record, const std::string& place, const std::string& source) {
+Sample sample_of(const c10::OperatorHandle& op, const Policy& policy, const Program& program) {
+  return sample_of(op, policy, json::from_msgpack(program.call), dtype_named(program.dtype), program.seed);
+}
+
+std::vector<Sample> read_samples(const c10::OperatorHandle& op, const Policy& policy,
+                                 const OperatorParameters& parameters, uint64_t seed) {
+  std::vector<Sample> samples;
+  const auto add = [&](const json& record, const std::string& source) -> Sample& {
     try {
-      calls.push_back({decode_given(probe, op, policy, record, dtype), place});
+      return samples.emplace_back(sample_of(op, policy, record, dtype_of(parameters), seed + samples.size()));
     } catch (const InputError& error) {
       throw HarnessError(source + ": " + error.what());
     }
   };
-  const json& parameters = probe.parameters();
-  if (parameters.contains("calls")) {
-    for (const json& entry : parameters["calls"]) {
-      add(entry.at("call"), entry.at("place"), entry.at("place"));
-    }
+  for (const WrittenCall& written : parameters.calls) {
+    add(written.call, written.place).place = written.place;
   }
-  if (parameters.contains("recorded")) {
-    const std::string file = parameters["recorded"].at("file");
-    for (const json& record : read_recorded(parameters["recorded"])) {
-      add(record, "", file);
-    }
+  for (const json& record : parameters.recorded ? read_recorded(*parameters.recorded) : json::array()) {
+    add(record, parameters.recorded->file);
   }
-  std::ranges::stable_sort(calls, {}, [](const GivenCall& given) { return given.call.elements(); });
-  return calls;
+  std::ranges::stable_sort(samples, {}, [](const Sample& sample) { return sample.call.elements(); });
+  return samples;
+}
+
+at::ScalarType dtype_of(const OperatorParameters& parameters) {
+  return parameters.dtype.empty() ? at::kFloat : dtype_named(parameters.dtype);
 }
 
 }  // namespace conform

@@ -1,9 +1,12 @@
-// The variants that leave a call's values and operator alone: layouts, gradients and the device.
+// The variants that leave a call's values alone: layouts, forms, gradients and the device.
 
 #include "harness/operators/generate/variants.h"
 
+#include <algorithm>
+
 #include "harness/device/device.h"
-#include "harness/operators/check/distance.h"
+#include "harness/numerics/dtypes.h"
+#include "harness/operators/generate/forms.h"
 
 namespace conform {
 namespace {
@@ -12,37 +15,114 @@ using Effort = VariantContext::Effort;
 
 constexpr size_t kMostSlotsAlone = 4;
 
-Variant arrangement_variant(const Call& call, std::optional<size_t> slot, Arrangement arrangement) {
-  const std::vector<Slot> slots = call.slots();
-  const std::string subject =
-      slot || slots.size() == 1 ? call.label(slots[slot.value_or(0)]) + " is " : "the inputs are ";
-  return {subject + describe(arrangement), call,
-          [=](const Call& given) { return with_arrangement(given, slot, arrangement); }};
+int64_t richness(const Call& call) {
+  int64_t most = 0;
+  for (const c10::IValue& value : call.arguments) {
+    for_each_tensor(value, [&](const at::Tensor& tensor) {
+      const int64_t wide = std::ranges::count_if(tensor.sizes(), [](int64_t size) { return size > 1; });
+      most = std::max(most, tensor.numel() == 0 ? 0 : std::min<int64_t>(wide, 2));
+    });
+  }
+  return most;
 }
 
-void generate_arrangement(VariantContext& context, Arrangement arrangement, size_t further_calls) {
-  const auto is_rich = rich_among(context.calls);
+/// On each input alone, and then on all.
+void offer_on_inputs(VariantContext& context, const Transform& transform, size_t further_samples,
+                     int64_t least_rank = 0) {
+  const auto is_rich = context.is_rich();
   const auto suits = [&](const Call& call) {
-    const bool needs_more = arrangement == Arrangement::permuted || arrangement == Arrangement::channels_last;
-    const std::vector<Slot> slots = call.slots();
-    return is_rich(call) && std::ranges::any_of(slots, [&](const Slot& slot) {
-             return !needs_more || call.tensor(slot).dim() >= (arrangement == Arrangement::permuted ? 3 : 4);
+    return is_rich(call) && std::ranges::any_of(call.slots(), [&](const Slot& slot) {
+             return call.tensor(slot).dim() >= least_rank;
            });
   };
   bool each_alone = context.effort != Effort::light;
-  for (const Call* call : context.choose(1, 1 + further_calls, suits)) {
-    const size_t count = call->slots().size();
+  for (const Sample* sample : context.choose(1, 1 + further_samples, suits)) {
+    const size_t count = sample->call.slots().size();
     for (size_t slot = 0; each_alone && count > 1 && slot < std::min(count, kMostSlotsAlone); ++slot) {
-      context.offer(arrangement_variant(*call, slot, arrangement));
+      Transform alone = transform;
+      alone.slots = {slot};
+      context.offer(*sample, {alone});
     }
-    context.offer(arrangement_variant(*call, std::nullopt, arrangement));
+    context.offer(*sample, {transform});
     each_alone = context.effort == Effort::deep;
   }
 }
 
-bool has_ties(const Call& call) {
-  const at::Tensor values = std::get<0>(call.arguments.front().toTensor().flatten().sort());
-  return values.numel() > 1 && values.diff().eq(0).any().item<bool>();
+void generate_layouts(VariantContext& context) {
+  offer_on_inputs(context, layout_transform(LayoutKind::swapped), 7);
+  // Before the next two, which have an offset too.
+  offer_on_inputs(context, layout_transform(LayoutKind::unaligned), 1);
+  offer_on_inputs(context, layout_transform(LayoutKind::stepped), 3);
+  offer_on_inputs(context, layout_transform(LayoutKind::column_slice), 0);
+  offer_on_inputs(context, layout_transform(LayoutKind::transposed), 0, /*least_rank=*/3);
+  offer_on_inputs(context, layout_transform(LayoutKind::channels_last), 2, /*least_rank=*/4);
+  if (context.policy.takes_other_values() && context.policy.allows("broadcast") &&
+      !context.samples.front()->call.returns) {
+    offer_on_inputs(context, layout_transform(LayoutKind::broadcast), 0);
+  }
+}
+
+void generate_lazy_bits(VariantContext& context) {
+  if (context.target.reads_negated) {
+    offer_on_inputs(context, {Factor::lazy_bit, "negated"}, 0);
+  }
+  if (at::isComplexType(context.dtype) && context.target.reads_conjugated) {
+    offer_on_inputs(context, {Factor::lazy_bit, "conjugated"}, 0);
+  }
+}
+
+void generate_other_device(VariantContext& context) {
+  for (const Sample* sample :
+       context.target.other_device ? context.choose(1, 2, context.is_rich()) : std::vector<const Sample*>()) {
+    context.offer(*sample, {Transform{Factor::device}});
+  }
+}
+
+void offer_in_place(VariantContext& context, const Sample& sample, const c10::OperatorHandle& form) {
+  const Transform in_place{Factor::overload, name_of_operator(form.operator_name())};
+  if (context.offer(sample, {in_place})) {
+    for (const LayoutKind kind : {LayoutKind::unaligned, LayoutKind::stepped, LayoutKind::swapped}) {
+      context.offer(sample, {in_place, layout_transform(kind, {0})});
+    }
+  }
+}
+
+void offer_out(VariantContext& context, const Sample& sample) {
+  const auto offer = [&](const std::string& level) {
+    return context.offer(sample, {Transform{Factor::out, level}});
+  };
+  if (!offer("fitting")) {
+    return;
+  }
+  offer("empty");
+  offer(name_of(LayoutKind::unaligned));
+  offer(name_of(LayoutKind::stepped));
+  if (context.effort == Effort::light) {
+    return;
+  }
+  offer(name_of(LayoutKind::swapped));
+  offer("wrong_size");
+  const std::string& name = context.op().schema().name();
+  if (context.op().hasTag(at::Tag::pointwise) || name == "aten::addmm" || name == "aten::baddbmm") {
+    offer("input");
+  }
+}
+
+void generate_forms(VariantContext& context) {
+  const bool has_forms = !context.policy.is_view && !context.op().schema().is_mutable() && !context.has_twin;
+  const std::optional<c10::OperatorHandle> in_place = has_forms ? in_place_form(context.op()) : std::nullopt;
+  const bool has_out = has_forms && out_form(context.op());
+  for (const Sample* sample : context.choose(1, 2, context.is_rich())) {
+    if (context.policy.is_view) {
+      context.offer(*sample, {Transform{Factor::overwrite}});
+    }
+    if (in_place) {
+      offer_in_place(context, *sample, *in_place);
+    }
+    if (has_out) {
+      offer_out(context, *sample);
+    }
+  }
 }
 
 /// A vendor's operator need not be differentiable, even when its twin is.
@@ -53,35 +133,70 @@ bool is_for_inference(const c10::OperatorHandle& op) {
          !op.hasKernelForDispatchKey(Key::CompositeImplicitAutograd);
 }
 
-Dress with_gradients(Trial::Upstream upstream, bool first_only, const Policy& policy) {
-  return [=, &policy](const Call& call) -> std::optional<Trial> {
-    Trial trial{.call = call, .upstream = upstream};
-    const std::vector<Slot> slots = call.slots();
-    for (size_t index = 0; index < slots.size() && (!first_only || trial.leaves.empty()); ++index) {
-      const size_t argument = slots[index].argument;
-      if (is_inexact(call.tensor(slots[index])) && !call.is_written(argument) &&
-          !call.parameter(argument).name().starts_with("running_")) {
-        trial.leaves.push_back(index);
-      }
+Transform gradients_of(const Call& call, LayoutKind upstream) {
+  Transform transform{Factor::gradients, name_of(upstream)};
+  const std::vector<Slot> slots = call.slots();
+  for (size_t index = 0; index < slots.size(); ++index) {
+    const size_t argument = slots[index].argument;
+    if (is_inexact(call.tensor(slots[index]).scalar_type()) && !call.is_written(argument) &&
+        !call.parameter(argument).name().starts_with("running_")) {
+      transform.slots.push_back(index);
     }
-    // The gradient goes to whichever of the tied elements was chosen, and follows the order of the results.
-    const bool is_ambiguous = !policy.invariant.empty() && !trial.leaves.empty() &&
-                              (has_ties(call) || call.named("sorted") == c10::IValue(false));
-    return trial.leaves.empty() || is_ambiguous ? std::nullopt : std::optional(trial);
-  };
+  }
+  return transform;
+}
+
+bool offer_gradients(VariantContext& context, const Sample& sample, LayoutKind upstream) {
+  Transform transform = gradients_of(sample.call, upstream);
+  const bool applies = context.offer(sample, {transform}).has_value();
+  if (applies || transform.slots.size() < 2) {
+    return applies;
+  }
+  // Some operators have no derivative for their later inputs.
+  transform.slots.resize(1);
+  return context.offer(sample, {transform}).has_value();
+}
+
+void generate_gradients(VariantContext& context) {
+  if (!context.target.has_autograd || !is_inexact(context.dtype) || is_for_inference(context.op())) {
+    return;
+  }
+  const auto is_rich = context.is_rich();
+  const Sample* largest = nullptr;
+  int refused = 0;
+  for (const Sample* sample : context.choose(3, 32, is_rich)) {
+    if (offer_gradients(context, *sample, LayoutKind::contiguous)) {
+      largest = sample;
+    } else if (largest == nullptr && ++refused == 3 && context.effort != Effort::deep) {
+      return;
+    }
+  }
+  if (context.effort == Effort::light || largest == nullptr) {
+    return;
+  }
+  for (const Sample* sample : context.choose(0, 2, std::not_fn(is_rich))) {
+    offer_gradients(context, *sample, LayoutKind::contiguous);
+  }
+  offer_gradients(context, *largest, LayoutKind::swapped);
+  offer_gradients(context, *largest, LayoutKind::broadcast);
+  for (const LayoutKind kind : {LayoutKind::swapped, LayoutKind::channels_last}) {
+    context.offer(*largest, {layout_transform(kind), gradients_of(largest->call, LayoutKind::contiguous)});
+  }
 }
 
 }  // namespace
 
-std::vector<const Call*> VariantContext::choose(size_t light, size_t lead,
-                                                const std::function<bool(const Call&)>& suits, size_t deep) {
-  std::vector<const Call*> fit;
-  std::ranges::copy_if(calls, std::back_inserter(fit), [&](const Call* call) { return suits(*call); });
+std::vector<const Sample*> VariantContext::choose(size_t light, size_t lead,
+                                                  const std::function<bool(const Call&)>& suits,
+                                                  size_t deep) {
+  std::vector<const Sample*> fit;
+  std::ranges::copy_if(samples, std::back_inserter(fit),
+                       [&](const Sample* sample) { return suits(sample->call); });
   const size_t count = effort == Effort::light ? light : effort == Effort::lead ? lead : deep;
   if (fit.size() <= count) {
     return fit;
   }
-  std::vector<const Call*> chosen(count);
+  std::vector<const Sample*> chosen(count);
   turn += 3;
   for (size_t index = 0; index < count; ++index) {
     chosen[index] = fit[(turn + (index * fit.size() / count)) % fit.size()];
@@ -89,112 +204,30 @@ std::vector<const Call*> VariantContext::choose(size_t light, size_t lead,
   return chosen;
 }
 
-std::function<bool(const Call&)> rich_among(const std::vector<const Call*>& calls) {
-  const auto richness = [](const Call& call) {
-    int64_t most = 0;
-    for (const c10::IValue& value : call.arguments) {
-      for_each_tensor(value, [&](const at::Tensor& tensor) {
-        const int64_t wide = std::ranges::count_if(tensor.sizes(), [](int64_t size) { return size > 1; });
-        most = std::max(most, tensor.numel() == 0 ? 0 : std::min<int64_t>(wide, 2));
-      });
-    }
-    return most;
-  };
+std::function<bool(const Call&)> VariantContext::is_rich() const {
   int64_t best = 0;
-  for (const Call* call : calls) {
-    best = std::max(best, richness(*call));
+  for (const Sample* sample : samples) {
+    best = std::max(best, richness(sample->call));
   }
   return [=](const Call& call) { return richness(call) == best; };
 }
 
-std::optional<Trial> with_arrangement(const Call& call, std::optional<size_t> slot, Arrangement arrangement) {
-  Trial trial{.call = call};
-  bool differs = false;
-  const std::vector<Slot> slots = call.slots();
-  for (size_t index = 0; index < slots.size(); ++index) {
-    if (slot.value_or(index) != index ||
-        (arrangement == Arrangement::broadcast && call.is_written(slots[index].argument))) {
-      continue;
-    }
-    if (const std::optional<at::Tensor> tensor = arranged(call.tensor(slots[index]), arrangement)) {
-      trial.call.replace(slots[index], *tensor);
-      differs = true;
-    }
-  }
-  return differs ? std::optional(trial) : std::nullopt;
-}
-
-void generate_layouts(VariantContext& context) {
-  generate_arrangement(context, Arrangement::transposed, 7);
-  generate_arrangement(context, Arrangement::gapped, 3);
-  generate_arrangement(context, Arrangement::padded, 0);
-  generate_arrangement(context, Arrangement::offset, 1);
-  generate_arrangement(context, Arrangement::permuted, 0);
-  generate_arrangement(context, Arrangement::channels_last, 2);
-  if (context.policy.takes_other_values() && context.policy.allows("broadcast") &&
-      !context.calls.front()->returns) {
-    generate_arrangement(context, Arrangement::broadcast, 0);
-  }
-}
-
-void generate_lazy_bits(VariantContext& context) {
-  if (context.probe.has("copy.lazy_source/bit=negative,dtype=float32,direction=within")) {
-    generate_arrangement(context, Arrangement::negated, 0);
-  }
-  if (at::isComplexType(context.dtype) &&
-      context.probe.has("copy.lazy_source/bit=conjugate,dtype=complex64,direction=within")) {
-    generate_arrangement(context, Arrangement::conjugated, 0);
-  }
-}
-
-void generate_gradients(VariantContext& context) {
-  using Upstream = Trial::Upstream;
-  if (!context.probe.has("autograd") || !is_inexact(context.dtype) ||
-      (!context.calls.empty() && is_for_inference(context.calls.front()->op))) {
-    return;
-  }
-  const auto offer = [&](const Call& call, Upstream upstream, const std::string& difference) {
-    // Some operators have no derivative for their later inputs.
-    return context.offer({difference, call, with_gradients(upstream, false, context.policy)}) ||
-           (call.slots().size() > 1 &&
-            context.offer({difference, call, with_gradients(upstream, true, context.policy)}));
+void generate_variants(VariantContext& context) {
+  struct Kind {
+    const char* name;
+    void (*generate)(VariantContext&);
+    bool keeps_results;
   };
-  const auto is_rich = rich_among(context.calls);
-  std::vector<const Call*> differentiable;
-  int refused = 0;
-  for (const Call* call : context.choose(3, 32, is_rich)) {
-    if (offer(*call, Upstream::plain, "gradients are taken")) {
-      differentiable.push_back(call);
-    } else if (differentiable.empty() && ++refused == 3 && context.effort != Effort::deep) {
-      return;
+  const bool states_results = std::ranges::any_of(
+      context.samples, [](const Sample* sample) { return sample->call.returns.has_value(); });
+  for (const Kind& kind : {Kind{"layouts", generate_layouts, true}, Kind{"lazy", generate_lazy_bits, true},
+                           Kind{"device", generate_other_device, true}, Kind{"forms", generate_forms, false},
+                           Kind{"values", generate_values, false}, Kind{"mixing", generate_mixing, false},
+                           Kind{"flags", generate_flags, false}, Kind{"sizes", generate_sizes, false},
+                           Kind{"gradients", generate_gradients, false}}) {
+    if (context.policy.allows(kind.name) && (kind.keeps_results || !states_results)) {
+      kind.generate(context);
     }
-  }
-  if (context.effort == Effort::light || differentiable.empty()) {
-    return;
-  }
-  for (const Call* call : context.choose(0, 2, [&](const Call& other) { return !is_rich(other); })) {
-    offer(*call, Upstream::plain, "gradients are taken");
-  }
-  const Call& largest = *differentiable.back();
-  offer(largest, Upstream::transposed, "the upstream gradient is transposed");
-  offer(largest, Upstream::broadcast, "the upstream gradient is broadcast");
-  const Dress gradients = with_gradients(Upstream::plain, false, context.policy);
-  for (const Arrangement arrangement : {Arrangement::transposed, Arrangement::channels_last}) {
-    context.offer({std::string("gradients are taken of inputs that are ") + describe(arrangement), largest,
-                   [=](const Call& call) {
-                     const std::optional<Trial> trial = with_arrangement(call, std::nullopt, arrangement);
-                     return trial ? gradients(trial->call) : std::nullopt;
-                   }});
-  }
-}
-
-void generate_other_device(VariantContext& context) {
-  if (!context.probe.has("multi_device")) {
-    return;
-  }
-  for (const Call* call : context.choose(1, 2, rich_among(context.calls))) {
-    context.offer({"the tensors are not on the current device", *call,
-                   [](const Call& given) { return Trial{.call = given, .on_other_device = true}; }});
   }
 }
 

@@ -1,5 +1,6 @@
 // Sizes that samples tend to miss: none, one, and lengths around the widths of vectors and tiles.
 
+#include "harness/operators/generate/reshaping.h"
 #include "harness/operators/generate/variants.h"
 
 namespace conform {
@@ -7,7 +8,7 @@ namespace {
 
 using Effort = VariantContext::Effort;
 using Lengths = std::vector<int64_t>;
-using Grow = std::function<std::optional<Call>(int64_t length)>;
+using Grow = std::function<Transform(int64_t length)>;
 
 Lengths lengths_for(Effort effort) {
   if (effort == Effort::deep) {
@@ -18,83 +19,58 @@ Lengths lengths_for(Effort effort) {
 
 int64_t most_elements(Effort effort) { return effort == Effort::light ? 42'000 : 70'000; }
 
-/// Every tensor that has dimensions gets these sizes.
-std::optional<Call> all_of_sizes(VariantContext& context, const Call& call, const Lengths& sizes) {
-  Call result = call;
-  bool differs = false;
-  for (const Slot& slot : call.slots()) {
-    if (const at::Tensor tensor = call.tensor(slot); tensor.dim() > 0 && tensor.numel() > 0) {
-      result.replace(slot, resampled(tensor, sizes, context.probe.generator()));
-      differs = true;
-    }
-  }
-  return differs ? std::optional(result) : std::nullopt;
-}
-
-/// Terms of one sign make a sum grow, which shows an accumulator that is too narrow.
-Call of_one_sign(const Call& call) {
-  Call result = call;
-  for (const Slot& slot : call.slots()) {
-    if (const at::Tensor tensor = call.tensor(slot); tensor.is_floating_point()) {
-      result.replace(slot, tensor.abs());
-    }
-  }
-  return result;
-}
-
-/// Goes up through the lengths while the call applies and its results stay small. Returns the longest call.
-std::optional<Call> generate_growth(VariantContext& context, const Grow& grow, int64_t length,
-                                    int64_t elements) {
-  std::optional<Call> longest;
+/// Goes up through the lengths while the call applies and its results stay small. Says whether any applied.
+bool offer_growth(VariantContext& context, const Sample& sample, const Grow& grow, int64_t length,
+                  int64_t elements) {
+  bool has_grown = false;
   double power = 1;
   for (const int64_t next : lengths_for(context.effort)) {
     const double ratio = static_cast<double>(next) / static_cast<double>(length);
     const double expected = static_cast<double>(elements) * std::pow(ratio, power);
     if (next > context.policy.longest ||
-        (longest && expected > static_cast<double>(most_elements(context.effort)))) {
+        (has_grown && expected > static_cast<double>(most_elements(context.effort)))) {
       break;
     }
-    std::optional<Call> call = grow(next);
-    if (call && next > 4000 && context.policy.compare == Compare::accumulated) {
-      call = of_one_sign(*call);
+    Transforms transforms{grow(next)};
+    // Terms of one sign make a sum grow, which shows an accumulator that is too narrow.
+    if (next > 4000 && context.policy.compare == Compare::accumulated) {
+      transforms.push_back({Factor::values, "positive"});
     }
-    const std::optional<int64_t> found =
-        call ? context.offer({"a dimension is longer", *call}) : std::nullopt;
-    if (!found && (longest || next > 16)) {
+    const std::optional<int64_t> found = context.offer(sample, transforms);
+    if (!found && (has_grown || next > 16)) {
       break;
     }
     if (found) {
       const double growth = static_cast<double>(*found) / static_cast<double>(std::max<int64_t>(elements, 1));
-      power = longest && growth > 1 ? std::log(growth) / std::log(ratio) : longest ? 0 : 1;
+      power = has_grown && growth > 1 ? std::log(growth) / std::log(ratio) : has_grown ? 0 : 1;
       length = next;
       elements = *found;
-      longest = call;
+      has_grown = true;
     }
   }
-  return longest;
+  return has_grown;
 }
 
-void generate_axes(VariantContext& context, const Call& call) {
-  const auto remake = [&](const at::Tensor& tensor, at::IntArrayRef sizes) {
-    return resampled(tensor, sizes, context.probe.generator());
-  };
-  const std::optional<Observation> cpu = context.checker.on_cpu({.call = call});
-  const int64_t elements =
-      cpu && !cpu->results.empty() && cpu->results[0].value.defined() ? cpu->results[0].value.numel() : 1;
+void offer_axes(VariantContext& context, const Sample& sample) {
+  const std::vector<at::Tensor> results = context.transforms.results_of(sample.call);
+  const int64_t elements = !results.empty() && results[0].defined() ? results[0].numel() : 1;
   size_t axes_left = context.effort == Effort::light ? 1 : context.effort == Effort::lead ? 3 : 5;
   std::set<std::vector<Lengths>> tried;
-  for (const Axis& axis : axes_of(call)) {
-    const Grow grow = [&](int64_t length) {
-      return with_length(call, axis, length, most_elements(context.effort), remake);
+  for (const Axis& axis : axes_of(sample.call)) {
+    const Grow grow = [&](int64_t length) -> Transform {
+      return {.factor = Factor::length,
+              .numbers = {length, most_elements(context.effort)},
+              .axis = axis,
+              .seed = context.next_seed()};
     };
-    const std::optional<Call> empty = axes_left > 0 ? grow(0) : std::nullopt;
+    const auto empty = axes_left > 0 ? transformed(sample.call, grow(0), context.transforms) : std::nullopt;
     std::vector<Lengths> shapes;
-    for (const Slot& slot : empty ? empty->slots() : std::vector<Slot>()) {
-      shapes.push_back(empty->tensor(slot).sizes().vec());
+    for (const Slot& slot : empty ? empty->call.slots() : std::vector<Slot>()) {
+      shapes.push_back(empty->call.tensor(slot).sizes().vec());
     }
-    if (empty && tried.insert(shapes).second && generate_growth(context, grow, axis.size, elements)) {
+    if (empty && tried.insert(shapes).second && offer_growth(context, sample, grow, axis.size, elements)) {
       if (context.policy.allows("empty")) {
-        context.offer({"a dimension is empty", *empty});
+        context.offer(sample, {grow(0)});
       }
       --axes_left;
     }
@@ -108,31 +84,27 @@ void generate_sizes(VariantContext& context) {
     return;
   }
   // The first rich calls are the smallest, and leave the most room to grow.
-  const auto is_rich = rich_among(context.calls);
-  const auto first = std::ranges::find_if(context.calls, [&](const Call* call) { return is_rich(*call); });
+  const auto is_rich = context.is_rich();
+  const Call& first = (*std::ranges::find_if(context.samples, is_rich, &Sample::call))->call;
   const auto is_small = [&](const Call& call) {
-    return is_rich(call) && call.elements() <= 2 * (*first)->elements();
+    return is_rich(call) && call.elements() <= 2 * first.elements();
   };
-  const bool is_random = !context.policy.random.empty();
-  for (const Call* call : context.choose(1, is_random ? 3 : 2, is_small, /*deep=*/4)) {
-    if (const std::optional<Call> scalars = all_of_sizes(context, *call, {})) {
-      context.offer({"the inputs have no dimensions", *scalars});
-    }
-    const Grow flat = [&](int64_t length) { return all_of_sizes(context, *call, {length}); };
-    const std::optional<Call> longest =
-        context.policy.pointwise ? generate_growth(context, flat, 1, 1) : std::nullopt;
-    if (!longest) {
-      generate_axes(context, *call);
+  const auto sized = [&](Lengths sizes) -> Transform {
+    return {.factor = Factor::sizes, .numbers = std::move(sizes), .seed = context.next_seed()};
+  };
+  for (const Sample* sample :
+       context.choose(1, context.policy.random.empty() ? 2 : 3, is_small, /*deep=*/4)) {
+    context.offer(*sample, {sized({})});
+    const Grow flat = [&](int64_t length) { return sized({length}); };
+    if (!context.policy.pointwise || !offer_growth(context, *sample, flat, 1, 1)) {
+      offer_axes(context, *sample);
       continue;
     }
-    context.offer({"the inputs are empty", flat(0).value()});
+    context.offer(*sample, {flat(0)});
     // A vectorised kernel has a head for what is not aligned, and a tail.
-    context.offer({"long inputs are at an offset", flat(259).value(), [](const Call& given) {
-                     return with_arrangement(given, std::nullopt, Arrangement::offset);
-                   }});
+    context.offer(*sample, {flat(259), layout_transform(LayoutKind::unaligned)});
     if (context.effort != Effort::light) {
-      context.offer({"large inputs are transposed", all_of_sizes(context, *call, {33, 67}).value(),
-                     [](const Call& given) { return with_arrangement(given, 0, Arrangement::transposed); }});
+      context.offer(*sample, {sized({33, 67}), layout_transform(LayoutKind::swapped, {0})});
     }
   }
 }

@@ -1,6 +1,8 @@
 #include "harness/operators/program/call.h"
 
 #include <ATen/ScalarOps.h>
+#include <ATen/ops/_neg_view.h>
+#include <ATen/ops/empty.h>
 
 namespace conform {
 
@@ -84,6 +86,49 @@ at::Tensor buffer_of(const at::Tensor& tensor) {
   buffer.unsafeGetTensorImpl()->set_sizes_contiguous(
       {static_cast<int64_t>(tensor.storage().nbytes() / tensor.itemsize())});
   return buffer;
+}
+
+bool share_storage(const at::Tensor& left, const at::Tensor& right) {
+  return left.has_storage() && right.has_storage() && left.storage().is_alias_of(right.storage());
+}
+
+at::Tensor view_like(const at::Tensor& buffer, const at::Tensor& like) {
+  at::Tensor view = buffer.as_strided(like.sizes(), like.strides(), like.storage_offset());
+  view = like.is_conj() ? view.conj() : view;
+  return like.is_neg() ? at::_neg_view(view) : view;
+}
+
+Call map_buffers(const Call& call, const std::function<at::Tensor(const at::Tensor&)>& change) {
+  struct Mapped {
+    at::Tensor tensor;
+    at::Tensor buffer;
+    at::Tensor view;
+  };
+  std::vector<Mapped> seen;
+  Call mapped = call;
+  for (c10::IValue& value : mapped.arguments) {
+    value = map_tensors(value, [&](const at::Tensor& tensor) {
+      at::Tensor buffer;
+      for (const Mapped& earlier : seen) {
+        if (earlier.tensor.is_same(tensor)) {
+          return earlier.view;
+        }
+        buffer = share_storage(earlier.tensor, tensor) && earlier.tensor.dtype() == tensor.dtype()
+                     ? earlier.buffer
+                     : buffer;
+      }
+      if (is_python_number(tensor)) {
+        return tensor;
+      }
+      buffer = buffer.defined() ? buffer : change(buffer_of(tensor));
+      return seen.emplace_back(Mapped{tensor, buffer, view_like(buffer, tensor)}).view;
+    });
+  }
+  return mapped;
+}
+
+at::Tensor packed(const at::Tensor& tensor) {
+  return at::empty(tensor.sizes(), tensor.dtype()).copy_(tensor);
 }
 
 bool is_plain(const at::Tensor& tensor) {

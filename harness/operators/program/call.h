@@ -4,9 +4,12 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 
 #include <bitset>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "harness/numerics/layout.h"
 
 namespace conform {
 
@@ -44,6 +47,15 @@ struct Call {
   int64_t elements() const;
 };
 
+/// A call and what is done around it: what a program comes to once its tensors are made.
+struct Invocation {
+  Call call;
+  std::vector<size_t> leaves;  ///< The slots whose gradients are taken.
+  LayoutKind upstream = LayoutKind::contiguous;
+  bool writes_through = false;  ///< Overwrites the results, so that a view's base shows it.
+  bool on_other_device = false;
+};
+
 /// "aten::add.Tensor" or "aten::abs".
 std::string name_of_operator(const c10::OperatorName& name);
 std::optional<c10::OperatorHandle> find_operator(const std::string& name);
@@ -56,6 +68,18 @@ bool is_python_number(const at::Tensor& tensor);
 at::Tensor buffer_of(const at::Tensor& tensor);
 /// Whether it is its storage, element for element, with the usual strides.
 bool is_plain(const at::Tensor& tensor);
+
+/// The view of `buffer` that has the sizes, strides, offset and lazy bits of `like`.
+at::Tensor view_like(const at::Tensor& buffer, const at::Tensor& like);
+
+/// The call with `change` applied to each storage, as a flat tensor. Layouts and sharing stay.
+Call map_buffers(const Call& call, const std::function<at::Tensor(const at::Tensor&)>& change);
+
+bool share_storage(const at::Tensor& left, const at::Tensor& right);
+inline bool has_lazy_bit(const at::Tensor& tensor) { return tensor.is_conj() || tensor.is_neg(); }
+
+/// A contiguous copy, in a storage of its own.
+at::Tensor packed(const at::Tensor& tensor);
 
 /// Calls `visit` for each defined tensor in a value, in lists too.
 template <typename Visit>

@@ -43,7 +43,7 @@ at::Scalar number(const json& value) {
   return value.is_number_integer() ? at::Scalar(value.get<int64_t>()) : at::Scalar(value.get<double>());
 }
 
-at::ScalarType dtype_of(const json& name) {
+at::ScalarType read_dtype(const json& name) {
   require(name.is_string(), "the name of a dtype", name);
   return dtype_named(normal_dtype(name.get<std::string>()).value_or(name));
 }
@@ -154,7 +154,7 @@ class Decoder {
         require(value.is_string(), "a string", value);
         return value.get<std::string>();
       case Kind::ScalarTypeType:
-        return dtype_of(value);
+        return read_dtype(value);
       case Kind::MemoryFormatType:
         return memory_format(value);
       case Kind::LayoutType:
@@ -216,7 +216,7 @@ class Decoder {
   /// The tensor's storage, with at least these sizes.
   at::Tensor filled(const json& record, const Sizes& sizes) {
     const int64_t count = c10::multiply_integers(sizes);
-    const at::ScalarType dtype = record.contains("dtype") ? dtype_of(record["dtype"]) : dtype_;
+    const at::ScalarType dtype = record.contains("dtype") ? read_dtype(record["dtype"]) : dtype_;
     at::Tensor own;
     at::Tensor& storage = record.contains("storage") ? storages_[record["storage"]] : own;
     if (const auto data = record.find("data"); data != record.end()) {

@@ -8,7 +8,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "harness/operators/record/call_observer.h"
+#include "harness/operators/execute/call_observer.h"
 
 namespace conform {
 

@@ -13,7 +13,7 @@
 
 #include "harness/base/errors.h"
 #include "harness/catalog/operators/workload_file.h"
-#include "harness/operators/record/call_observer.h"
+#include "harness/operators/execute/call_observer.h"
 #include "harness/operators/record/summarize_call.h"
 
 namespace conform {

@@ -15,8 +15,8 @@ def values(elements: list[Any], dtype: torch.dtype, sizes: list[int]) -> torch.T
 class Side:
     """The tensors of one call, on the CPU or on the device."""
 
-    def __init__(self, device: torch.device) -> None:
-        self.device, self.is_cpu = device, device == CPU
+    def __init__(self, device: torch.device, is_reference: bool) -> None:
+        self.device, self.is_reference = device, is_reference
         self.buffers: list[torch.Tensor] = []
         self.arguments: list[torch.Tensor] = []
         self.versions: list[int] = []
@@ -40,7 +40,7 @@ class Side:
             mixed = (torch.arange(output.numel()) + 1 + 977 * position) * 2654435761 % 2**32
             host = (((mixed >> 26) - 31.5) / 16).reshape(output.shape).to(output.dtype)
             host = host * complex(1, 0.5) if host.is_complex() else host
-            if layout == "transposed" and host.dim() >= 2:
+            if layout == "swapped" and host.dim() >= 2:
                 upstream.append(self.upload(host.mT).mT)
             elif layout == "broadcast" and host.dim() >= 1:
                 upstream.append(self.upload(host[:1]).expand(host.shape))
@@ -52,7 +52,9 @@ class Side:
 
 def download(value: Any) -> Any:
     if torch.is_tensor(value):
-        return torch.ones(value.shape, dtype=value.dtype).copy_(value.detach())
+        host = torch.empty(value.shape, dtype=value.dtype)
+        host.untyped_storage().fill_(0x5A)
+        return host.copy_(value.detach())
     return (
         None if value is None else torch.tensor(value, dtype=torch.double if type(value) is float else None)
     )
@@ -64,33 +66,32 @@ def flat(value: Any) -> list[Any]:
 
 def observe(
     call: Callable[[Side], Any],
+    on: Side,
     claim: str,
-    device: torch.device,
+    index: int = 0,
     upstream: str = "",
     writes_through: bool = False,
-    derive: Callable[[list[Any], Any], Any] | None = None,
+    derive: Callable[[list[Any]], Any] | None = None,
 ) -> Any:
-    on = Side(device)
     results = flat(call(on))
     gradients = on.gradients(results, upstream) if upstream else []
     hosted = [download(result) for result in results]
     changed = [tensor._version != version for tensor, version in zip(on.arguments, on.versions, strict=True)]
     for result in results if writes_through else []:
         result.copy_(torch.full(result.shape, 0 if result.dtype == torch.bool else 42, dtype=result.dtype))
-    kind, _, number = claim.partition(" ")
-    if kind == "sharing":
-        others = filter(torch.is_tensor, [*on.buffers, *results[: int(number)]])
-        return [results[int(number)].untyped_storage()._cdata == it.untyped_storage()._cdata for it in others]
-    if kind == "device":
-        found = results[int(number)].device
-        return (found.type, found.index or 0) == (device.type, device.index or 0)
+    if claim == "sharing":
+        others = filter(torch.is_tensor, [*on.buffers, *results[:index]])
+        return [results[index].untyped_storage()._cdata == it.untyped_storage()._cdata for it in others]
+    if claim == "device":
+        found = results[index].device
+        return (found.type, found.index or 0) == (on.device.type, on.device.index or 0)
     if derive:
-        return derive(hosted, download(on.arguments[0]) if on.arguments else None)
+        return derive(hosted)
     lists: dict[str, list[Any]] = {"result": hosted, "gradient": gradients, "version": changed}
     lists |= {"buffer": on.buffers, "argument": on.arguments}
-    if kind in lists:
-        return download(lists[kind][int(number)])
-    return len(results) if kind == "count" else [*hosted, *map(download, [*gradients, *on.buffers])]
+    if claim in lists:
+        return download(lists[claim][index])
+    return len(results) if claim == "count" else [*hosted, *map(download, [*gradients, *on.buffers])]
 
 
 def agree(found: Any, expected: Any, allowed: list[float] | None) -> bool:
@@ -117,22 +118,47 @@ def raises(action: Callable[[], Any]) -> bool:
     return False
 
 
-def is_right(claim: str, on_cpu: Callable[[], Any], on_device: Callable[[], Any], allowed: Any) -> bool:
+def falls_back(on_device: Callable[[], Any], operator: str, on_cpu: str) -> bool:
+    """Whether the operator's call still comes to the one that showed the fallback."""
+
+    def shows_it(event: Any) -> bool:
+        inputs = flat(getattr(event.extra_fields, "inputs", []))
+        is_on_cpu = all(each.device == CPU for each in inputs if hasattr(each, "device"))
+        return event.name == on_cpu and (is_on_cpu or on_cpu == "aten::_to_cpu")
+
+    def within(events: list[Any]) -> list[Any]:
+        return [inner for event in events for inner in (event, *within(event.children))]
+
+    with torch.autograd.profiler.profile(record_shapes=True) as trace:
+        on_device()
+    calls = [event for event in trace.kineto_results.experimental_event_tree() if event.name == operator]
+    return any(shows_it(event) for call in calls for event in within(call.children))
+
+
+def is_distributed_alike(
+    sides: list[Callable[[], Any]], count: int, threshold: float, slack: float, allowed: float
+) -> bool:
+    repeats = range(-(-count // sides[0]().numel()))
+    cpu, device = (torch.cat([side() for _ in repeats]) for side in sides)
+    found = (device <= threshold).double().mean()
+    expected = found.clamp(*((cpu <= threshold + shift).double().mean() for shift in (-slack, slack)))
+    print(f"share up to {threshold} on the CPU: {expected:.3f}; on the device: {found:.3f}")
+    return bool(abs(found - expected) <= allowed)
+
+
+def is_right(claim: str, reference: Callable[[], Any], on_device: Callable[[], Any], **settings: Any) -> bool:
     if claim == "exception":
         return on_device() is not None
     if claim == "acceptance":
         return raises(on_device)
     if claim == "support":
         return all(on_device().all() for _ in range(200))
-    if claim == "current device":
+    if claim == "current_device":
         before = torch.accelerator.current_device_index()
         on_device()
         return torch.accelerator.current_device_index() == before
     if claim == "route":
-        with torch.autograd.profiler.profile() as trace:
-            on_device()
-        copies = [event for event in trace.function_events if event.name in ("aten::_to_cpu", "aten::to")]
-        return not any(event.cpu_parent and event.cpu_children for event in copies)
+        return not falls_back(on_device, **settings)
     if claim in ("repeatability", "variety"):
         torch.manual_seed(20)
         first = on_device()[0]
@@ -140,33 +166,31 @@ def is_right(claim: str, on_cpu: Callable[[], Any], on_device: Callable[[], Any]
             torch.manual_seed(20)
         return bool(on_device()[0].equal(first)) == (claim == "repeatability")
     if claim == "distribution":
-        repeats = range(2**20 // on_cpu().numel() + 1)
-        expected, found = (
-            torch.stack([side() for _ in repeats]).double().mean() for side in (on_cpu, on_device)
-        )
-        print(f"share on the CPU: {expected:.3f}; on the device: {found:.3f}")
-        return bool(abs(found - expected) < 0.015)
-    expected, found = on_cpu(), on_device()
+        return is_distributed_alike([reference, on_device], **settings)
+    expected, found = reference(), on_device()
     print(f"{claim} on the CPU:\n{expected}\n{claim} on the device:\n{found}")
-    return agree(found, expected, allowed)
+    return agree(found, expected, settings.get("allowed"))
 
 
 def check(
     call: Callable[[Side], Any],
     devices: list[torch.device],
     claim: str,
-    allowed: list[float] | None = None,
+    index: int = 0,
+    upstream: str = "",
+    writes_through: bool = False,
     on_other_device: bool = False,
-    **options: Any,
+    derive: Callable[[list[Any]], Any] | None = None,
+    **settings: Any,
 ) -> None:
     if devices[0].index:
         torch.accelerator.set_device_index(devices[0].index)
-    device = devices[1 if on_other_device else 0]
-    right = is_right(
-        claim,
-        lambda: observe(call, claim, CPU, **options),
-        lambda: observe(call, claim, device, **options),
-        allowed,
-    )
+
+    def on(device: torch.device, is_reference: bool) -> Callable[[], Any]:
+        return lambda: observe(
+            call, Side(device, is_reference), claim, index, upstream, writes_through, derive
+        )
+
+    right = is_right(claim, on(CPU, True), on(devices[1 if on_other_device else 0], False), **settings)
     print("right" if right else f"WRONG: {claim}")
     raise SystemExit(0 if right else 1)

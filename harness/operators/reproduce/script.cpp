@@ -7,6 +7,7 @@
 #include "harness/base/text.h"
 #include "harness/numerics/compare.h"
 #include "harness/numerics/dtypes.h"
+#include "harness/operators/execute/call_observer.h"
 #include "harness/operators/program/call_format.h"
 
 namespace conform {
@@ -54,7 +55,7 @@ std::string list_literal(const Words& items) {
 
 std::string elements_literal(const Tensor& tensor) {
   const bool is_narrow = tensor.is_floating_point() && tensor.scalar_type() != at::kDouble;
-  const Tensor flat = (is_narrow ? tensor.to(at::kFloat) : tensor).contiguous().view(-1);
+  const Tensor flat = (is_narrow ? tensor.to(at::kFloat) : tensor).resolve_neg().contiguous().view(-1);
   Words items;
   for (int64_t index = 0; index < flat.numel(); ++index) {
     items.push_back(is_narrow ? real_literal(flat.const_data_ptr<float>()[index])
@@ -98,8 +99,7 @@ std::string literal(const c10::IValue& value, c10::TypePtr type, const NameTenso
   }
 }
 
-std::string operator_literal(const c10::OperatorHandle& op) {
-  const c10::OperatorName& name = op.operator_name();
+std::string operator_literal(const c10::OperatorName& name) {
   const size_t colons = name.name.find("::");
   const std::string path = "torch.ops." + name.name.substr(0, colons) + "." + name.name.substr(colons + 2);
   if (name.overload_name == "from" || name.overload_name == "is") {
@@ -108,15 +108,15 @@ std::string operator_literal(const c10::OperatorHandle& op) {
   return path + "." + (name.overload_name.empty() ? "default" : name.overload_name);
 }
 
-/// The statements that make the trial's tensors t0, t1..., in the order of its slots.
-std::string tensor_statements(const Trial& trial, const std::vector<Slot>& slots) {
-  const Observation layout = Executor::stated(trial.call);
+/// The statements that make the invocation's tensors t0, t1..., in the order of its slots.
+std::string tensor_statements(const Invocation& invocation, const std::vector<Slot>& slots) {
+  const Observation layout = Executor::stated(invocation.call);
   std::string text;
   for (size_t index = 0; index < layout.buffers.size(); ++index) {
     text += c10::str("    b", index, " = on.buffer(", values_literal(layout.buffers[index].before), ")\n");
   }
   for (size_t index = 0; index < slots.size(); ++index) {
-    const Tensor tensor = trial.call.tensor(slots[index]);
+    const Tensor tensor = invocation.call.tensor(slots[index]);
     const size_t buffer = layout.arguments[index].buffer;
     std::string view = c10::str("b", buffer);
     if (!tensor.is_same(layout.buffers[buffer].before)) {
@@ -124,26 +124,85 @@ std::string tensor_statements(const Trial& trial, const std::vector<Slot>& slots
                        ")");
       view += c10::str(tensor.is_conj() ? ".conj()" : "", tensor.is_neg() ? "._neg_view()" : "");
     }
-    const bool is_leaf = std::ranges::find(trial.leaves, index) != trial.leaves.end();
+    const bool is_leaf = std::ranges::find(invocation.leaves, index) != invocation.leaves.end();
     text +=
         c10::str("    t", index, " = on.argument(", view, is_leaf ? ".detach().requires_grad_()" : "", ")\n");
   }
   return text;
 }
 
-std::string call_statement(const Call& call, const std::vector<Slot>& slots,
-                           const std::optional<c10::OperatorHandle>& twin) {
+std::string call_literal(const c10::FunctionSchema& schema, c10::ArrayRef<const c10::IValue> values,
+                         const std::function<std::string(size_t argument, const Tensor&)>& name_tensor) {
   Words arguments;
-  size_t next_slot = 0;
-  for (size_t index = 0; index < call.arguments.size(); ++index) {
-    const c10::Argument& parameter = call.parameter(index);
-    const std::string text = literal(call.arguments[index], parameter.real_type(), [&](const Tensor& tensor) {
-      return call.on_host[index] || next_slot == slots.size() ? "values(" + values_literal(tensor) + ")"
-                                                              : c10::str("t", next_slot++);
-    });
+  for (size_t index = 0; index < values.size(); ++index) {
+    const c10::Argument& parameter = schema.arguments()[index];
+    const std::string text =
+        literal(values[index], parameter.real_type(), std::bind_front(name_tensor, index));
     arguments.push_back(parameter.kwarg_only() ? parameter.name() + "=" + text : text);
   }
-  std::string op = operator_literal(call.op);
+  return "(" + join(arguments, ", ") + ")";
+}
+
+/// The function that makes the same calls as a derivation, so that each is written once.
+class DerivationWriter : private CallObserver::Listener {
+ public:
+  std::string write(const Derivation& derivation) {
+    for (size_t index = 0; index < derivation.example.size(); ++index) {
+      named_.emplace_back(derivation.example[index], c10::str("r[", index, "]"));
+    }
+    Tensor derived;
+    {
+      const at::RecordFunctionGuard listening;
+      const CallObserver observer(*this, /*with_outputs=*/true);
+      derived = derivation.compute(derivation.example);
+    }
+    return "def derive(r):\n" + text_ + "    return " + name_tensor(derived) + "\n\n\n";
+  }
+
+ private:
+  CallObserver::OnEnd begin(const at::RecordFunction& call) override {
+    const c10::FunctionSchema schema = call.operator_schema().value();
+    const std::string arguments =
+        call_literal(schema, call.inputs(),
+                     [&](size_t /*argument*/, const Tensor& tensor) { return name_tensor(tensor); });
+    return [this, expression = operator_literal(schema.operator_name()) + arguments](
+               const at::RecordFunction& ended, bool /*raised*/) {
+      Words names;
+      for (const c10::IValue& output : ended.outputs()) {
+        names.push_back(add(output.isTensor() ? output.toTensor() : Tensor()));
+      }
+      text_ += "    " + join(names, ", ") + " = " + expression + "\n";
+    };
+  }
+
+  std::string add(const Tensor& tensor) {
+    return named_.emplace_back(tensor, c10::str("v", named_.size())).second;
+  }
+
+  std::string name_tensor(const Tensor& tensor) {
+    const auto known =
+        std::ranges::find_if(named_, [&](const auto& entry) { return entry.first.is_same(tensor); });
+    if (known != named_.end()) {
+      return known->second;
+    }
+    const std::string name = add(tensor);
+    text_ += "    " + name + " = values(" + values_literal(tensor) + ")\n";
+    return name;
+  }
+
+  std::vector<std::pair<Tensor, std::string>> named_;
+  std::string text_;
+};
+
+std::string call_statement(const Call& call, const std::vector<Slot>& slots,
+                           const std::optional<c10::OperatorHandle>& twin) {
+  size_t next_slot = 0;
+  const std::string arguments =
+      call_literal(call.op.schema(), call.arguments, [&](size_t argument, const Tensor& tensor) {
+        return call.on_host[argument] || next_slot == slots.size() ? "values(" + values_literal(tensor) + ")"
+                                                                   : c10::str("t", next_slot++);
+      });
+  std::string op = operator_literal(call.op.operator_name());
   std::string text;
   if (call.returns) {
     Words results;
@@ -152,11 +211,11 @@ std::string call_statement(const Call& call, const std::vector<Slot>& slots,
         return "values(" + values_literal(tensor) + ")";
       }));
     }
-    text = "    if on.is_cpu:\n        return [" + join(results, ", ") + "]\n";
+    text = "    if on.is_reference:\n        return [" + join(results, ", ") + "]\n";
   } else if (twin) {
-    op = "(" + operator_literal(*twin) + " if on.is_cpu else " + op + ")";
+    op = "(" + operator_literal(twin->operator_name()) + " if on.is_reference else " + op + ")";
   }
-  return text + "    return " + op + "(" + join(arguments, ", ") + ")\n";
+  return text + "    return " + op + arguments + "\n";
 }
 
 }  // namespace
@@ -180,28 +239,36 @@ std::string describe_call(const Call& call) {
   return head(name_of_operator(call.op.operator_name()) + "(" + join(arguments, ", ") + ")", 1500);
 }
 
-std::string write_script(const Trial& trial, const Finding& finding,
+std::string write_script(const Invocation& invocation, const Finding& finding,
                          const std::optional<c10::OperatorHandle>& twin) {
-  const std::vector<Slot> slots = trial.call.slots();
-  Words options{"call", "DEVICES", quoted_text(finding.claim)};
-  if (trial.upstream != Trial::Upstream::none) {
-    options.push_back("upstream=" + quoted_text(std::array{"", "plain", "transposed", "broadcast"}.at(
-                                        static_cast<size_t>(trial.upstream))));
+  const std::vector<Slot> slots = invocation.call.slots();
+  Words options{"call", "DEVICES", quoted_text(name_of(finding.claim.check))};
+  if (finding.claim.index > 0) {
+    options.push_back(c10::str("index=", finding.claim.index));
   }
-  if (trial.writes_through) {
+  if (!invocation.leaves.empty()) {
+    options.push_back("upstream=" + quoted_text(name_of(invocation.upstream)));
+  }
+  if (invocation.writes_through) {
     options.emplace_back("writes_through=True");
   }
-  if (trial.on_other_device) {
+  if (invocation.on_other_device) {
     options.emplace_back("on_other_device=True");
   }
-  if (!finding.python.empty()) {
-    options.push_back("derive=lambda r, x: " + finding.python);
+  if (finding.derivation.compute) {
+    options.emplace_back("derive=derive");
+  }
+  for (const auto& [key, value] : finding.settings.items()) {
+    options.push_back(key + "=" +
+                      (value.is_number_float() ? real_literal(value.get<double>()) : value.dump()));
   }
   if (finding.allowed.defined()) {
     options.push_back("allowed=" + elements_literal(finding.allowed.to(at::kFloat)));
   }
-  return "def call(on):\n" + tensor_statements(trial, slots) + call_statement(trial.call, slots, twin) +
-         "\n\ncheck(" + join(options, ", ") + ")\n";
+  return "def call(on):\n" + tensor_statements(invocation, slots) +
+         call_statement(invocation.call, slots, twin) + "\n\n" +
+         (finding.derivation.compute ? DerivationWriter().write(finding.derivation) : "") + "check(" +
+         join(options, ", ") + ")\n";
 }
 
 }  // namespace conform

@@ -3,14 +3,14 @@
 #include "harness/operators/check/finding.h"
 #include "harness/operators/execute/executor.h"
 
-/// A trial as text.
+/// A invocation as text.
 namespace conform {
 
 /// "aten::add.Tensor(self=float32 [3, 4] strides [1, 3], other=2.5, alpha=1)".
 std::string describe_call(const Call& call);
 
-/// Python that repeats the trial with the functions of checks.py, and checks what `finding` claims.
-std::string write_script(const Trial& trial, const Finding& finding,
+/// Python that repeats the invocation with the functions of checks.py, and checks what `finding` claims.
+std::string write_script(const Invocation& invocation, const Finding& finding,
                          const std::optional<c10::OperatorHandle>& twin);
 
 }  // namespace conform

@@ -1,111 +1,121 @@
 #include "harness/operators/reproduce/shrink.h"
 
-#include <ATen/ops/empty.h>
+#include <algorithm>
+
+#include "harness/operators/generate/reshaping.h"
 
 namespace conform {
 namespace {
 
-constexpr int kMostAttempts = 80;
+constexpr int kMostRetries = 80;
 
-at::Tensor cropped(const at::Tensor& tensor, at::IntArrayRef sizes) {
-  const at::Tensor corner = tensor.as_strided(sizes, tensor.strides());
-  return is_plain(tensor) ? at::empty(sizes, tensor.dtype()).copy_(corner) : corner;
+bool is_from_shrinking(const Transform& transform) {
+  return transform.factor == Factor::pack || transform.factor == Factor::crop ||
+         transform.factor == Factor::round;
+}
+
+Transforms::const_iterator end_of_data(const Transforms& transforms) {
+  return std::ranges::find_if_not(transforms, changes_data, &Transform::factor);
+}
+
+/// Before the layouts and the like, which are then made again for the smaller call.
+Transforms with(Transforms transforms, const Transform& added) {
+  transforms.insert(end_of_data(transforms), added);
+  return transforms;
 }
 
 class Shrinker {
  public:
-  Shrinker(Failure failure, CallChecker& checker) : failure_(std::move(failure)), checker_(checker) {}
+  Shrinker(Transforms transforms, const ShrinkContext& context)
+      : best{std::move(transforms)}, context_(context) {}
 
-  /// A sample may come with a layout of its own.
-  void blame_layout() {
-    const Call given = failure_.variant.call;
-    const std::vector<Slot> slots = given.slots();
-    for (const Slot& slot : slots) {
-      if (const at::Tensor tensor = given.tensor(slot); !is_plain(tensor)) {
-        Call call = failure_.variant.call;
-        call.replace(slot, at::empty(tensor.sizes(), tensor.dtype()).copy_(tensor));
-        if (attempt(call) == CallOutcome::Kind::right && failure_.variant.difference.empty()) {
-          failure_.variant.difference = given.label(slot) + " is a view";
-        }
+  /// What is left names the difference. The sample alone is known to pass.
+  void drop_transforms() {
+    for (size_t index = best.transforms.size(); index-- > 0;) {
+      Transforms fewer = best.transforms;
+      fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(index));
+      if (!fewer.empty() && std::ranges::none_of(best.transforms, is_from_shrinking)) {
+        retry(fewer);
+      }
+    }
+  }
+
+  void pack_views() {
+    const size_t count = data().slots().size();
+    for (size_t slot = 0; slot < count; ++slot) {
+      const Call call = data();
+      if (!is_plain(call.tensor(call.slots()[slot])) &&
+          retry(with(best.transforms, {.factor = Factor::pack, .slots = {slot}})) == Retry::passes &&
+          !best.needed_view) {
+        best.needed_view = slot;
       }
     }
   }
 
   void shorten() {
     for (bool progress = true; progress;) {
-      const std::vector<Axis> axes = axes_of(failure_.variant.call);
-      progress = std::ranges::any_of(axes, [&](const Axis& axis) { return shorten(axis); });
+      progress = std::ranges::any_of(axes_of(data()), [&](const Axis& axis) { return shorten(axis); });
     }
   }
 
   void round_values() {
+    // However many retries the axes have taken.
+    retries_ = 0;
     for (const int64_t decimals : {0, 2}) {
-      const auto round = [&](const at::Tensor& buffer) {
-        return buffer.is_floating_point() ? buffer.round(decimals) : buffer;
-      };
-      if (attempt(map_buffers(failure_.variant.call, round)) == CallOutcome::Kind::wrong) {
-        return;
+      if (std::ranges::count(best.transforms, Factor::round, &Transform::factor) == 0) {
+        retry(with(best.transforms, {.factor = Factor::round, .numbers = {decimals}}));
       }
     }
   }
 
-  Failure result() && { return std::move(failure_); }
+  Shrunk best;
 
  private:
+  Call data() const {
+    return context_.call_of({best.transforms.begin(), end_of_data(best.transforms)}).value();
+  }
+
   /// Bisects, though a fault need not be monotonic: any shorter call that fails will do.
   bool shorten(const Axis& axis) {
-    if (!shortest_.emplace(axis.size, axis.where).second) {
+    if (std::ranges::find(shortest_, axis) != shortest_.end()) {
       return false;
     }
-    const Call longest = failure_.variant.call;
+    const Transforms longest = best.transforms;
     int64_t passing = 0;
     int64_t failing = axis.size;
-    for (int64_t length = 1; length < failing && attempts_ < kMostAttempts;) {
-      const std::optional<Call> call = with_length(longest, axis, length, INT64_MAX, cropped);
-      (call && attempt(*call) == CallOutcome::Kind::wrong ? failing : passing) = length;
+    for (int64_t length = 1; length < failing && retries_ < kMostRetries;) {
+      const Retry found = retry(with(longest, {.factor = Factor::crop, .numbers = {length}, .axis = axis}));
+      (found == Retry::fails_alike ? failing : passing) = length;
       length = passing == 1 ? 2 : (passing + failing + 1) / 2;
     }
-    shortest_.emplace(failing, axis.where);
+    shortest_.insert(shortest_.end(), {axis, {failing, axis.dimension}});
     return failing < axis.size;
   }
 
-  /// Keeps the call if it is wrong in the same way.
-  CallOutcome::Kind attempt(const Call& call) {
-    const Dress& dress = failure_.variant.dress;
-    const std::optional<Trial> trial = ++attempts_ > kMostAttempts + 2 ? std::nullopt
-                                       : dress                         ? dress(call)
-                                                                       : Trial{.call = call};
-    const CallOutcome outcome = trial ? checker_.check(*trial) : CallOutcome();
-    if (outcome.kind != CallOutcome::Kind::wrong) {
-      return outcome.kind;
+  Retry retry(const Transforms& transforms) {
+    const Retry found = ++retries_ > kMostRetries ? Retry::other : context_.retry(transforms);
+    if (found == Retry::fails_alike) {
+      best.transforms = transforms;
     }
-    if (outcome.finding.claim != failure_.finding.claim) {
-      return CallOutcome::Kind::inapplicable;
-    }
-    failure_.variant.call = call;
-    failure_.trial = *trial;
-    failure_.finding = outcome.finding;
-    return outcome.kind;
+    return found;
   }
 
-  Failure failure_;
-  CallChecker& checker_;
-  int attempts_ = 0;
-  std::set<std::pair<int64_t, Axis::Where>> shortest_;
+  const ShrinkContext& context_;
+  int retries_ = 0;
+  std::vector<Axis> shortest_;
 };
 
 }  // namespace
 
-Failure shrink(Failure failure, CallChecker& checker, const Policy& policy) {
-  // A smaller random call may be right by chance, and stated results fit one call alone.
-  const bool may_change = policy.takes_other_values() && policy.random.empty() && !failure.trial.call.returns;
-  Shrinker shrinker(std::move(failure), checker);
-  shrinker.blame_layout();
-  if (may_change) {
+Shrunk shrink(Transforms transforms, const ShrinkContext& context) {
+  Shrinker shrinker(std::move(transforms), context);
+  shrinker.drop_transforms();
+  shrinker.pack_views();
+  if (context.may_change_data) {
     shrinker.shorten();
     shrinker.round_values();
   }
-  return std::move(shrinker).result();
+  return shrinker.best;
 }
 
 }  // namespace conform

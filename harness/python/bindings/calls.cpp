@@ -4,6 +4,7 @@
 #include <torch/csrc/utils/pybind.h>
 
 #include "harness/operators/generate/samples.h"
+#include "harness/probe/probe.h"
 #include "harness/python/bindings/python_runtime.h"
 
 namespace conform {
@@ -52,7 +53,9 @@ void bind_calls(py::module_& module) {
   py::class_<SampleCall>(module, "SampleCall")
       .def_readonly("layout", &SampleCall::layout)
       .def("arguments_on", arguments_on);
-  module.def("sample_calls", sample_calls);
+  module.def("sample_calls", [](const Probe& probe, size_t most) {
+    return sample_calls(read_operator_parameters(probe.parameters()), probe.seed(), most);
+  });
 }
 
 }  // namespace conform

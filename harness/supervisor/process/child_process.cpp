@@ -137,6 +137,7 @@ void ChildProcess::lose_to_exit() {
   lost.what = (status_->signal != 0 ? "died of " : "left with ") + status_->text();
   lost.evidence.signal = status_->text();
   lost.evidence.step = pipes_.step();
+  lost.in_progress = pipes_.program_in_progress();
   if (status_->signal == SIGKILL) {
     lost.evidence.hint = "the harness did not send this signal; the kernel does when memory runs out";
   }
@@ -149,6 +150,7 @@ void ChildProcess::lose_to_deadline(const std::string& awaited, double seconds) 
   // Read before the signal, which may wake the call that hangs.
   lost.evidence.step = pipes_.step();
   lost.request_unread = pipes_.messages().last_is_unread();
+  lost.in_progress = pipes_.program_in_progress();
   request_stacks();
   lose(std::move(lost));
 }

@@ -19,6 +19,7 @@ struct ProcessLost {
   std::string what;                  ///< Completes "the worker ...".
   Evidence evidence;
   bool request_unread = false;  ///< It never saw the last request, which is therefore not the cause.
+  ProgramInProgress in_progress;
 };
 
 /// Makes the loss the result. `when` ends the message.

@@ -4,7 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "harness/protocol/protocol.h"
+#include <cstring>
+
+#include "harness/protocol/step_page.h"
 
 namespace conform {
 namespace {
@@ -37,6 +39,11 @@ std::string read_at(const Descriptor& file, off_t offset, size_t limit) {
   return text;
 }
 
+protocol::StepPage read_page(const Descriptor& file) {
+  protocol::StepPage page{};
+  return pread(file.get(), &page, sizeof page, 0) == sizeof page ? page : protocol::StepPage{};
+}
+
 }  // namespace
 
 WorkerPipes::WorkerPipes()
@@ -45,6 +52,7 @@ WorkerPipes::WorkerPipes()
       output_(make_pipe(folder() / protocol::kOutput)),
       lifeline_(make_pipe(folder() / protocol::kLifeline)),
       step_(Descriptor::open(folder() / protocol::kStep, O_RDWR | O_CREAT)),
+      program_(Descriptor::open(folder() / protocol::kProgram, O_RDWR | O_CREAT)),
       stack_(Descriptor::open(folder() / protocol::kStack, O_RDWR | O_CREAT)) {
   // Written, not truncated: on a full disk a hole would be a SIGBUS in the worker, and blamed on the backend.
   const protocol::StepPage page{};
@@ -86,15 +94,23 @@ void WorkerPipes::read_output() {
 void WorkerPipes::forget_traces() {
   output_tail_.clear();
   stack_start_ = lseek(stack_.get(), 0, SEEK_END);
-  if (pwrite(step_.get(), "", 1, 0) != 1) {
+  const protocol::StepPage page{};
+  if (pwrite(step_.get(), &page, sizeof page, 0) != sizeof page) {
     throw_system_error("cannot write in " + folder().string());
   }
 }
 
 std::string WorkerPipes::step() const {
-  const std::string page = read_at(step_, 0, sizeof(protocol::StepPage));
-  return page.substr(0, page.find('\0'));
+  const protocol::StepPage page = read_page(step_);
+  return {page.label, strnlen(page.label, sizeof page.label)};
 }
+
+ProgramInProgress WorkerPipes::program_in_progress() const {
+  const protocol::StepPage page = read_page(step_);
+  return {page.side, page.program, page.side == protocol::Side::device ? read_program(program_) : ""};
+}
+
+void WorkerPipes::give_program(std::string_view program) const { write_program(program_, program); }
 
 std::string WorkerPipes::stack() const { return read_at(stack_, stack_start_, kStackRead); }
 

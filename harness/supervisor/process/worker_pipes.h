@@ -8,8 +8,16 @@
 #include <string_view>
 
 #include "harness/base/line_channel.h"
+#include "harness/protocol/protocol.h"
 
 namespace conform {
+
+/// The program of an operator case that a worker was running.
+struct ProgramInProgress {
+  protocol::Side side = protocol::Side::none;
+  int64_t number = 0;
+  std::string program;  ///< Encoded. The supervisor only holds it.
+};
 
 /// The supervisor's end of the files in one host's folder (see protocol.h). Nothing here blocks, and memory
 /// stays bounded whatever the host writes. The pipes are held open both ways, so they never report an end.
@@ -31,6 +39,8 @@ class WorkerPipes {
   /// Forgets the step, stack and output so far, so that they are not laid to what comes next.
   void forget_traces();
   std::string step() const;
+  ProgramInProgress program_in_progress() const;
+  void give_program(std::string_view program) const;
   std::string stack() const;
   /// The end of what the host printed.
   std::string output() const;
@@ -46,6 +56,7 @@ class WorkerPipes {
   Descriptor output_;
   Descriptor lifeline_;
   Descriptor step_;
+  Descriptor program_;
   Descriptor stack_;
 
   std::string output_tail_;

@@ -1,4 +1,4 @@
-#include "harness/operators/record/call_observer.h"
+#include "harness/operators/execute/call_observer.h"
 
 #include <atomic>
 #include <exception>

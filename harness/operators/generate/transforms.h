@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+
+#include "harness/operators/program/call.h"
+#include "harness/operators/program/policy.h"
+#include "harness/operators/program/program.h"
+
+namespace conform {
+
+/// What a transform needs besides the call.
+struct TransformContext {
+  const Policy& policy;
+  at::ScalarType dtype;
+  /// The CPU's results of a call. Empty when it raises.
+  std::function<std::vector<at::Tensor>(const Call&)> results_of;
+  /// A recorded program takes its gradients even of inputs with ties.
+  bool avoids_ties = true;
+};
+
+/// The call after each of the transforms. Nothing when one does not apply, or would change nothing.
+std::optional<Invocation> transformed(const Call& call, at::ArrayRef<Transform> transforms,
+                                      const TransformContext& context);
+
+/// Completes "only when ...". Without `names_arguments`, it is the same for every operator.
+std::string describe_transforms(const Call& call, const Transforms& transforms, bool names_arguments);
+
+Transform layout_transform(LayoutKind kind, std::vector<size_t> slots = {});
+
+/// The slots that hold data of the case's dtype, as against indices and masks.
+std::vector<size_t> data_slots(const Call& call, at::ScalarType dtype);
+
+/// An integer that the float of this dtype's width cannot hold.
+inline int64_t large_integer(at::ScalarType dtype) {
+  return (int64_t{1} << (dtype == at::kLong ? 53 : 24)) + 1;
+}
+
+// The parts of `transformed` that have files of their own. Each says whether it applied.
+bool change_values(Call& call, const Transform& transform, const TransformContext& context);
+bool add_out(Call& call, const Transform& transform, const TransformContext& context);
+
+}  // namespace conform

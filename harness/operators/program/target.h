@@ -1,0 +1,27 @@
+#pragma once
+
+#include <c10/core/Device.h>
+#include <c10/core/ScalarType.h>
+
+#include <optional>
+#include <set>
+
+#include "harness/device/runtime.h"
+
+namespace conform {
+
+/// The device, and what the capability checks have shown of it.
+struct Target {
+  Runtime& runtime;
+  c10::Device device;
+  std::optional<c10::Device> other_device;
+  std::set<c10::ScalarType> dtypes;  ///< Those that it supports.
+  bool has_storage = false;
+  bool has_autograd = false;
+  bool has_generator = false;
+  bool can_synchronize = false;
+  bool reads_negated = false;
+  bool reads_conjugated = false;
+};
+
+}  // namespace conform
