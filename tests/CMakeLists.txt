@@ -1,5 +1,6 @@
 if(OPENREG_TESTS)
   add_subdirectory(fuzz)
+  add_subdirectory(operators)
 endif()
 add_subdirectory(runtime)
 add_subdirectory(supervisor)

@@ -1,5 +1,8 @@
 """The script that an operator's failure leaves behind fails while the fault is there, and only then."""
 
+import json
+import re
+import signal
 import sys
 
 import pytest
@@ -47,3 +50,29 @@ def test_the_script_tells_the_fault_from_its_absence(cli, name):
 
     faulty = run_script(name)
     assert faulty.code != 0 if run.outcomes[id] == "crash" else faulty.code == 1, faulty.output
+
+
+def test_a_crash_is_shrunk_to_a_script_that_crashes(cli):
+    name = "roll_overruns_its_row_buffer"
+    (id,) = FAULTS[name]["caught_by"]
+    run = run_fault(cli, name, only=[id])
+    result = run.results[id]
+    assert (result["outcome"], result["variant"]) == ("crash", "a dimension is longer")
+    *others, row = json.loads(re.search(r"self=float32 (\[.*?\])", result["evidence"]["step"])[1])
+    assert (row, set(others) <= {1}) == (257, True)
+    script = cli.start(run.folder / result["repro"], program=sys.executable, env={"OPENREG_FAULT": name})
+    assert cli.finish(script).code == -signal.SIGSEGV
+
+
+def test_a_script_sees_a_fallback_as_the_run_did(cli):
+    id = "ops.aten.atan2.default/dtype=float32"
+    run = cli.check("reference", "--no-python", "--depth", "quick", "--no-fallback", only=[id])
+    script = run.folder / run.results[id]["repro"]
+    assert "WRONG: route" in cli.finish(cli.start(script, program=sys.executable)).stdout
+    # The reference has a kernel of its own for this one.
+    script.write_text(
+        re.sub(r"(aten.)atan2.default", r"\1mul.Tensor", script.read_text()).replace(
+            "aten::atan2", "aten::mul"
+        )
+    )
+    assert cli.finish(cli.start(script, program=sys.executable)).code == 0

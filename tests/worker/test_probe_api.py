@@ -1,5 +1,7 @@
 """What each way of ending a probe turns into, through a real worker."""
 
+import json
+
 import pytest
 
 from tests.support.cases import write_cases
@@ -177,3 +179,38 @@ def test_inputs_depend_on_the_id_and_the_seed_alone(run, cli, folder):
 
     assert inputs() == run.results["api.shows_inputs"]["message"]
     assert inputs("--seed", "7") != run.results["api.shows_inputs"]["message"]
+
+
+def test_a_vendors_bound_reaches_the_probes_that_call_its_operator(cli):
+    probes = """
+import torch
+
+def inexact(probe, operator):
+    host = torch.ones(4, 4)
+    found = operator(probe.upload(host), probe.upload(host))
+    probe.expect_close(found, operator(host, host) * 1.001, "the result", accumulated=True)
+
+def product(probe):
+    inexact(probe, torch.mm)
+
+def total(probe):
+    inexact(probe, torch.add)
+"""
+    requirement = {"slug": "r", "level": "must", "statement": "s", "symbol": "s", "advice": "a"}
+    cases = [
+        {"id": f"own.{name}", "requirement": "r", "python": f"probes.{name}"} for name in ("product", "total")
+    ]
+    (cli.folder / "own").mkdir()
+    (cli.folder / "own/probes.py").write_text(probes)
+    (cli.folder / "own/cases.json").write_text(
+        json.dumps({"format": 1, "requirements": [requirement], "cases": cases})
+    )
+    bound = {"operators": "mm", "relative": 0.002, "reason": "TF32."}
+    (cli.folder / "c.json").write_text(json.dumps({"format": 1, "cases": "own", "bounds": [bound]}))
+
+    run = cli.check("reference", "--config", "c.json", only=["own"])
+    assert run.faults == {"own.total": "fail"}
+    assert (run.results["own.product"]["waived"], "TF32." in run.results["own.product"]["message"]) == (
+        True,
+        True,
+    )

@@ -81,6 +81,15 @@ OPENREG_FAULT(roll_divides_by_an_empty_size) {
   });
 }
 
+OPENREG_FAULT(roll_overruns_its_row_buffer) {
+  around(parts, "roll", [](Invocation& call) {
+    const Tensor self = call.tensor("self");
+    if (self.dim() > 0 && self.size(-1) > 256) {
+      std::raise(SIGSEGV);
+    }
+  });
+}
+
 OPENREG_FAULT(kthvalue_hangs_on_long_rows) {
   around(parts, "kthvalue.values", [](Invocation& call) {
     const Tensor self = call.tensor("self");
