@@ -2,9 +2,15 @@
 
 import torch
 from openreg_conform.probes import Probe
+from torch._subclasses.fake_tensor import FakeTensorMode
 
 
 def has_tracing(probe: Probe) -> None:
+    if probe.device.type == "cpu":
+        # Fake tensors ask the CPU's module nothing.
+        with FakeTensorMode():
+            probe.expect_on(torch.empty(1, device=probe.device), probe.device, "a fake tensor")
+        return
     for name in ("is_initialized", "current_device"):
         if not hasattr(probe.module, name):
             probe.absent(f"torch.{probe.name} has no {name}, which fake tensors ask")

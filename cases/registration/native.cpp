@@ -12,7 +12,7 @@ bool has_kernel(const std::string& name) {
 
 }  // namespace
 
-CONFORM_PROBE(guard_type) { probe.expect_equal(probe.guard().type(), c10::kPrivateUse1, "the guard's type"); }
+CONFORM_PROBE(guard_type) { probe.expect_equal(probe.guard().type(), device_type(), "the guard's type"); }
 
 CONFORM_PROBE(own_name) {
   const std::string name = c10::get_privateuse1_backend();

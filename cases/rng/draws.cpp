@@ -143,7 +143,7 @@ Tensor draw(Probe& probe, const OptionalGenerator& generator, int64_t count) {
 at::Generator default_generator(c10::Device device) { return at::globalContext().defaultGenerator(device); }
 
 at::Generator new_generator(c10::Device device, uint64_t seed) {
-  at::Generator generator = device_under_test().new_generator(device);
+  at::Generator generator = device_under_test().hooks().getNewGenerator(device.index());
   generator.set_current_seed(seed);
   return generator;
 }

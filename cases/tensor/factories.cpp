@@ -26,7 +26,7 @@ CONFORM_PROBE(empty_has_shape) {
     probe.step(c10::str("empty of sizes ", at::IntArrayRef(sizes)));
     const at::Tensor tensor = at::empty(sizes, probe.options());
     probe.expect_on(tensor, probe.device(), "the tensor");
-    probe.expect(tensor.key_set().highestBackendKey() == c10::toBackendComponent(device_type()),
+    probe.expect(tensor.key_set().highestBackendKey() == c10::toBackendComponent(device_under_test().key),
                  "it dispatches to the backend");
     probe.expect_equal(tensor.sizes(), at::IntArrayRef(sizes), "its shape");
     probe.expect(tensor.is_contiguous(), "it is contiguous");

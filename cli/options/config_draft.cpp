@@ -41,7 +41,7 @@ class Draft {
     const bool is_blank =
         value.is_string() ? value.get<std::string>().empty() : value.empty() || value == false;
     if (!is_blank) {
-      text += "  " + dump_json(key) + ": " + dump_json(value) + ",\n";
+      text += "  " + dump_json(Json(key)) + ": " + dump_json(value) + ",\n";
     }
   }
 
@@ -74,7 +74,8 @@ std::string capabilities_of(const Run& run) {
       continue;
     }
     if (result->outcome == Outcome::pass || run.selection.absent.contains(capability)) {
-      declared.push_back("    " + dump_json(capability) + ": " + dump_json(result->outcome == Outcome::pass));
+      declared.push_back("    " + dump_json(Json(capability)) + ": " +
+                         dump_json(Json(result->outcome == Outcome::pass)));
     } else {
       others += "    // " + capability + " (" + name_of(result->outcome) +
                 "): " + one_line(result->message, 100) + "\n";

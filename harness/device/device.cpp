@@ -10,6 +10,14 @@ namespace {
 
 using Key = c10::DispatchKey;
 
+/// PyTorch has no hooks for the CPU, and knows these answers without any.
+struct HostHooks : at::AcceleratorHooksInterface {
+  bool hasPrimaryContext(c10::DeviceIndex /*index*/) const override { return true; }
+  at::Generator getNewGenerator(c10::DeviceIndex /*index*/) const override {
+    return at::detail::createCPUGenerator();
+  }
+};
+
 DeviceUnderTest chosen{c10::kPrivateUse1, Key::PrivateUse1, Key::AutogradPrivateUse1,
                        Key::AutocastPrivateUse1};
 
@@ -25,23 +33,17 @@ void choose_device_type(const std::string& name) {
   }
 }
 
-bool DeviceUnderTest::has_hooks() const {
-  return is_built_in() ? !is_host() : at::isPrivateUse1HooksRegistered();
-}
+bool DeviceUnderTest::has_hooks() const { return is_built_in() || at::isPrivateUse1HooksRegistered(); }
 
 const at::AcceleratorHooksInterface& DeviceUnderTest::hooks() const {
-  TORCH_CHECK_NOT_IMPLEMENTED(!is_host(), "the CPU has no accelerator hooks");
-  return at::globalContext().getAcceleratorHooksInterface(type);
+  static const HostHooks host_hooks;
+  return is_host() ? host_hooks : at::globalContext().getAcceleratorHooksInterface(type);
 }
 
 void DeviceUnderTest::initialize_hooks() const {
   if (has_hooks()) {
     at::globalContext().lazyInitDevice(type);
   }
-}
-
-at::Generator DeviceUnderTest::new_generator(c10::Device device) const {
-  return is_host() ? at::detail::createCPUGenerator() : hooks().getNewGenerator(device.index());
 }
 
 bool same_device(c10::Device found, c10::Device wanted) {

@@ -29,7 +29,7 @@ struct DeviceUnderTest {
   }
   /// Its key for sparse, nested or quantized tensors.
   c10::DispatchKey key_for(c10::DispatchKey functionality) const {
-    return c10::toRuntimePerBackendFunctionalityKey(functionality, c10::toBackendComponent(type));
+    return c10::toRuntimePerBackendFunctionalityKey(functionality, c10::toBackendComponent(key));
   }
 
   bool has_guard() const { return c10::impl::hasDeviceGuardImpl(type); }
@@ -40,8 +40,6 @@ struct DeviceUnderTest {
   const at::AcceleratorHooksInterface& hooks() const;
   /// Runs the `init` of its hooks, once, if it has any. Creating a tensor does not.
   void initialize_hooks() const;
-
-  at::Generator new_generator(c10::Device device) const;
 
   // What it has registered with the profiler, which Python cannot ask.
   bool has_profiler_stubs() const;

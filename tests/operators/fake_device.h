@@ -1,13 +1,16 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
-#include <catch2/catch_test_macros.hpp>
-#include <catch2/generators/catch_generators.hpp>
-#include <catch2/matchers/catch_matchers_string.hpp>
 
 #include "harness/operators/generate/sources.h"
 #include "harness/operators/generate/transforms.h"
 #include "harness/operators/run.h"
+
+// c10's logging has a macro of this name too.
+#undef CHECK
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
 
 namespace conform::testing {
 

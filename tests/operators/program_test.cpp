@@ -67,8 +67,11 @@ TEST_CASE("a recorded call keeps its values, layouts, lazy bits and shared stora
       "self": {"sizes": [2, 3], "strides": [1, 4], "offset": 2, "storage": 0, "neg": true},
       "other": {"sizes": [3], "strides": [2], "storage": 0}, "alpha": "-inf"})");
   const auto keeps_all = [](const at::Tensor& /*tensor*/, nlohmann::json& /*record*/) { return true; };
-  const nlohmann::json record =
-      encode_call(sample.call.op.schema(), sample.call.arguments, keeps_all).value();
+  const nlohmann::json record = encode_call(sample.call.op.schema(),
+                                            c10::ArrayRef<const c10::IValue>(sample.call.arguments.data(),
+                                                                             sample.call.arguments.size()),
+                                            keeps_all)
+                                    .value();
   at::Generator other_numbers = at::detail::createCPUGenerator(99);
   const Call read =
       decode_call(sample.call.op, nlohmann::json::from_msgpack(nlohmann::json::to_msgpack(record)),

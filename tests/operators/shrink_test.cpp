@@ -55,8 +55,9 @@ TEST_CASE("transforms that the failure does not need are dropped") {
     return std::ranges::count(transforms, needed) > 0 ? Retry::fails_alike : Retry::passes;
   };
   const auto call_of = [&](const Transforms& transforms) { return after(sample, transforms).value().call; };
-  CHECK(shrink({{Factor::values, "large"}, needed, {Factor::out, "empty"}}, {call_of, retry}).transforms ==
-        Transforms{needed});
+  const Transforms left =
+      shrink({{Factor::values, "large"}, needed, {Factor::out, "empty"}}, {call_of, retry}).transforms;
+  CHECK((left == Transforms{needed}));
 }
 
 TEST_CASE("shrinking that starts again after each failure, as after a crash, ends as small") {

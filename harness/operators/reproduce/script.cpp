@@ -131,7 +131,7 @@ std::string tensor_statements(const Invocation& invocation, const std::vector<Sl
   return text;
 }
 
-std::string call_literal(const c10::FunctionSchema& schema, c10::ArrayRef<const c10::IValue> values,
+std::string call_literal(const c10::FunctionSchema& schema, const Values& values,
                          const std::function<std::string(size_t argument, const Tensor&)>& name_tensor) {
   Words arguments;
   for (size_t index = 0; index < values.size(); ++index) {
@@ -163,7 +163,7 @@ class DerivationWriter : private CallObserver::Listener {
   CallObserver::OnEnd begin(const at::RecordFunction& call) override {
     const c10::FunctionSchema schema = call.operator_schema().value();
     const std::string arguments =
-        call_literal(schema, call.inputs(),
+        call_literal(schema, Values(call.inputs().begin(), call.inputs().end()),
                      [&](size_t /*argument*/, const Tensor& tensor) { return name_tensor(tensor); });
     return [this, expression = operator_literal(schema.operator_name()) + arguments](
                const at::RecordFunction& ended, bool /*raised*/) {
