@@ -116,7 +116,7 @@ void sanitize(protocol::Failed& answer) {
 }
 
 void sanitize(protocol::Forked& answer) { answer.pid = plausible_pid(answer.pid); }
-void sanitize(protocol::Recording& answer) { answer.entry = one_line(answer.entry); }
+void sanitize(protocol::RecordProgress& answer) { answer.entry = one_line(answer.entry); }
 void sanitize(protocol::Loaded& answer) { answer.backend.name = one_line(answer.backend.name); }
 void sanitize(protocol::Kernels& answer) { answer.operators = operator_names(std::move(answer.operators)); }
 

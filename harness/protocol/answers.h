@@ -18,7 +18,7 @@ nlohmann::json parse_answer(std::string_view line);
 void sanitize(protocol::Hello& answer);
 void sanitize(protocol::Failed& answer);
 void sanitize(protocol::Forked& answer);
-void sanitize(protocol::Recording& answer);
+void sanitize(protocol::RecordProgress& answer);
 void sanitize(protocol::Loaded& answer);
 void sanitize(protocol::Kernels& answer);
 

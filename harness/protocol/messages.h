@@ -26,7 +26,7 @@ struct Hello {
 };
 CONFORM_MESSAGE(Hello, pid, host)
 
-/// In place of Hello, Loaded or Recording.
+/// In place of Hello, Loaded or RecordProgress.
 struct Failed {
   static constexpr const char* kType = "failed";
   std::string cause;
@@ -61,13 +61,13 @@ struct Record {
 CONFORM_MESSAGE(Record, folder, sample_sets)
 
 /// One for each entry of the OpInfo database, and a last one.
-struct Recording {
+struct RecordProgress {
   static constexpr const char* kType = "recording";
   std::string entry;
   size_t total = 0;
   bool finished = false;
 };
-CONFORM_MESSAGE(Recording, entry, total, finished)
+CONFORM_MESSAGE(RecordProgress, entry, total, finished)
 
 /// A worker's first request. It has no answer.
 struct Configure {

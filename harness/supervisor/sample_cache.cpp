@@ -141,7 +141,8 @@ void SampleCache::record(EventLoop& loop, const Words& missing, RunObserver& obs
   process.spawn(launch_for(options_), "recorder", /*wrapped=*/false);
   process.send(protocol::Record{folder_, missing});
   for (size_t done = 1;; ++done) {
-    const auto answer = process.receive<protocol::Recording>(options_.deadlines.start, /*may_fail=*/true);
+    const auto answer =
+        process.receive<protocol::RecordProgress>(options_.deadlines.start, /*may_fail=*/true);
     if (answer.finished) {
       return;
     }

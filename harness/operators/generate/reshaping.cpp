@@ -80,7 +80,14 @@ Tensor resampled(const Tensor& like, at::IntArrayRef sizes, at::Generator& gener
     const auto is_tame = [](double value) { return std::abs(value) < 1e30; };
     if (std::any_of(first, first + values.numel(), is_fraction) &&
         std::all_of(first, first + values.numel(), is_tame)) {
-      return at::empty(sizes, at::kFloat).uniform_(*least, *most, generator).to(like.scalar_type());
+      const Tensor drawn = at::empty(sizes, at::kFloat).uniform_(*least, *most, generator);
+      // With the extremes last, a maximum or minimum that stops early is never right by chance.
+      if (constexpr int64_t longer_than_a_block = 4096; drawn.numel() > longer_than_a_block) {
+        auto* const end = drawn.data_ptr<float>() + drawn.numel();
+        end[-1] = static_cast<float>(*most);
+        end[-2] = static_cast<float>(*least);
+      }
+      return drawn.to(like.scalar_type());
     }
   }
   return like.resolve_conj().resolve_neg().take(
