@@ -53,7 +53,12 @@ int main(int argc, char** argv) {
   conform::guard_standard_streams();
   try {
     const std::optional<conform::Arguments> arguments = conform::read_arguments(argc, argv);
-    return arguments ? conform::dispatch(*arguments) : conform::kExitPassed;
+    const int code = arguments ? conform::dispatch(*arguments) : conform::kExitPassed;
+    if (conform::stream_failure().empty()) {
+      return code;
+    }
+    conform::print_error(conform::stream_failure());
+    return code == conform::kExitPassed ? conform::kExitIncomplete : code;
   } catch (const conform::InputError& error) {
     conform::print_error(error.what());
     return conform::kExitBadInput;

@@ -63,6 +63,9 @@ std::string render_json(const RunDiff& comparison) {
                                      {"kind", name_of(entry.kind)},
                                      {"old", side_json(entry.before)},
                                      {"new", side_json(entry.after)}});
+      if (!entry.why.empty()) {
+        json["differences"].back()["why"] = entry.why;
+      }
     }
   }
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
@@ -79,7 +82,8 @@ std::vector<Table> comparison_tables(const RunDiff& comparison) {
         const bool is_pair = entry.before != nullptr && entry.after != nullptr;
         const std::string change = (is_pair ? state_of(*entry.before, entry.kind) + " -> " : "") +
                                    state_of(entry.latest(), entry.kind);
-        table.rows.push_back({entry.latest().id, change, one_line(entry.latest().message, 120)});
+        table.rows.push_back({entry.latest().id, change,
+                              one_line(entry.why.empty() ? entry.latest().message : entry.why, 120)});
       }
     }
   }

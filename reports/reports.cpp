@@ -43,10 +43,15 @@ void write_scripts(const Run& run, const fs::path& folder) {
   remove_scripts(folder);
   std::error_code ignored;
   fs::create_directory(folder / kReproFolder, ignored);
+  const auto write = [&](const std::string& repro, const std::string& script) {
+    if (!repro.empty() && !script.empty()) {
+      replace_file(folder / kReproFolder / fs::path(repro).filename(), run.script_opening + script);
+    }
+  };
   for (const Result& result : run.results) {
-    if (!result.op.repro.empty()) {
-      replace_file(folder / kReproFolder / fs::path(result.op.repro).filename(),
-                   run.script_opening + result.op.script);
+    write(result.op.repro, result.op.script);
+    for (const CaseFinding& finding : result.findings) {
+      write(finding.repro, finding.script);
     }
   }
 }

@@ -8,17 +8,25 @@
 namespace conform {
 namespace {
 
+std::optional<c10::Device> other_device(const Probe& probe) {
+  if (!probe.has("multi_device")) {
+    return std::nullopt;
+  }
+  // With no backend there is none to ask, and the same programs must be made.
+  return probe.operator_search().cpu_only ? probe.device() : probe.other_device();
+}
+
 Target target_of(const Probe& probe) {
-  Target target{
-      .runtime = probe.backend().runtime(),
-      .device = probe.device(),
-      .other_device = probe.has("multi_device") ? std::optional(probe.other_device()) : std::nullopt,
-      .has_storage = probe.has("storage"),
-      .has_autograd = probe.has("autograd"),
-      .has_generator = probe.has("generator"),
-      .can_synchronize = probe.has("device_synchronize"),
-      .reads_negated = probe.has(kReadsNegatedCase),
-      .reads_conjugated = probe.has(kReadsConjugatedCase)};
+  Target target{.runtime = probe.backend().runtime(),
+                .device = probe.device(),
+                .other_device = other_device(probe),
+                .has_storage = probe.has("storage"),
+                .has_autograd = probe.has("autograd"),
+                .has_generator = probe.has("generator"),
+                .can_synchronize = probe.has("device_synchronize"),
+                .reads_negated = probe.has(kReadsNegatedCase),
+                .reads_conjugated = probe.has(kReadsConjugatedCase),
+                .is_healthy = [&probe] { return probe.backend().is_healthy(); }};
   for (const std::string& name : sample_sets()) {
     if (name != kInvalidSampleSet && probe.has(name)) {
       target.dtypes.insert(dtype_named(name));

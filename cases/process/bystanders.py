@@ -28,6 +28,18 @@ CPU_BEHAVIOURS: dict[str, Callable[[torch.Tensor], object]] = {
     "save and load": saved_and_loaded,
     "casts": lambda tensor: (tensor.double(), tensor.to(torch.int64), tensor.type(), tensor.to("cpu")),
     "views": lambda tensor: (tensor.T.contiguous(), tensor.T.stride(), tensor.reshape(-1)),
+    "arithmetic": lambda tensor: (
+        tensor + 1,
+        tensor * tensor,
+        tensor @ tensor.T,
+        tensor.sum(),
+        tensor.equal(-tensor),
+    ),
+    "functions": lambda tensor: (
+        torch.sin(tensor),
+        torch.nn.functional.gelu(tensor),
+        torch.nn.LayerNorm(4)(tensor),
+    ),
     "is_pinned": lambda tensor: tensor.is_pinned(),
     "a seeded draw": lambda _: torch.rand(3, generator=torch.Generator().manual_seed(1)),
     "Module.to": lambda _: torch.nn.Linear(2, 2).to(torch.float64).weight.dtype,

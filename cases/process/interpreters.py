@@ -34,8 +34,8 @@ def expect_success(probe: Probe, lines: list[str], given: bytes = b"") -> None:
     with probe.step("in a new interpreter: " + "; ".join(lines)):
         command = [sys.executable, "-c", "\n".join(lines)]
         ended = subprocess.run(command, env=environment, input=given, capture_output=True)
-    last_words = ended.stderr.decode(errors="replace").strip()[-600:]
-    probe.expect(ended.returncode == 0, "it exits with code 0", f"code {ended.returncode}: {last_words}")
+    printed = ended.stderr.decode(errors="replace").strip()[-600:]
+    probe.expect(ended.returncode == 0, "it exits with code 0", f"code {ended.returncode}: {printed}")
 
 
 def cold_import(probe: Probe) -> None:

@@ -17,12 +17,6 @@ bool round_trips(const at::Tensor& host, c10::Device device) {
   return at::empty(host.sizes(), device).copy_(host).clone().cpu().equal(host);
 }
 
-bool keeps_subnormals() {
-  volatile float smallest_normal = std::numeric_limits<float>::min();
-  const volatile float half = smallest_normal / 2;
-  return half * 2 == smallest_normal;
-}
-
 struct Leftovers {
   std::vector<at::Tensor> tensors;
   std::optional<c10::Event> event;

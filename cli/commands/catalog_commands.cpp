@@ -12,6 +12,7 @@
 #include "harness/catalog/operators/cases.h"
 #include "harness/catalog/plan.h"
 #include "harness/gate/verdict.h"
+#include "harness/results/workloads.h"
 #include "harness/supervisor/sample_cache.h"
 #include "reports/text/terminal.h"
 
@@ -102,7 +103,18 @@ Catalog catalog_for(const Arguments& arguments, SampleSets samples) {
                                   .no_fallback = arguments.no_fallback,
                                   .workloads = share_folder() / "workloads"});
   apply_config(arguments, catalog);
+  for (Case& point : catalog.cases) {
+    if (point.area == "workload" &&
+        is_required_workload(arguments.policy, point.parameters.value("workload", ""))) {
+      point.depth = Depth::quick;
+    }
+  }
   return catalog;
+}
+
+std::string note_on_unread_file(const std::string& file) {
+  return printable(file) +
+         " was not read: a case file ends in .json or .jsonc, and a recording in .workload.";
 }
 
 int list_command(const Arguments& arguments) {
@@ -120,6 +132,9 @@ int list_command(const Arguments& arguments) {
   if (!cold.empty() && !samples.lacks_python) {
     print_error("note: PyTorch's operator samples (" + join(cold, ", ") +
                 ") are not recorded yet, so their cases are not listed; the first run records them");
+  }
+  for (const std::string& file : catalog.unread_files) {
+    print_error("note: " + note_on_unread_file(file));
   }
   const Plan plan = shard_of(catalog, arguments.selection, make_plan(catalog, arguments.selection));
   size_t id_width = 0;

@@ -21,6 +21,8 @@ int explain_command(const Arguments& arguments);
 /// The built-in cases, those of --cases and those of the recorded calls.
 Catalog catalog_for(const Arguments& arguments, SampleSets samples = {});
 
+std::string note_on_unread_file(const std::string& file);
+
 /// The recorded calls that the selection reaches. It records what the cache lacks.
 SampleSets samples_for(const Arguments& arguments, SampleCache& cache);
 

@@ -13,6 +13,7 @@
 #include "harness/gate/verdict.h"
 #include "harness/results/merge.h"
 #include "harness/results/repro_names.h"
+#include "harness/results/workloads.h"
 #include "reports/comparison.h"
 #include "reports/reports.h"
 #include "reports/text/terminal.h"
@@ -46,11 +47,18 @@ std::string describe_update(const Baseline& old, const Baseline& updated) {
     return std::to_string(std::ranges::count_if(
         to.entries, [&](const BaselineEntry& entry) { return !patterns.contains(entry.pattern); }));
   };
+  const auto working =
+      std::ranges::count_if(updated.shown, [](const auto& entry) { return entry.second.worked; });
+  const auto dropped = std::ranges::count_if(old.shown, [&](const auto& entry) {
+    const auto now = updated.shown.find(entry.first);
+    return entry.second.worked && (now == updated.shown.end() || !now->second.worked);
+  });
   const auto unexplained =
       std::ranges::count_if(updated.entries, [](const BaselineEntry& entry) { return entry.note == Note(); });
   return counted(updated.entries.size(), "pattern") + " (" + count_new(old, updated) + " added, " +
          count_new(updated, old) + " removed, " + std::to_string(unexplained) + " with no reason) and " +
-         counted(updated.operators.size(), "supported operator case");
+         counted(working, "case") + " that must keep working" +
+         (dropped == 0 ? "" : "; " + counted(dropped, "case") + " that worked no longer must");
 }
 
 }  // namespace
@@ -96,7 +104,7 @@ int baseline_command(const Arguments& arguments) {
   const bool is_new = !fs::exists(arguments.out, ignored) || fs::file_size(arguments.out, ignored) == 0;
   const std::optional<BaselineFile> file =
       is_new ? std::nullopt : std::optional(BaselineFile(JsonFile(arguments.out)));
-  const Baseline old = file ? file->baseline : Baseline{.depth = operator_depth(run)};
+  const Baseline old = file ? file->baseline : Baseline{.depth = call_settings(run).depth};
   const Baseline updated = update_baseline(old, run);
   if (file && serialize_baseline(updated) == serialize_baseline(old)) {
     print(printable(arguments.out) + " is up to date\n");
@@ -124,6 +132,10 @@ int merge_command(const Arguments& arguments) {
   Run run = merge_shards(arguments.subjects, read_run);
   if (arguments.policy.require) {
     run.policy.require = arguments.policy.require;
+  }
+  if (!arguments.policy.workloads.empty()) {
+    run.policy.workloads = arguments.policy.workloads;
+    check_required_workloads(run);
   }
   run.command = command_line(arguments);
   run.verdict = judge(run);

@@ -17,7 +17,9 @@
 #include "harness/base/text.h"
 #include "harness/gate/baseline_review.h"
 #include "harness/gate/verdict.h"
+#include "harness/results/workloads.h"
 #include "harness/supervisor/process/event_loop.h"
+#include "harness/supervisor/process/watchdog.h"
 #include "reports/reports.h"
 #include "reports/text/terminal.h"
 
@@ -51,6 +53,14 @@ std::string plan_fingerprint(const Arguments& arguments, const Plan& whole) {
                                  is_native(arguments) ? "native" : "python",
                                  arguments.init,
                                  arguments.compiler};
+  if (!arguments.launcher.empty()) {
+    std::vector<std::string> words = arguments.launcher;
+    words.front() = fs::path(words.front()).filename();
+    parts.push_back(shell_command(words));
+  }
+  if (!arguments.case_folders.empty()) {
+    parts.push_back(fingerprint_of_files(arguments.case_folders));
+  }
   for (const VendorTolerance& tolerance : arguments.bounds) {
     parts.push_back(dump_json(nlohmann::json(tolerance)));
   }
@@ -67,12 +77,15 @@ Run blank_run(const Arguments& arguments, const Catalog& catalog) {
           .command = command_line(arguments),
           .started = utc_now(),
           .seed = arguments.seed,
+          .generator = kGeneratorVersion,
           .selection = arguments.selection,
           .policy = arguments.policy,
+          .flags = flag_values(arguments),
           .backend = {.sources = arguments.device_type.empty() ? arguments.backends
                                                                : std::vector{arguments.device_type}},
           .requirements = catalog.requirements,
-          .capabilities = catalog.providers};
+          .capabilities = catalog.providers,
+          .workload_cases = catalog.workloads};
 }
 
 /// Runs the plan and judges it.
@@ -92,7 +105,7 @@ void execute_plan(const Arguments& arguments, const Catalog& catalog, const Plan
 }
 
 /// The catalog is gone when it returns, which leaves the reports more memory.
-Run check_backend(const Arguments& arguments, OutputFolder& folder) {
+Run check_backend(const Arguments& arguments, OutputFolder& folder, std::vector<std::string> notes) {
   SupervisorOptions options = supervisor_options(arguments);
   options.journal = folder.journal();
   std::optional<BaselineFile> baseline;
@@ -104,6 +117,15 @@ Run check_backend(const Arguments& arguments, OutputFolder& folder) {
   Plan plan = make_plan(catalog, arguments.selection);
 
   Run run = blank_run(arguments, catalog);
+  check_required_workloads(run);
+  run.notes = std::move(notes);
+  for (const std::string& demand : arguments.unjudged) {
+    run.notes.push_back("The config's " + demand +
+                        " was not judged, since the run has only some of the cases.");
+  }
+  for (const std::string& file : catalog.unread_files) {
+    run.notes.push_back(note_on_unread_file(file));
+  }
   run.plan = plan_fingerprint(arguments, plan);
   plan = shard_of(catalog, arguments.selection, std::move(plan));
   if (arguments.selection.shard) {
@@ -111,12 +133,12 @@ Run check_backend(const Arguments& arguments, OutputFolder& folder) {
   }
   std::optional<BaselineReviewer> reviewer;
   if (baseline) {
-    options.reviewer = &reviewer.emplace(*baseline, catalog, arguments.selection.depth);
-    run.baseline = reviewer->opening();
+    options.reviewer = &reviewer.emplace(*baseline, catalog);
+    reviewer->open(run);
   }
   folder.create();
-  execute_plan(arguments, catalog, plan, options, run,
-               arguments.resume ? earlier_try(folder, run) : EarlierTry());
+  const EarlierTry earlier = arguments.resume ? earlier_try(folder, run) : EarlierTry();
+  execute_plan(arguments, catalog, plan, options, run, earlier);
   return run;
 }
 
@@ -138,16 +160,17 @@ SampleSets samples_for(const Arguments& arguments, SampleCache& cache) {
 
 int run_command(Arguments arguments) {
   OutputFolder folder(arguments.out.empty() ? kDefaultOutputFolder : arguments.out);
-  if (arguments.rerun_failed) {
-    select_failed(folder, arguments);
-  }
+  std::vector<std::string> notes =
+      arguments.rerun_failed ? select_failed(folder, arguments) : std::vector<std::string>();
   // First of all: if the library was not even built, an earlier green report must not stand for this run.
   if (arguments.resume || arguments.rerun_failed) {
     folder.clear_reports();
   } else {
     folder.clear();
   }
-  return publish(check_backend(arguments, folder), folder.path());
+  PrivateFolder::remove_abandoned();
+  const Watchdog watchdog;
+  return publish(check_backend(arguments, folder, std::move(notes)), folder.path());
 }
 
 int doctor_command(const Arguments& arguments) {
@@ -157,8 +180,10 @@ int doctor_command(const Arguments& arguments) {
   }
   const SupervisorOptions options = supervisor_options(arguments);
   const Catalog catalog = catalog_for(arguments);
+  const Watchdog watchdog;
   Arguments narrowed = arguments;
   narrowed.policy.require.reset();
+  narrowed.policy.workloads.clear();
   narrowed.selection.only = {"registration"};
   for (const auto& [capability, id] : catalog.providers) {
     narrowed.selection.only.push_back(id);

@@ -135,9 +135,11 @@ void add_selection_flags(CLI::App& subcommand, Arguments& arguments) {
   add_cases_flag(subcommand, arguments);
 }
 
-void add_require_flag(Flags& flags, Arguments& arguments) {
+void add_require_flags(Flags& flags, Arguments& arguments) {
   flags.value("--require", "PROFILE", "Fail unless core, inference, training or full is met",
               [&](const std::string& text) { arguments.policy.require = parse_enum<Profile>(text); });
+  flags.list("--require-workload", "GLOB", "Fail unless these workloads run, and are right",
+             arguments.policy.workloads);
 }
 
 void add_run_flags(CLI::App& subcommand, Arguments& arguments) {
@@ -149,9 +151,11 @@ void add_run_flags(CLI::App& subcommand, Arguments& arguments) {
   Flags flags(subcommand, "Verdict");
   flags.text("--out", "DIR", "The folder for the reports (conformance-report)", arguments.out);
   flags.text("--baseline", "FILE", "Fail only on what departs from this file", arguments.baseline);
-  add_require_flag(flags, arguments);
+  add_require_flags(flags, arguments);
   flags.toggle("--strict", "A failed 'should' fails the gate too", arguments.policy.strict);
   flags.toggle("--no-fallback", "An operator that falls back to the CPU fails", arguments.no_fallback);
+  flags.toggle("--no-new-fallback", "Fail when one falls back that did not in the baseline",
+               arguments.policy.no_new_fallback);
   flags.toggle("--fail-fast", "Stop at the first case that fails the gate", arguments.fail_fast);
   flags.text("--events", "FILE", "Write each case's status there as it comes", arguments.events);
   Flags again(subcommand, "After an earlier run in the same folder");
@@ -178,7 +182,7 @@ void add_report_subcommands(CLI::App& app, Arguments& arguments) {
   merge.add_option("RUN", arguments.subjects, "Each shard's output folder or report.json")->required();
   Flags merged(merge, "Verdict");
   merged.text("--out", "DIR", "The folder for the reports", arguments.out)->required();
-  add_require_flag(merged, arguments);
+  add_require_flags(merged, arguments);
 
   CLI::App& compare = *app.add_subcommand("compare", "Show what changed between two runs");
   compare.add_option("RUN", arguments.subjects, "The older run, then the newer")->required()->expected(2);

@@ -57,6 +57,7 @@ struct Arguments {
   std::vector<CaseRule> skips;
   std::vector<CaseRule> timeouts;
   GatePolicy policy;
+  std::vector<std::string> unjudged;  ///< The config's demands that this run is too narrow for, as flags.
   std::string baseline;
   bool no_fallback = false;
   std::vector<VendorTolerance> bounds;
@@ -69,6 +70,7 @@ struct Arguments {
   std::vector<std::string> backends;
   std::string device_type;
   std::vector<std::string> import_first;
+  std::vector<std::string> backend_files;
   std::string init;
   std::string name;
   std::string compiler;

@@ -146,6 +146,12 @@ class ConfigReader {
     for (const JsonValue& module : list("import_first")) {
       arguments_.import_first.push_back(python_name(module));
     }
+    for (const JsonValue& file : list("backend_files")) {
+      arguments_.backend_files.push_back(path(file.text()));
+      if (std::error_code ignored; !std::filesystem::exists(arguments_.backend_files.back(), ignored)) {
+        file.fail("there is no file or folder " + in_quotes(file.text()));
+      }
+    }
     take("init", "", arguments_.init, function_name);
     take("name", "--name", arguments_.name,
          [](const JsonValue& value) { return located(value, value.text(), parse_device_name); });
@@ -235,12 +241,25 @@ class ConfigReader {
     take("baseline", "--baseline", arguments_.baseline,
          [&](const JsonValue& value) { return path(value.text()); });
     take("strict", "--strict", arguments_.policy.strict, &JsonValue::boolean);
-    // No profile can be met with --only, and every rerun command has it.
-    const bool is_narrowed = arguments_.given.contains("--only") || arguments_.rerun_failed;
-    take("require", "--require", arguments_.policy.require, [&](const JsonValue& value) {
-      const auto profile = value.choice<Profile>("profile");
-      return is_narrowed ? std::nullopt : std::optional(profile);
+    GatePolicy& policy = arguments_.policy;
+    take("no_new_fallback", "--no-new-fallback", policy.no_new_fallback, &JsonValue::boolean);
+    take("require", "--require", policy.require,
+         [](const JsonValue& value) { return std::optional(value.choice<Profile>("profile")); });
+    take("require_workload", "--require-workload", policy.workloads, [](const JsonValue& value) {
+      Words globs;
+      std::ranges::transform(value.one_or_more(), std::back_inserter(globs), &JsonValue::text);
+      return globs;
     });
+    // Neither can be met with --only, and every rerun command has it.
+    if (!arguments_.given.contains("--only") && !arguments_.rerun_failed) {
+      return;
+    }
+    if (policy.require && !arguments_.given.contains("--require")) {
+      arguments_.unjudged.push_back("--require " + name_of(std::exchange(policy.require, {}).value()));
+    }
+    if (!policy.workloads.empty() && !arguments_.given.contains("--require-workload")) {
+      arguments_.unjudged.push_back("--require-workload " + join(std::exchange(policy.workloads, {}), " "));
+    }
   }
 
   void read_capabilities() {
@@ -283,6 +302,7 @@ Shape config_shape() {
       {{"backend", one_or_more(), "As --backend: libraries, modules, auto or reference."},
        {"device_type", word("device type", built_in_devices()), "In place of backend."},
        {"import_first", one_or_more(), "Modules to import before PyTorch."},
+       {"backend_files", one_or_more(), "Further files and folders that tell one build from another."},
        {"init", text(), "module:function, or a C function, to call after loading."},
        {"name", text().with({{"pattern", "^[A-Za-z_]+$"}})},
        {"compiler", text(), "The name of the vendor's own torch.compile backend."},
@@ -307,6 +327,8 @@ Shape config_shape() {
        {"jobs", integer().with({{"minimum", 1}, {"maximum", 256}})},
        {"baseline", text()},
        {"require", choice<Profile>("profile")},
+       {"require_workload", one_or_more()},
+       {"no_new_fallback", boolean()},
        {"strict", boolean()}});
 }
 

@@ -179,6 +179,34 @@ std::string command_line(const Arguments& arguments) {
   return shell_command(command);
 }
 
+FlagValues flag_values(const Arguments& arguments) {
+  const auto on = [](bool given) { return given ? "on" : ""; };
+  std::vector<std::string> variables;
+  variables.reserve(arguments.environment.size());
+  for (const auto& [key, value] : arguments.environment) {
+    variables.push_back(join({key, value}, "="));
+  }
+  const GatePolicy& policy = arguments.policy;
+  FlagValues flags{{"--backend", join(arguments.backends, " ")},
+                   {"--baseline", arguments.baseline},
+                   {"--cases", join(arguments.case_folders, " ")},
+                   {"--compiler", arguments.compiler},
+                   {"--config", arguments.config_path},
+                   {"--device-type", arguments.device_type},
+                   {"--env", join(variables, " ")},
+                   {"--launcher", shell_command(arguments.launcher)},
+                   {"--no-fallback", on(arguments.no_fallback)},
+                   {"--no-fork", on(arguments.no_fork)},
+                   {"--no-new-fallback", on(policy.no_new_fallback)},
+                   {"--no-python", on(arguments.no_python)},
+                   {"--require", policy.require ? name_of(*policy.require) : ""},
+                   {"--require-workload", join(policy.workloads, " ")},
+                   {"--strict", on(policy.strict)},
+                   {"--timeout", arguments.timeout ? shortest_text(*arguments.timeout) : ""}};
+  std::erase_if(flags, [](const auto& flag) { return flag.second.empty(); });
+  return flags;
+}
+
 bool is_native(const Arguments& arguments) { return arguments.no_python || !built_with_python(); }
 
 WorkerOptions host_options(const Arguments& arguments) {
@@ -199,6 +227,7 @@ SupervisorOptions supervisor_options(const Arguments& arguments) {
     throw InputError("--compiler needs Python, and this run has none");
   }
   worker.import_first = arguments.import_first;
+  worker.backend_files = arguments.backend_files;
   worker.backend.init = arguments.init;
   worker.host = host_command(arguments, native);
   worker.launcher = launcher_command(arguments.launcher);

@@ -22,6 +22,8 @@ WorkerOptions host_options(const Arguments& arguments);
 /// Throws InputError for whatever can be seen to be wrong before a worker starts.
 SupervisorOptions supervisor_options(const Arguments& arguments);
 
+FlagValues flag_values(const Arguments& arguments);
+
 /// What was typed, as a shell in any folder would take it.
 std::string command_line(const Arguments& arguments);
 

@@ -4,7 +4,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <csignal>
+#include <cstring>
 #include <string>
 
 #include "cli/options/installation.h"
@@ -15,6 +17,7 @@ namespace conform {
 namespace {
 
 int printed_to = STDOUT_FILENO;
+std::string first_failure;
 
 }  // namespace
 
@@ -29,7 +32,17 @@ void guard_standard_streams() {
   }
 }
 
-void print(std::string_view text) { write_all(printed_to, text); }
+void write_to_stream(int descriptor, std::string_view text, const std::string& name) {
+  // A terminal that has gone gives EIO.
+  if (!write_all(descriptor, text) && errno != EPIPE && errno != EIO && first_failure.empty()) {
+    const std::string reason = std::strerror(errno);
+    first_failure = "cannot write " + name + ": " + reason;
+  }
+}
+
+const std::string& stream_failure() { return first_failure; }
+
+void print(std::string_view text) { write_to_stream(printed_to, text, "the standard output"); }
 
 StdoutToStderr::StdoutToStderr() { printed_to = STDERR_FILENO; }
 StdoutToStderr::~StdoutToStderr() { printed_to = STDOUT_FILENO; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 namespace conform {
@@ -7,7 +8,13 @@ namespace conform {
 /// Makes sure that a closed or missing standard stream cannot end the program or corrupt a file.
 void guard_standard_streams();
 
-/// Writes to stdout at once. A reader that has gone is no error: the reports still have to be written.
+/// Writes to a stream that someone follows. The reports still have to be written, so a failure only counts at
+/// the end, and a reader that has gone is none.
+void write_to_stream(int descriptor, std::string_view text, const std::string& name);
+/// The first failure, or nothing.
+const std::string& stream_failure();
+
+/// Writes to stdout at once.
 void print(std::string_view text);
 /// Writes the program's name and `message`, made printable, to stderr.
 void print_error(std::string_view message);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <nlohmann/json.hpp>
 
+#include "cli/terminal/console.h"
 #include "harness/base/errors.h"
 #include "harness/base/text.h"
 #include "reports/summary/test_status.h"
@@ -13,7 +14,7 @@ namespace {
 constexpr int kEventFormat = 1;
 
 void write_line(const Descriptor& file, const nlohmann::json& event) {
-  write_all(file.get(), dump_json(event) + '\n');
+  write_to_stream(file.get(), dump_json(event) + '\n', "the file of --events");
 }
 
 }  // namespace

@@ -13,7 +13,6 @@ class EventFile {
   /// Throws InputError.
   explicit EventFile(const std::filesystem::path& path);
 
-  /// A reader that has gone is no error: the reports still have to be written.
   void add(const Run& run, const Result& result) const;
 
  private:

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -17,6 +19,39 @@
 #include "harness/base/text.h"
 
 namespace conform {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The pytest plugin names and locks its folder in the same way.
+constexpr std::string_view kFolderPrefix = "openreg-conform-run-";
+
+fs::path temporary_folder() {
+  const char* chosen = std::getenv("TMPDIR");
+  return fs::absolute(chosen != nullptr && *chosen ? chosen : "/tmp");
+}
+
+Descriptor open_folder(const fs::path& path) {
+  return Descriptor(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+}
+
+void add_files_under(const fs::path& folder, std::set<std::string>& files) {
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, error),
+       end;
+       !error && entry != end; entry.increment(error)) {
+    const std::string name = lower_case(entry->path().filename().string());
+    std::error_code ignored;
+    const bool is_cache = entry->is_directory(ignored) && name.find("cache") != std::string::npos;
+    if (name.starts_with('.') || name.ends_with(".log") || is_cache) {
+      entry.disable_recursion_pending();
+    } else {
+      files.insert(entry->path());
+    }
+  }
+}
+
+}  // namespace
 
 void throw_system_error(const std::string& what) {
   const int reason = errno;
@@ -38,14 +73,32 @@ Descriptor Descriptor::open(const std::filesystem::path& path, int flags) {
 }
 
 PrivateFolder::PrivateFolder() {
-  const char* chosen = std::getenv("TMPDIR");
-  const std::filesystem::path base =
-      std::filesystem::absolute(chosen != nullptr && *chosen ? chosen : "/tmp");
-  std::string pattern = base / "openreg-conform-XXXXXX";
-  if (::mkdtemp(pattern.data()) == nullptr) {
-    throw_system_error("cannot make a temporary folder in " + base.string() + " (TMPDIR chooses the place)");
+  // Another run may remove it as abandoned before it is locked.
+  for (std::error_code ignored; !fs::exists(path_, ignored);) {
+    std::string pattern = temporary_folder() / (std::string(kFolderPrefix) + "XXXXXX");
+    if (::mkdtemp(pattern.data()) == nullptr) {
+      throw_system_error("cannot make a temporary folder in " + temporary_folder().string() +
+                         " (TMPDIR chooses the place)");
+    }
+    path_ = pattern;
+    lock_ = open_folder(path_);
+    flock(lock_.get(), LOCK_SH);
   }
-  path_ = pattern;
+}
+
+void PrivateFolder::remove_abandoned() {
+  std::error_code error;
+  for (fs::directory_iterator entry(temporary_folder(), error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (entry->path().filename().string().starts_with(kFolderPrefix)) {
+      const Descriptor folder = open_folder(entry->path());
+      struct stat status{};
+      if (std::error_code ignored; fstat(folder.get(), &status) == 0 && status.st_uid == geteuid() &&
+                                   flock(folder.get(), LOCK_EX | LOCK_NB) == 0) {
+        fs::remove_all(entry->path(), ignored);
+      }
+    }
+  }
 }
 
 PrivateFolder::~PrivateFolder() {
@@ -70,7 +123,11 @@ std::string read_start(const std::filesystem::path& path, size_t limit) {
 std::string fingerprint_of_files(const std::vector<std::string>& paths) {
   std::set<std::string> contents;
   std::string block(size_t{1} << 20U, '\0');
-  for (const std::string& path : std::set(paths.begin(), paths.end())) {
+  std::set<std::string> files(paths.begin(), paths.end());
+  for (const std::string& path : paths) {
+    add_files_under(path, files);
+  }
+  for (const std::string& path : files) {
     std::error_code ignored;
     if (!std::filesystem::is_regular_file(path, ignored)) {
       continue;

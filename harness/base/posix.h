@@ -31,9 +31,12 @@ class Descriptor {
   int number_;
 };
 
-/// A new temporary folder that only this user can enter, removed with its content.
+/// A new temporary folder that only this user can enter, removed with its content. It is locked while in use.
 class PrivateFolder {
  public:
+  /// Removes those that a killed process left behind.
+  static void remove_abandoned();
+
   PrivateFolder();
   PrivateFolder(const PrivateFolder&) = delete;
   PrivateFolder& operator=(const PrivateFolder&) = delete;
@@ -43,12 +46,14 @@ class PrivateFolder {
 
  private:
   std::filesystem::path path_;
+  Descriptor lock_;
 };
 
 /// At most the first `limit` bytes of a regular file; nothing when it cannot be read.
 std::string read_start(const std::filesystem::path& path, size_t limit);
 
-/// Of the contents of those that are regular files, whatever their names and order.
+/// Of the contents of these files and of those under these folders, whatever their names and order. Hidden
+/// entries, caches and logs in a folder do not count.
 std::string fingerprint_of_files(const std::vector<std::string>& paths);
 
 /// Writes all of the text, or returns false with the reason in errno.

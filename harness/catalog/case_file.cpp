@@ -192,7 +192,7 @@ Shape case_file_shape() {
               {"matrix", map(list(anything())), "One case for each combination."},
               {"exclude", list(map(anything())), "Combinations to leave out."},
               {"needs", list(text()), "Capabilities, and cases that must pass first."},
-              {"uses", list(text()), "Capabilities that the probe can do without."},
+              {"uses", list(text()), "Capabilities and cases that the probe can do without."},
               {"provides", either(text(), &JsonValue::is_object, object({required("parameter", text())}))},
               {"worker", choice<WorkerKind>("worker")},
               {"judges_exit", boolean()},

@@ -4,9 +4,11 @@
 #include <numeric>
 
 #include "harness/base/errors.h"
+#include "harness/base/posix.h"
 #include "harness/base/text.h"
 #include "harness/catalog/areas.h"
 #include "harness/catalog/case_file.h"
+#include "harness/catalog/matrix.h"
 #include "harness/catalog/needs.h"
 #include "harness/catalog/operators/cases.h"
 #include "harness/catalog/operators/repeats.h"
@@ -17,8 +19,36 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kMaxCases = 1'000'000;
+constexpr size_t kMaxCopiedMegabytes = 512;
+// About as many as there are operator cases.
+constexpr size_t kCopiesForOperators = 10'000;
 
-std::vector<fs::path> case_files(const fs::path& folder) {
+/// About how much memory a copy takes.
+size_t bytes_in(const nlohmann::json& value) {
+  constexpr size_t each_value = 32;
+  size_t bytes = each_value + (value.is_string() ? value.get_ref<const std::string&>().size() : 0);
+  if (value.is_structured()) {
+    for (const auto& item : value.items()) {
+      bytes += bytes_in(item.value()) + (value.is_object() ? (2 * each_value) + item.key().size() : 0);
+    }
+  }
+  return bytes;
+}
+
+std::string extension_of(const fs::path& path) { return lower_case(path.extension().string()); }
+
+bool looks_like_case_file(const fs::path& path) {
+  const std::string name = lower_case(path.filename().string());
+  if (name.find(".json") != std::string::npos || name.find(kRecordingExtension) != std::string::npos ||
+      name.ends_with(".yaml") || name.ends_with(".yml")) {
+    return true;
+  }
+  const std::string start = read_start(path, 1024);
+  const size_t first = start.find_first_not_of(" \t\r\n");
+  return first != std::string::npos && start[first] == '{' && start.find("\"format\"") != std::string::npos;
+}
+
+std::vector<fs::path> case_files(const fs::path& folder, std::vector<std::string>& unread) {
   if (!fs::is_directory(folder)) {
     throw InputError(printable(folder.string()) +
                      (fs::exists(folder) ? ": not a folder" : ": no such folder") + " of cases");
@@ -29,9 +59,13 @@ std::vector<fs::path> case_files(const fs::path& folder) {
     // Hidden entries are those of editors and tools, such as .mypy_cache.
     if (entry->path().filename().string().starts_with('.')) {
       entry.disable_recursion_pending();
-    } else if ((entry->path().extension() == ".json" || entry->path().extension() == kRecordingExtension) &&
-               !entry->is_directory()) {
+    } else if (entry->is_directory()) {
+      continue;
+    } else if (const std::string extension = extension_of(entry->path());
+               extension == ".json" || extension == ".jsonc" || extension == kRecordingExtension) {
       files.push_back(entry->path());
+    } else if (looks_like_case_file(entry->path())) {
+      unread.push_back(entry->path());
     }
   }
   if (files.empty()) {
@@ -50,7 +84,7 @@ class CatalogBuilder {
     if (!paths_.insert(fs::canonical(path)).second) {
       return;
     }
-    if (path.extension() == kRecordingExtension) {
+    if (extension_of(path) == kRecordingExtension) {
       add_workload(path, built_in);
       return;
     }
@@ -61,6 +95,8 @@ class CatalogBuilder {
     }
     const fs::path folder = fs::canonical(path.parent_path());
     for (const JsonValue& source : root.items_at("cases")) {
+      add_copies(source, combinations_in(source) * (source.find("for_operators") ? kCopiesForOperators : 1),
+                 {"parameters", "needs", "uses", "id", "python", "pytorch_fails", "requirement"});
       case_count_ += declarations_.emplace_back(read_declaration(source, folder, probes_)).cases.size();
       if (case_count_ > kMaxCases) {
         source.fail("the catalog has more than the limit of " + counted(kMaxCases, "case"));
@@ -68,9 +104,12 @@ class CatalogBuilder {
     }
     for (const JsonValue& source : root.items_at("operators")) {
       operators_.entries.push_back(read_operator_entry(source));
+      add_copies(source, operators_.entries.back().dtypes.size(), {"calls"});
       operators_.built_in += built_in ? 1 : 0;
     }
     for (const JsonValue& source : root.items_at("policies")) {
+      add_copies(source, kCopiesForOperators,
+                 {"without", "host", "host_results", "unspecified", "statistics", "excuses", "range"});
       operators_.policies.emplace_back(source);
     }
   }
@@ -107,15 +146,28 @@ class CatalogBuilder {
   }
 
  private:
+  /// Each case has a copy of what its declaration states. It is counted before the copies are made.
+  void add_copies(const JsonValue& source, size_t copies, std::initializer_list<const char*> keys) {
+    for (const char* key : keys) {
+      const std::optional<JsonValue> value = source.find(key);
+      copied_bytes_ += value ? copies * bytes_in(value->raw()) : 0;
+      if (copied_bytes_ > kMaxCopiedMegabytes << 20U) {
+        source.at(key).fail(
+            "it is copied into " + counted(copies, "case") + ", which takes the catalog past the limit of " +
+            std::to_string(kMaxCopiedMegabytes) + " MB; let the probe read large data from a file");
+      }
+    }
+  }
+
   void add_workload(const fs::path& path, bool built_in) {
     Recording recording = read_recording(path);
-    for (const auto& [other, depth] : operators_.workloads) {
+    for (const auto& [other, is_bundled] : operators_.workloads) {
       if (other.name == recording.name) {
         throw InputError(printable(path.string()) + ": " + printable(other.file.string()) +
                          " has the same name; rename one");
       }
     }
-    operators_.workloads.emplace_back(std::move(recording), built_in ? Depth::standard : Depth::quick);
+    operators_.workloads.emplace_back(std::move(recording), built_in);
   }
 
   void add_requirement(const JsonValue& source) {
@@ -141,7 +193,9 @@ class CatalogBuilder {
     }
     if (found->second.area.empty()) {
       found->second.area = first.area;
+      found->second.detects = true;
     }
+    found->second.detects = found->second.detects && !first.provides.empty();
   }
 
   void index_case(const Case& point, const JsonValue& source) {
@@ -177,6 +231,11 @@ class CatalogBuilder {
   void add_operator_cases(const OperatorSettings& settings) {
     std::vector<Case> added = make_operator_cases(operators_, settings, catalog_);
     std::vector<Case>& cases = catalog_.cases;
+    for (const Case& point : added) {
+      if (point.area == "workload") {
+        ++catalog_.workloads[point.parameters.at("workload")];
+      }
+    }
     std::vector<Case> repeats;
     for (const Case& declared : cases) {
       if (!declared.for_operators.empty()) {
@@ -211,6 +270,7 @@ class CatalogBuilder {
   std::map<std::string, JsonValue> slug_sources_;
   std::vector<JsonValue> case_sources_;
   size_t case_count_ = 0;
+  size_t copied_bytes_ = 0;
   Catalog catalog_;
 };
 
@@ -224,20 +284,24 @@ const Case* Catalog::find(std::string_view id) const {
 Catalog load_catalog(const std::vector<fs::path>& folders, const std::set<std::string>& native_probes,
                      const OperatorSettings& settings) {
   CatalogBuilder builder(native_probes);
+  std::vector<std::string> unread;
   try {
     for (const fs::path& file :
-         fs::exists(settings.workloads) ? case_files(settings.workloads) : std::vector<fs::path>()) {
+         fs::exists(settings.workloads) ? case_files(settings.workloads, unread) : std::vector<fs::path>()) {
       builder.read(file, /*built_in=*/true);
     }
     for (const fs::path& folder : folders) {
-      for (const fs::path& file : case_files(folder)) {
+      for (const fs::path& file : case_files(folder, unread)) {
         builder.read(file, /*built_in=*/&folder == &folders.front());
       }
     }
   } catch (const fs::filesystem_error& error) {
     throw InputError("cannot read the cases: " + printable(error.what()));
   }
-  return std::move(builder).finish(settings);
+  Catalog catalog = std::move(builder).finish(settings);
+  std::ranges::sort(unread);
+  catalog.unread_files = std::move(unread);
+  return catalog;
 }
 
 Catalog load_catalog(const std::vector<fs::path>& folders, const std::set<std::string>& native_probes) {

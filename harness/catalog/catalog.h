@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -58,6 +59,7 @@ struct Requirement {
   std::string symbol;     ///< The PyTorch symbol behind it.
   std::string advice;     ///< The usual cause and fix.
   std::string reference;  ///< The file that shows it, relative to reference_backend/. May be empty.
+  bool detects = false;   ///< Its cases only find out whether a capability is there.
 };
 
 /// A C++ probe, or a function in a Python file.
@@ -100,10 +102,15 @@ struct Case {
 
   std::string for_operators;  ///< `aten` or `vendor`: it is repeated for each such operator that has a case.
   std::string follows;        ///< Of such a repeat: the operator's own case, whose calls it is given.
+  /// Of an operator or a bundled model: the smallest profile that needs it to run.
+  std::optional<Profile> required_for;
 };
 
 /// The result of this case is how the workers exited. It is part of every plan unless skipped by name.
 inline constexpr std::string_view kCleanExitCase = "process.clean_exit";
+
+/// It fails when loading the backend has changed what the CPU computes.
+inline constexpr std::string_view kOracleCase = "process.cpu_kernels_kept";
 
 /// Checks of PyTorch itself, which never count against a vendor.
 inline constexpr std::string_view kEnvironmentArea = "environment";
@@ -119,14 +126,17 @@ struct Catalog {
   std::unordered_map<std::string, size_t, TextHash, std::equal_to<>> case_index;
   std::map<std::string, std::string, std::less<>> providers;  ///< Capability to case id.
   std::vector<std::string> unloaded_sample_sets;              ///< Those of result.h whose cases are left out.
+  std::map<std::string, size_t> workloads;                    ///< How many cases each has.
+  std::vector<std::string> unread_files;  ///< Those that look like case files, and lack the extension.
 
   const Case* find(std::string_view id) const;
 };
 
 struct OperatorSettings;
 
-/// Reads every `*.json` under `folders`, of which the first is the built-in one. `native_probes` are the
-/// names of the compiled probes. Throws InputError with the file, position and nearest valid word.
+/// Reads every `*.json`, `*.jsonc` and recording under `folders`, of which the first is the built-in one.
+/// `native_probes` are the names of the compiled probes. Throws InputError with the file, position and
+/// nearest valid word.
 Catalog load_catalog(const std::vector<std::filesystem::path>& folders,
                      const std::set<std::string>& native_probes, const OperatorSettings& settings);
 /// With no recorded calls.

@@ -62,16 +62,11 @@ MatrixKey read_key(const JsonValue& list) {
 
 std::vector<MatrixKey> read_keys(const JsonValue& matrix, const Json& fixed) {
   std::vector<MatrixKey> axes;
-  size_t combinations = 1;
   for (const JsonValue& list : matrix.members()) {
     if (fixed.contains(list.key())) {
       list.fail(in_quotes(list.key()) + " is in 'parameters' too");
     }
     axes.push_back(read_key(list));
-    combinations *= axes.back().values.size();
-    if (combinations > kMaxCombinations) {
-      matrix.fail("more than the limit of " + counted(kMaxCombinations, "combination"));
-    }
   }
   return axes;
 }
@@ -129,6 +124,18 @@ bool is_word(std::string_view text, std::string_view extra) {
   });
 }
 
+size_t combinations_in(const JsonValue& declared) {
+  const std::optional<JsonValue> matrix = declared.find("matrix");
+  size_t count = 1;
+  for (const JsonValue& list : matrix ? matrix->members() : std::vector<JsonValue>()) {
+    count *= list.items().size();
+    if (count > kMaxCombinations) {
+      matrix->fail("more than the limit of " + counted(kMaxCombinations, "combination"));
+    }
+  }
+  return count;
+}
+
 Matrix read_matrix(const JsonValue& declared) {
   Json fixed = Json::object();
   if (const std::optional<JsonValue> parameters = declared.find("parameters")) {
@@ -140,10 +147,9 @@ Matrix read_matrix(const JsonValue& declared) {
   const std::vector<MatrixKey> axes = source ? read_keys(*source, fixed) : std::vector<MatrixKey>();
 
   Matrix matrix;
-  size_t count = 1;
+  const size_t count = combinations_in(declared);
   for (const MatrixKey& axis : axes) {
     matrix.keys.push_back(axis.key);
-    count *= axis.values.size();
   }
   std::vector<Exclusion> exclusions;
   for (const JsonValue& item : declared.items_at("exclude")) {

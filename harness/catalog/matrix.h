@@ -25,6 +25,9 @@ struct Matrix {
 /// Reads the `parameters`, `matrix` and `exclude` of a declared case. Dtypes get their normal names.
 Matrix read_matrix(const JsonValue& declared);
 
+/// How many it has before the exclusions. Throws InputError past the limit.
+size_t combinations_in(const JsonValue& declared);
+
 /// Whether a parameter holds a dtype: `dtype` or `*_dtype`.
 bool is_dtype_key(std::string_view key);
 

@@ -71,7 +71,8 @@ class Resolver {
       point.needs.push_back(providers_.at(capability));
     }
     for (const JsonValue& use : source.items_at("uses")) {
-      point.uses.push_back(provider(use));
+      const bool is_case = ids_.contains(use.text()) && use.text() != kCleanExitCase;
+      point.uses.push_back(is_case ? use.text() : provider(use));
     }
     remove_repeats(point.needs);
     remove_repeats(point.uses);

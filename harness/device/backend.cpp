@@ -1,9 +1,12 @@
 #include "harness/device/backend.h"
 
 #include <ATen/Context.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/empty_like.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <dlfcn.h>
 
+#include "harness/device/oracle.h"
 #include "harness/protocol/step_page.h"
 
 namespace conform {
@@ -142,6 +145,31 @@ void Backend::initialize() {
     }
   }
   initialized_ = true;
+}
+
+void Backend::load_guarded(bool initializes, const std::function<void()>& after_loading) {
+  oracle_ = std::make_shared<Oracle>();
+  load();
+  after_loading();
+  if (initializes) {
+    initialize();
+  }
+  oracle_->review();
+}
+
+bool Backend::is_healthy() const {
+  if (!initialized_) {
+    return false;
+  }
+  try {
+    // New values each time: a dead queue would leave the previous check's in a reused block.
+    const at::Tensor sent = at::empty({16}).random_(1, 100);
+    const at::Tensor on_device = at::empty({16}, first_device()).copy_(sent);
+    return at::empty_like(sent).zero_().copy_(on_device).equal(sent);
+  } catch (...) {
+    runtime_.current_exception();  // Clears Python's error state.
+    return false;
+  }
 }
 
 c10::Device Backend::first_device() const {

@@ -2,6 +2,8 @@
 
 #include <c10/core/Device.h>
 
+#include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -11,6 +13,8 @@
 #include "harness/results/backend_info.h"
 
 namespace conform {
+
+class Oracle;
 
 /// The backend under test, in this process.
 class Backend {
@@ -23,7 +27,13 @@ class Backend {
   void load();
   /// Does what a program's first use would, and counts the devices. Throws LoadError.
   void initialize();
+  /// Both, or the first alone, with whatever they change for the CPU noted in `oracle`.
+  void load_guarded(bool initializes, const std::function<void()>& after_loading);
 
+  /// Whether the device still carries data there and back. Some drop all work after an error.
+  bool is_healthy() const;
+  /// Null unless it was loaded by `load_guarded`.
+  const Oracle* oracle() const { return oracle_.get(); }
   bool is_initialized() const { return initialized_; }
   const BackendInfo& info() const { return info_; }
   const BackendSource& source() const { return source_; }
@@ -42,6 +52,7 @@ class Backend {
   Runtime& runtime_;
   BackendSource source_;
   BackendInfo info_;
+  std::shared_ptr<Oracle> oracle_;
   bool initialized_ = false;
 };
 

@@ -5,6 +5,8 @@
 #include <c10/util/Exception.h>
 #include <torch/version.h>
 
+#include <limits>
+
 #include "harness/base/errors.h"
 
 namespace conform {
@@ -32,6 +34,12 @@ std::string python_name(const c10::Error& error) {
 }  // namespace
 
 void use_one_cpu_thread() { at::set_num_threads(1); }
+
+bool keeps_subnormals() {
+  volatile float smallest_normal = std::numeric_limits<float>::min();
+  const volatile float half = smallest_normal / 2;
+  return half * 2 == smallest_normal;
+}
 
 RuntimeInfo Runtime::info() const {
   return {.torch_version = TORCH_VERSION, .executable = std::filesystem::read_symlink("/proc/self/exe")};

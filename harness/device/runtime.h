@@ -50,8 +50,11 @@ class Runtime {
 
   /// Imports the vendor's modules, or those of the installed entry points. Throws LoadError.
   virtual void import_backend(const std::vector<std::string>& modules, bool entry_points);
-  /// The files of the modules that came with the backend.
-  virtual std::vector<std::string> imported_files() { return {}; }
+  /// Starts to note the files that are read, for `imported_files`.
+  virtual void watch_files() {}
+  /// The files of the modules that came with the backend, the folders of its packages, and the data that it
+  /// read.
+  virtual std::vector<std::string> imported_files(const std::vector<std::string>& /*modules*/) { return {}; }
   /// Calls `module:function` with no arguments.
   virtual void call_python(const std::string& function);
   virtual void name_device(const std::string& name);
@@ -73,5 +76,8 @@ class Runtime {
 /// PyTorch replaces an inherited pool at its next use, with no lock, and every autograd thread uses it as it
 /// starts.
 void use_one_cpu_thread();
+
+/// Whether this thread's arithmetic does.
+bool keeps_subnormals();
 
 }  // namespace conform

@@ -9,6 +9,8 @@
 #include <mutex>
 #include <vector>
 
+#include "harness/catalog/operators/entry.h"
+
 namespace conform {
 namespace {
 
@@ -43,14 +45,15 @@ void on_leave(const at::RecordFunction& call, at::ObserverContext* /*context*/) 
 }
 
 /// The operator in the dispatcher's "no kernel" error, which comes before any observer is called.
-std::optional<std::string> operator_without_kernel(const std::string& message) {
+std::optional<std::string> named_by_dispatcher(const std::string& message) {
   constexpr std::string_view kOpening = "Could not run '";
   const size_t opening = message.find(kOpening);
-  if (opening == std::string::npos) {
+  const size_t end = message.find("' with arguments from the '", opening);
+  if (end == std::string::npos) {
     return std::nullopt;
   }
-  const size_t start = opening + kOpening.size();
-  return message.substr(start, message.find('\'', start) - start);
+  const std::string name = message.substr(opening + kOpening.size(), end - opening - kOpening.size());
+  return is_operator_name(name) ? std::optional(name) : std::nullopt;
 }
 
 }  // namespace
@@ -119,11 +122,17 @@ std::set<std::string> OperatorWatch::called() {
   return calls_noted;
 }
 
+bool OperatorWatch::notes_calls() { return noting_calls; }
+
+std::optional<std::string> OperatorWatch::operator_without_kernel(const Raised& raised) {
+  return named_by_dispatcher(raised.message) ? missing_operator(raised) : std::nullopt;
+}
+
 OperatorWatch::~OperatorWatch() { at::removeCallback(callback_); }
 
 std::optional<std::string> OperatorWatch::missing_operator(const Raised& raised) {
   std::vector<std::string> operators;
-  if (std::optional<std::string> name = operator_without_kernel(raised.message)) {
+  if (std::optional<std::string> name = named_by_dispatcher(raised.message)) {
     operators.push_back(*name);
   } else if (raised.type != "NotImplementedError" &&
              raised.message.find("DispatchStub: missing kernel") == std::string::npos) {

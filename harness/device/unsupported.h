@@ -37,6 +37,9 @@ class OperatorWatch {
   static std::optional<std::string> missing_operator(const Raised& raised);
   /// The overloads that have been called while a watch with `notes_calls` lived.
   static std::set<std::string> called();
+  static bool notes_calls();
+  /// The same, if PyTorch's dispatcher is what says so. Any other refusal may be of the arguments.
+  static std::optional<std::string> operator_without_kernel(const Raised& raised);
 
  private:
   at::CallbackHandle callback_;

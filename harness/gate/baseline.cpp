@@ -10,29 +10,11 @@
 #include "harness/catalog/operators/entry.h"
 #include "harness/catalog/operators/sample_sets.h"
 #include "harness/catalog/patterns.h"
-#include "harness/results/failure_groups.h"
 
 namespace conform {
 namespace {
 
 using Words = std::vector<std::string>;
-
-constexpr std::string_view kDtypeKey = "/dtype=";
-
-Outcome usual_outcome(bool flaky) { return flaky ? Outcome::crash : Outcome::fail; }
-
-std::string dtype_of(const std::string& id) {
-  const size_t key = id.find(kDtypeKey);
-  return key == std::string::npos ? "" : id.substr(key + kDtypeKey.size());
-}
-
-/// "add.Tensor", or "vendor::fused" outside ATen, from the id of a case.
-std::string short_name_of(const std::string& id) {
-  std::string name(family_of_case(id).substr(std::string_view("ops.").size()));
-  name.replace(name.find('.'), 1, "::");
-  name.erase(0, name.starts_with("aten::") ? name.find(':') + 2 : 0);
-  return name.ends_with(".default") ? name.substr(0, name.rfind('.')) : name;
-}
 
 /// An empty one is allowed, as a place to fill in.
 std::string free_text(const JsonValue& entry, const char* key) {
@@ -42,7 +24,7 @@ std::string free_text(const JsonValue& entry, const char* key) {
 
 void read_entries(const JsonValue& root, bool flaky, BaselineFile& file) {
   for (const JsonValue& source : root.items_at(flaky ? "flaky" : "failures")) {
-    BaselineEntry entry{.outcome = usual_outcome(flaky),
+    BaselineEntry entry{.outcome = BaselineEntry::usual_outcome(flaky),
                         .flaky = flaky,
                         .depth = file.baseline.depth,
                         .note = {free_text(source, "reason"), free_text(source, "link")}};
@@ -70,9 +52,11 @@ void refuse_repeats(const BaselineFile& file) {
   }
 }
 
-void read_operators(const JsonValue& group, Baseline& baseline) {
+void read_operators(const JsonValue& group, BaselineFile& file) {
   const std::optional<JsonValue> stated = group.find("route");
   const Route route = stated ? stated->choice<Route>("route") : Route::none;
+  const std::optional<JsonValue> counted_calls = group.find("counted");
+  const Shown shown{.worked = true, .route = route, .has_counts = counted_calls && counted_calls->boolean()};
   Words kinds;
   for (const JsonValue& dtype : group.at("dtypes").one_or_more()) {
     kinds.push_back(normal_dtype(dtype.text()).value_or(""));
@@ -87,63 +71,46 @@ void read_operators(const JsonValue& group, Baseline& baseline) {
       written.fail(in_quotes(written.text()) + " is not the name of an operator");
     }
     for (const std::string& dtype : kinds) {
-      if (!baseline.operators.emplace(operator_case_id(name, dtype), route).second) {
+      const std::string id = operator_case_id(name, dtype);
+      file.shown_at.emplace(id, written);
+      if (!file.baseline.shown.emplace(id, shown).second) {
         written.fail(in_quotes(written.text()) + " is listed twice in " + dtype);
       }
     }
   }
 }
 
-std::string quoted(const std::string& text) { return nlohmann::json(valid_utf8(text)).dump(); }
-
-Words all_quoted(Words items) {
-  std::ranges::transform(items, items.begin(), [](const std::string& item) { return quoted(item); });
-  return items;
+Shown& shown_at(const JsonValue& place, const std::string& id, BaselineFile& file) {
+  file.shown_at.emplace(id, place);
+  return file.baseline.shown.try_emplace(id, Shown{.has_counts = true}).first->second;
 }
 
-/// A list with an item on each line, whose closing bracket is at `indent`.
-std::string tall_list(const Words& items, const std::string& indent) {
-  const std::string inner = "\n" + indent + "  ";
-  return items.empty() ? "[]" : "[" + inner + join(items, "," + inner) + "\n" + indent + "]";
+std::vector<JsonValue> members_at(const JsonValue& root, const char* key) {
+  const std::optional<JsonValue> value = root.find(key);
+  return value ? value->members() : std::vector<JsonValue>();
 }
 
-std::string entries_text(const Baseline& baseline, bool flaky) {
-  std::map<std::tuple<Note, Outcome, Depth>, std::set<std::string>> alike;
-  for (const BaselineEntry& entry : baseline.entries) {
-    if (entry.flaky == flaky) {
-      alike[{entry.note, entry.outcome, entry.depth}].insert(entry.pattern);
+void read_shown(const JsonValue& root, BaselineFile& file) {
+  for (const JsonValue& family : members_at(root, "passes")) {
+    for (const JsonValue& combination : family.items()) {
+      const std::string& text = combination.text_or_empty();
+      shown_at(combination, family.key() + (text.empty() ? "" : "/") + text, file).worked = true;
     }
   }
-  Words groups;
-  for (const auto& [shared, patterns] : alike) {
-    const auto& [note, outcome, depth] = shared;
-    std::string keys = "\"reason\": " + quoted(note.reason);
-    keys += note.link.empty() ? "" : ", \"link\": " + quoted(note.link);
-    keys += outcome == usual_outcome(flaky) ? "" : ", \"outcome\": " + quoted(name_of(outcome));
-    keys += depth == baseline.depth ? "" : ", \"depth\": " + quoted(name_of(depth));
-    groups.push_back("{ " + keys + ", \"cases\": " +
-                     tall_list(all_quoted({patterns.begin(), patterns.end()}), "    ") + " }");
+  for (const JsonValue& id : root.items_at("waived")) {
+    shown_at(id, id.text(), file).waived = true;
   }
-  return tall_list(groups, "  ");
-}
-
-std::string operators_text(const Baseline& baseline) {
-  std::map<std::pair<std::string, Route>, Words> dtypes_of;
-  for (const auto& [id, route] : baseline.operators) {
-    dtypes_of[{short_name_of(id), route}].push_back(dtype_of(id));
+  for (const auto& [key, counts] : {std::pair{"findings", &Shown::findings}, {"refused", &Shown::refused}}) {
+    for (const JsonValue& source : members_at(root, key)) {
+      source.raw().get_to(shown_at(source, source.key(), file).*counts);
+    }
   }
-  std::map<std::pair<Route, Words>, Words> alike;
-  for (const auto& [key, kinds] : dtypes_of) {
-    alike[{key.second, kinds}].push_back(key.first);
+  if (const std::optional<JsonValue> calls = root.find("calls")) {
+    file.baseline.settings = {.depth = calls->at("depth").choice<Depth>("depth"),
+                              .seed = calls->at("seed").raw().get<uint64_t>(),
+                              .torch = calls->at("torch").text_or_empty(),
+                              .generator = static_cast<int>(calls->at("generator").integer())};
   }
-  Words groups;
-  for (const auto& [key, names] : alike) {
-    const auto& [route, kinds] = key;
-    const std::string stated = route == Route::none ? "" : "\"route\": " + quoted(name_of(route)) + ", ";
-    groups.push_back("{ " + stated + "\"dtypes\": [" + join(all_quoted(kinds), ", ") +
-                     "], \"names\": " + tall_list(all_quoted(names), "    ") + " }");
-  }
-  return tall_list(groups, "  ");
 }
 
 }  // namespace
@@ -157,16 +124,32 @@ Shape baseline_shape() {
                    depth,
                    {"reason", text_or_empty()},
                    {"link", text_or_empty()}}));
-  const Shape operators = list(object({{"route", choice<Route>("route")},
-                                       required("dtypes", one_or_more()),
-                                       required("names", one_or_more(), "As add.Tensor or vendor::fused.")}));
+  const Shape operators = list(
+      object({{"route", choice<Route>("route")},
+              {"counted", boolean(), "They have no refusals or findings but those that this file lists."},
+              required("dtypes", one_or_more()),
+              required("names", one_or_more(), "As add.Tensor or vendor::fused.")}));
+  const Shape counts = map(map(integer()));
+  const Shape seed{{{"type", "integer"}, {"minimum", 0}}, [](const JsonValue& value) {
+                     if (!value.raw().is_number_integer() || value.raw() < 0) {
+                       value.fail("expected a whole number");
+                     }
+                   }};
+  const Shape calls = object({required("depth", choice<Depth>("depth")), required("seed", seed),
+                              required("torch", text_or_empty()), required("generator", integer())});
   return file("openreg-conform baseline",
               "The file of --baseline. `openreg-conform baseline` writes and updates it.", kBaselineFormat,
               {depth,
                {"failures", entries, "Cases that must fail."},
                {"flaky", entries, "Cases that may pass or fail."},
                {"capabilities", list(text()), "Those that must stay present."},
-               {"operators", operators, "Those that must stay supported."}});
+               {"operators", operators, "Those that must stay supported."},
+               {"calls", calls, "The settings under which calls were counted."},
+               {"findings", counts, "By failing case: the key of each finding, and its wrong calls."},
+               {"refused", counts, "By case: the kinds of call that the backend refuses, and how many."},
+               {"waived", list(text()), "Cases that pass only under a looser bound."},
+               {"passes", map(list(text_or_empty())),
+                "The other cases that must pass: by id, what follows the slash."}});
 }
 
 BaselineFile::BaselineFile(JsonFile file) : source(std::move(file)) {
@@ -182,29 +165,10 @@ BaselineFile::BaselineFile(JsonFile file) : source(std::move(file)) {
     baseline.capabilities.insert(normal_dtype(capability.text()).value_or(capability.text()));
   }
   for (const JsonValue& group : root.items_at("operators")) {
-    read_operators(group, baseline);
+    read_operators(group, *this);
   }
+  read_shown(root, *this);
   fingerprint = conform::fingerprint(serialize_baseline(baseline));
-}
-
-std::string serialize_baseline(const Baseline& baseline) {
-  const Words capabilities(baseline.capabilities.begin(), baseline.capabilities.end());
-  return "{\n  \"format\": " + std::to_string(kBaselineFormat) +
-         ",\n  \"depth\": " + quoted(name_of(baseline.depth)) +
-         ",\n  \"failures\": " + entries_text(baseline, /*flaky=*/false) +
-         ",\n  \"flaky\": " + entries_text(baseline, /*flaky=*/true) +
-         ",\n  \"capabilities\": " + tall_list(all_quoted(capabilities), "  ") +
-         ",\n  \"operators\": " + operators_text(baseline) + "\n}\n";
-}
-
-bool is_worse(Outcome found, Outcome known) {
-  return is_fault(found) && found != Outcome::fail && known == Outcome::fail;
-}
-
-Depth operator_depth(const Run& run) {
-  const bool lacks_calls =
-      std::ranges::find(run.results, kRecordedCallsCase, &Result::id) != run.results.end();
-  return lacks_calls ? Depth::quick : run.selection.depth;
 }
 
 bool outdates(const Result& passed, const BaselineEntry& entry, Depth depth) {
@@ -212,17 +176,19 @@ bool outdates(const Result& passed, const BaselineEntry& entry, Depth depth) {
     return !entry.flaky;
   }
   // A pattern that was made from the common dtypes says nothing of the others, unless it names them.
-  const std::string dtype = dtype_of(passed.id);
+  const std::string dtype = dtype_in(passed.id);
   const bool is_unseen = !dtype.empty() && entry.depth == Depth::standard &&
                          depth_of_sample_set(dtype) == Depth::deep && !entry.pattern.ends_with(dtype);
   return depth >= entry.depth && !is_unseen;
 }
 
-bool shows_support(const Result& result) {
-  return !result.op.name.empty() && !has_invalid_inputs(result.id) &&
-         (result.outcome == Outcome::pass || is_fault(result.outcome)) && is_operator_name(result.op.name) &&
-         normal_dtype(dtype_of(result.id)) &&
-         result.id == operator_case_id(result.op.name, dtype_of(result.id));
+bool is_listed_by_operator(const std::string& id) {
+  const std::string dtype = dtype_in(id);
+  if (!id.starts_with("ops.") || normal_dtype(dtype) != dtype) {
+    return false;
+  }
+  const std::string name = operator_in(id);
+  return is_operator_name(name) && id == operator_case_id(name, dtype);
 }
 
 }  // namespace conform

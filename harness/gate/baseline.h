@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "harness/base/json_shape.h"
-#include "harness/results/run.h"
+#include "harness/gate/ratchet.h"
 
 /// What a backend is known to do, kept in the vendor's repository. docs/ci.md describes the file.
 namespace conform {
@@ -21,14 +21,19 @@ struct BaselineEntry {
   Depth depth = Depth::quick;
   Note note;
 
+  /// That of an entry which states none.
+  static Outcome usual_outcome(bool flaky) { return flaky ? Outcome::crash : Outcome::fail; }
+
   bool operator==(const BaselineEntry&) const = default;
 };
 
 struct Baseline {
   Depth depth = Depth::quick;  ///< That of the entries which state none.
   std::vector<BaselineEntry> entries;
-  std::set<std::string> capabilities;      ///< Those that are present.
-  std::map<std::string, Route> operators;  ///< The ids of the operator cases that are supported.
+  std::set<std::string> capabilities;  ///< Those that are present.
+  CallSettings settings;               ///< Of the run whose counts it has. The first release wrote none.
+  /// By case. Whether one fails, and how badly, is for the entries to say.
+  std::map<std::string, Shown> shown;
 
   bool operator==(const Baseline&) const = default;
 };
@@ -43,22 +48,17 @@ struct BaselineFile {
   JsonFile source;
   Baseline baseline;
   std::vector<JsonValue> places;  ///< Of each entry's pattern.
-  std::string fingerprint;        ///< Of what it says, however that is written.
+  std::map<std::string, JsonValue> shown_at;
+  std::string fingerprint;  ///< Of what it says, however that is written.
 };
 
 /// Sorted, with one pattern or operator on each line.
 std::string serialize_baseline(const Baseline& baseline);
 
-/// Whether `found` is a graver fault than `known`. To lose the worker is graver than a wrong result.
-bool is_worse(Outcome found, Outcome known);
-
-/// How many calls the run's operator cases made: a run with no recorded calls is as a quick one.
-Depth operator_depth(const Run& run);
-
 /// Whether the pass of a case that the entry selects shows that the entry is out of date.
 bool outdates(const Result& passed, const BaselineEntry& entry, Depth depth);
 
-/// Whether the result shows that the backend has a kernel for its operator.
-bool shows_support(const Result& result);
+/// Whether the case is an operator's in one dtype. The file lists those by operator, with their routes.
+bool is_listed_by_operator(const std::string& id);
 
 }  // namespace conform

@@ -6,10 +6,8 @@
 
 namespace conform {
 
-BaselineReviewer::BaselineReviewer(const BaselineFile& file, const Catalog& catalog, Depth depth)
-    : baseline_(file.baseline),
-      operator_depth_(catalog.find(kRecordedCallsCase) == nullptr ? depth : Depth::quick),
-      opening_{.file = file.source.name(), .fingerprint = file.fingerprint} {
+BaselineReviewer::BaselineReviewer(const BaselineFile& file, const Catalog& catalog)
+    : baseline_(file.baseline), opening_{.file = file.source.name(), .fingerprint = file.fingerprint} {
   std::vector<std::string> known;
   for (const auto& [capability, id] : catalog.providers) {
     known.push_back(capability);
@@ -36,59 +34,107 @@ BaselineReviewer::BaselineReviewer(const BaselineFile& file, const Catalog& cata
           file.places[number].place() + ": " + in_quotes(entry.pattern) + " matches no case" + help;
     }
   }
+  find_missing_cases(file, catalog);
 }
 
-void BaselineReviewer::review(Result& result, BaselineReview& review) const {
+void BaselineReviewer::find_missing_cases(const BaselineFile& file, const Catalog& catalog) {
+  for (const auto& [id, shown] : baseline_.shown) {
+    if (catalog.find(id) != nullptr || may_mean_unloaded(catalog, id, Depth::deep)) {
+      continue;
+    }
+    // Which ATen operators have samples, and which a bundled model calls, changes with PyTorch.
+    const std::string owner = id.substr(0, id.find('.', id.find('.') + 1));
+    const bool comes_from_pytorch =
+        owner == "ops.aten" || id.find("=aten.") != std::string::npos ||
+        (id.starts_with("workload.") && catalog.workloads.contains(owner.substr(owner.find('.') + 1)));
+    if (comes_from_pytorch || !shown.has_counts) {
+      not_in_catalog_.push_back(id);
+    } else {
+      opening_.unmatched[id] = file.shown_at.at(id).place() + ": the catalog no longer has " + in_quotes(id);
+    }
+  }
+}
+
+void BaselineReviewer::open(Run& run) const {
+  run.baseline = opening_;
+  if (!not_in_catalog_.empty()) {
+    run.notes.push_back("The baseline records " + counted(not_in_catalog_.size(), "case") +
+                        " that the catalog does not have, such as " + not_in_catalog_.front() + ".");
+  }
+  if (baseline_.settings.generator == 0) {
+    run.notes.emplace_back(
+        "The baseline records no findings or refused calls. Updating it with `openreg-conform baseline` "
+        "would "
+        "guard more.");
+  }
+}
+
+void BaselineReviewer::note_settings(const CallSettings& settings, Run& run) const {
+  const CallSettings& own = baseline_.settings;
+  if (own.generator != 0 && own != settings) {
+    run.notes.push_back(
+        "The baseline counted calls at --depth " + name_of(own.depth) + " with --seed " +
+        std::to_string(own.seed) + " on PyTorch " + own.torch +
+        (own.generator == settings.generator ? "" : ", with another release of openreg-conform") +
+        ", so kinds of call are compared with it and their numbers are not.");
+  }
+}
+
+void BaselineReviewer::review(Result& result, const CallSettings& settings, Run& run) const {
   result.expected = false;
-  if (result.area == kEnvironmentArea) {
+  if (is_about_pytorch(result)) {
     return;
   }
   const std::optional<size_t> number = index_.narrowest(result.id);
   const BaselineEntry* entry = number ? &baseline_.entries[*number] : nullptr;
-  result.expected = entry != nullptr && is_fault(result.outcome) && !is_worse(result.outcome, entry->outcome);
-  std::optional<BaselineChange> change = change_of(result, entry, review);
+  std::optional<BaselineChange> change = change_of(result, entry, settings, run);
+  result.expected = is_fault(result.outcome) && (!change || change->change == Change::fell_back);
   if (entry != nullptr && entry->note != Note() && (change || result.expected)) {
-    review.notes[result.id] = entry->note;
+    run.baseline->notes[result.id] = entry->note;
   }
   if (change) {
-    review.changes[result.id] = std::move(*change);
+    run.baseline->changes[result.id] = std::move(*change);
   }
 }
 
 std::optional<BaselineChange> BaselineReviewer::change_of(const Result& result, const BaselineEntry* entry,
-                                                          const BaselineReview& review) const {
-  if (is_fault(result.outcome) && !result.expected) {
-    return entry == nullptr ? BaselineChange{Change::new_failure, "the baseline does not list it"}
-                            : BaselineChange{Change::worse, "the baseline expects a failure, not a " +
-                                                                name_of(result.outcome)};
+                                                          const CallSettings& settings,
+                                                          const Run& run) const {
+  // What fails the gate already is the one change, and not all that needs it.
+  if (const auto root = run.baseline->changes.find(result.cause);
+      root != run.baseline->changes.end() && fails_gate(root->second.change, run.policy)) {
+    return std::nullopt;
   }
-  const auto supported = baseline_.operators.find(result.id);
-  // Where a capability is lost, it is the one change, and not all that needs it.
-  if (result.outcome == Outcome::unsupported && !review.changes.contains(result.cause)) {
-    if (const auto capability = capability_of_.find(result.id); capability != capability_of_.end()) {
-      return BaselineChange{
-          Change::lost, "the baseline has the capability " + capability->second + ", and now it is absent"};
-    }
-    if (supported != baseline_.operators.end()) {
-      return BaselineChange{Change::lost, "the baseline has this operator, and now it is unsupported"};
-    }
-    if (entry != nullptr && !entry->flaky && entry->pattern == result.id) {
-      return BaselineChange{
-          Change::fixed, "the baseline lists it as failing, and now it is unsupported; update the baseline"};
-    }
+  if (const auto capability = capability_of_.find(result.id);
+      capability != capability_of_.end() && result.outcome == Outcome::unsupported) {
+    return BaselineChange{Change::lost,
+                          "the baseline has the capability " + capability->second + ", and now it is absent"};
   }
-  if (result.outcome == Outcome::pass && entry != nullptr && outdates(result, *entry, operator_depth_)) {
+  const auto known = baseline_.shown.find(result.id);
+  Shown shown = known == baseline_.shown.end() ? Shown() : known->second;
+  // The first release promised only that an operator stays supported.
+  if (!shown.has_counts && (result.outcome == Outcome::blocked || result.outcome == Outcome::skipped)) {
+    return std::nullopt;
+  }
+  if (entry != nullptr) {
+    shown.fault = entry->outcome;
+    shown.flaky = entry->flaky;
+  }
+  std::optional<BaselineChange> change = worsening(shown, baseline_.settings, result, settings);
+  if (entry == nullptr || (change && change->change != Change::fell_back)) {
+    return change;
+  }
+  if (result.outcome == Outcome::unsupported && !entry->flaky && entry->pattern == result.id) {
+    return BaselineChange{Change::fixed,
+                          "the baseline lists it as failing, and now it is unsupported; update the baseline"};
+  }
+  if (result.outcome == Outcome::pass && outdates(result, *entry, settings.depth)) {
     return BaselineChange{Change::fixed,
                           "it passes, and the baseline lists it" +
                               (entry->pattern == result.id ? "" : " under " + in_quotes(entry->pattern)) +
                               "; update the baseline"};
   }
-  if (supported != baseline_.operators.end() && result.op.route == Route::fallback &&
-      (supported->second == Route::native || supported->second == Route::composite)) {
-    return BaselineChange{Change::fell_back, "its route was " + name_of(supported->second) +
-                                                 ", and now it falls back to the CPU"};
-  }
-  return std::nullopt;
+  return change;
 }
 
 }  // namespace conform

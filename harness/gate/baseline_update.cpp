@@ -24,7 +24,7 @@ std::vector<std::string> wider_patterns(const Result& result) {
 class Updater {
  public:
   Updater(const Baseline& old, const Run& run)
-      : old_(old), run_(run), depth_(operator_depth(run)), stale_(old.entries.size(), false) {
+      : old_(old), run_(run), settings_(call_settings(run)), stale_(old.entries.size(), false) {
     for (const BaselineEntry& entry : old.entries) {
       index_.add(entry.pattern);
     }
@@ -40,14 +40,15 @@ class Updater {
       }
     }
     add_entries(updated.entries);
-    note_support(updated);
+    note_capabilities(updated);
+    note_shown(updated);
     return updated;
   }
 
  private:
   bool is_out_of_date(const BaselineEntry& entry, const Result& result) const {
     if (result.outcome == Outcome::pass) {
-      return outdates(result, entry, depth_);
+      return outdates(result, entry, settings_.depth);
     }
     return result.outcome == Outcome::unsupported && !entry.flaky && entry.pattern == result.id;
   }
@@ -59,7 +60,7 @@ class Updater {
     for (const Result& result : run_.results) {
       // Past a stale entry, the next narrowest comes to apply.
       for (const size_t number :
-           result.area == kEnvironmentArea ? std::vector<size_t>() : index_.matches(result.id)) {
+           is_about_pytorch(result) ? std::vector<size_t>() : index_.matches(result.id)) {
         if (is_out_of_date(old_.entries[number], result)) {
           stale_[number] = true;
         } else if (old_.entries[number].flaky) {
@@ -74,7 +75,7 @@ class Updater {
     const std::vector<size_t> matches = index_.matches(result.id);
     const BaselineEntry* earlier = matches.empty() ? nullptr : &old_.entries[matches.front()];
     const bool stays = earlier != nullptr && !stale_[matches.front()];
-    if (result.area == kEnvironmentArea || (stays && !is_fault(result.outcome))) {
+    if (is_about_pytorch(result) || (stays && !is_fault(result.outcome))) {
       return std::nullopt;
     }
     if (!is_fault(result.outcome)) {
@@ -96,15 +97,18 @@ class Updater {
     return BaselineEntry{.pattern = result.id,
                          .outcome = result.outcome,
                          .flaky = flaky,
-                         .depth = result.op.name.empty() ? old_.depth : depth_,
+                         .depth = result.op.name.empty() ? old_.depth : settings_.depth,
                          .note = earlier == nullptr ? Note() : earlier->note};
+  }
+
+  bool covers_all() const {
+    const Selection& selection = run_.selection;
+    return selection.only.empty() && selection.skip.empty() && !selection.shard;
   }
 
   /// Only a run that saw all the cases of a pattern can tell that they all fail.
   bool may_widen(const Result& result) const {
-    const Selection& selection = run_.selection;
-    return selection.only.empty() && selection.skip.empty() && !selection.shard &&
-           (result.op.name.empty() || depth_ != Depth::quick);
+    return covers_all() && (result.op.name.empty() || settings_.depth != Depth::quick);
   }
 
   void add_entries(std::vector<BaselineEntry>& entries) const {
@@ -167,33 +171,85 @@ class Updater {
     return best;
   }
 
-  void note_support(Baseline& baseline) const {
+  void note_capabilities(Baseline& baseline) const {
     std::unordered_map<std::string_view, std::string> capability_of;
     for (const auto& [capability, id] : run_.capabilities) {
       capability_of.emplace(id, capability);
     }
     for (const Result& result : run_.results) {
       const auto capability = capability_of.find(result.id);
-      if (result.outcome == Outcome::unsupported) {
-        baseline.operators.erase(result.id);
-        if (capability != capability_of.end()) {
-          baseline.capabilities.erase(capability->second);
-        }
+      if (capability != capability_of.end() && result.outcome == Outcome::unsupported) {
+        baseline.capabilities.erase(capability->second);
       } else if (capability != capability_of.end() && result.outcome == Outcome::pass &&
-                 result.area != kEnvironmentArea) {
+                 !is_about_pytorch(result)) {
         baseline.capabilities.insert(capability->second);
-      } else if (shows_support(result)) {
-        // Fewer calls, or a case that ended early, may have missed the worst route.
-        Route& route = baseline.operators[result.id];
-        const bool saw_all = result.outcome == Outcome::pass && depth_ >= old_.depth;
-        route = saw_all ? result.op.route : std::max(route, result.op.route);
+      }
+    }
+  }
+
+  /// Whether the case did not run only because of a failure that comes and goes.
+  bool waits_for_flaky_case(const Result& result, const std::set<std::string_view>& flaky) const {
+    const std::optional<size_t> entry = result.cause.empty() ? std::nullopt : index_.narrowest(result.cause);
+    return result.outcome == Outcome::blocked &&
+           (flaky.contains(result.cause) || (entry && old_.entries[*entry].flaky));
+  }
+
+  void note_shown(Baseline& baseline) const {
+    if (old_.settings.generator == 0 ||
+        (covers_all() && settings_.depth >= old_.settings.depth && settings_.generator > 0)) {
+      baseline.settings = settings_.generator > 0 ? settings_ : CallSettings();
+    }
+    if (run_.baseline) {
+      std::erase_if(baseline.shown,
+                    [&](const auto& entry) { return run_.baseline->unmatched.contains(entry.first); });
+    }
+    std::set<std::string_view> flaky;
+    for (const Result& result : run_.results) {
+      if (result.flaky) {
+        flaky.insert(result.id);
+      }
+      if (is_about_pytorch(result) || is_left_out(result, old_.settings, settings_) ||
+          waits_for_flaky_case(result, flaky)) {
+        continue;
+      }
+      const auto earlier = baseline.shown.extract(result.id);
+      Shown shown = shown_by(result, settings_);
+      shown.fault.reset();
+      shown.flaky = false;
+      const bool is_by_operator = is_listed_by_operator(result.id);
+      if (!shown.worked || !is_by_operator) {
+        shown.route = Route::none;
+      }
+      const bool has_content = shown.worked || !shown.findings.empty() || !shown.refused.empty();
+      if (!has_content || (!shown.has_counts && !is_by_operator)) {
+        continue;
+      }
+      // Other calls, or a case that ended early, may have missed what was known.
+      if (earlier &&
+          (baseline.settings != settings_ || (result.outcome != Outcome::fail && is_fault(result.outcome)))) {
+        add_earlier(earlier.mapped(), baseline.settings != settings_, shown);
+      }
+      baseline.shown.emplace(result.id, std::move(shown));
+    }
+  }
+
+  static void add_earlier(const Shown& earlier, bool with_counts, Shown& shown) {
+    shown.route = shown.worked ? std::max(shown.route, earlier.route) : shown.route;
+    if (!with_counts) {
+      return;
+    }
+    shown.waived = shown.waived || earlier.waived;
+    shown.has_counts = shown.has_counts || earlier.has_counts;
+    for (const auto counts : {&Shown::findings, &Shown::refused}) {
+      for (const auto& [name, count] : earlier.*counts) {
+        (shown.*counts)[name] = count;
       }
     }
   }
 
   const Baseline& old_;
   const Run& run_;
-  Depth depth_;
+  CallSettings settings_;
   PatternIndex index_;
   std::vector<bool> stale_;
 };

@@ -6,12 +6,13 @@
 #include "harness/base/names.h"
 #include "harness/base/text.h"
 #include "harness/catalog/areas.h"
+#include "harness/results/findings.h"
 
 namespace conform {
 namespace {
 
 /// The first result of each kind among a requirement's cases.
-struct Findings {
+struct FirstResults {
   const Result* spoiler = nullptr;
   const Result* absent_operator = nullptr;
   const Result* unfinished = nullptr;
@@ -26,18 +27,18 @@ void keep_first(const Result*& slot, const Result& result) {
   }
 }
 
-void note(const Result& result, const Capabilities& capability_of, Findings& findings) {
+void note(const Result& result, const Capabilities& capability_of, FirstResults& first) {
   if (result.outcome == Outcome::pass && !result.waived) {
-    findings.passed = true;
+    first.passed = true;
   } else if (result.outcome == Outcome::error || result.outcome == Outcome::not_run) {
-    keep_first(findings.unfinished, result);
+    keep_first(first.unfinished, result);
   } else if (result.outcome == Outcome::unsupported && !capability_of.contains(result.id)) {
     // Whether a profile wants an absent capability is for the requirement of its check to say.
     if (!capability_of.contains(result.cause)) {
-      keep_first(findings.absent_operator, result);
+      keep_first(first.absent_operator, result);
     }
   } else if (result.outcome != Outcome::skipped || !is_excused(result)) {
-    keep_first(findings.spoiler, result);
+    keep_first(first.spoiler, result);
   }
 }
 
@@ -53,6 +54,42 @@ std::string describe(const Result& result, const Capabilities& capability_of) {
       return result.id + " was skipped: " + one_line(result.message);
     default:
       return result.id + " failed";
+  }
+}
+
+/// The profile whose programs make calls of this kind as a matter of course.
+std::optional<Profile> profile_that_needs(const std::string& kind) {
+  static const CallKind ordinary = {"broadcast", "channels_last", "gapped",   "longer",
+                                    "offset",    "padded_rows",   "permuted", "transposed"};
+  std::optional<Profile> profile = Profile::inference;
+  for (const std::string& factor : kind_named(kind)) {
+    if (factor == "gradients" || factor.starts_with("upstream=")) {
+      profile = Profile::training;
+    } else if (!ordinary.contains(factor)) {
+      return std::nullopt;
+    }
+  }
+  return profile;
+}
+
+/// A profile names operators and models. Their faults are counted with their requirements.
+void add_unmet_need(const Result& result, std::vector<UnmetRequirement>& unmet) {
+  const std::optional<Profile> required = result.op.required_for;
+  if (required && result.outcome == Outcome::unsupported) {
+    const std::string subject = result.op.workload.empty()
+                                    ? result.op.name + " is unsupported: "
+                                    : "the model " + result.op.workload.front().name + " cannot run: ";
+    unmet.push_back({*required, subject + one_line(result.message)});
+  } else if (required && result.outcome == Outcome::pass) {
+    std::map<Profile, Counts> refused;
+    for (const auto& [kind, count] : result.op.refused) {
+      if (const std::optional<Profile> profile = profile_that_needs(kind)) {
+        refused[std::max(*profile, *required)][kind] = count;
+      }
+    }
+    for (const auto& [profile, kinds] : refused) {
+      unmet.push_back({profile, result.op.name + " refuses ordinary calls: " + describe_kinds(kinds)});
+    }
   }
 }
 
@@ -88,34 +125,38 @@ std::vector<UnmetRequirement> unmet_requirements(const Run& run) {
   for (const auto& [capability, id] : run.capabilities) {
     capability_of.emplace(id, capability);
   }
-  std::unordered_map<std::string_view, Findings> by_slug;
+  std::unordered_map<std::string_view, FirstResults> by_slug;
   for (const Result& result : run.results) {
     if (result.area != kEnvironmentArea) {
       note(result, capability_of, by_slug[result.requirement]);
     }
   }
-  std::vector<UnmetRequirement> unmet;
+  std::vector<const Requirement*> musts;
   for (const auto& [slug, requirement] : run.requirements) {
-    if (requirement.level != Level::must || requirement.area == kEnvironmentArea) {
-      continue;
-    }
-    const auto found = by_slug.find(slug);
-    if (found == by_slug.end()) {
-      unmet.push_back({&requirement, slug + " has no case at this depth"});
-      continue;
-    }
-    const Findings& findings = found->second;
-    if (findings.spoiler != nullptr) {
-      unmet.push_back({&requirement, describe(*findings.spoiler, capability_of)});
-    } else if (findings.unfinished != nullptr) {
-      unmet.push_back({&requirement, findings.unfinished->id + " has no result", true});
-    } else if (findings.absent_operator != nullptr && !findings.passed) {
-      unmet.push_back({&requirement, findings.absent_operator->id + " is unsupported"});
+    if (requirement.level == Level::must && requirement.area != kEnvironmentArea) {
+      musts.push_back(&requirement);
     }
   }
-  std::stable_sort(unmet.begin(), unmet.end(), [](const auto& left, const auto& right) {
-    return area_before(left.requirement->area, right.requirement->area);
-  });
+  std::ranges::stable_sort(musts, area_before, &Requirement::area);
+  std::vector<UnmetRequirement> unmet;
+  for (const Requirement* requirement : musts) {
+    const auto found = by_slug.find(requirement->slug);
+    if (found == by_slug.end()) {
+      unmet.push_back({requirement->profile, requirement->slug + " has no case at this depth"});
+      continue;
+    }
+    const FirstResults& first = found->second;
+    if (first.spoiler != nullptr) {
+      unmet.push_back({requirement->profile, describe(*first.spoiler, capability_of)});
+    } else if (first.unfinished != nullptr) {
+      unmet.push_back({requirement->profile, first.unfinished->id + " has no result", true});
+    } else if (first.absent_operator != nullptr && !first.passed) {
+      unmet.push_back({requirement->profile, first.absent_operator->id + " is unsupported"});
+    }
+  }
+  for (const Result& result : run.results) {
+    add_unmet_need(result, unmet);
+  }
   return unmet;
 }
 
@@ -129,7 +170,7 @@ ProfileGap profile_gap(const Run& run, Profile profile, const std::vector<UnmetR
   size_t count = 0;
   const UnmetRequirement* example = nullptr;
   for (const UnmetRequirement& entry : unmet) {
-    if (entry.requirement->profile <= profile) {
+    if (entry.profile <= profile) {
       ++count;
       if (example == nullptr || (example->undecided && !entry.undecided)) {
         example = &entry;

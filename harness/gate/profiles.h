@@ -10,14 +10,14 @@ namespace conform {
 /// Whether a skipped result leaves its requirement able to hold.
 bool is_excused(const Result& result);
 
-/// A `must` requirement that a run does not show to hold.
+/// A `must` requirement that a run does not show to hold, or an operator or model that does not run.
 struct UnmetRequirement {
-  const Requirement* requirement = nullptr;  ///< Points into the run.
-  std::string reason;                        ///< As "copy.round_trip failed".
-  bool undecided = false;                    ///< Only a harness error or an early end stands in its way.
+  Profile profile = Profile::full;  ///< The smallest that needs it.
+  std::string reason;               ///< As "copy.round_trip failed".
+  bool undecided = false;           ///< Only a harness error or an early end stands in its way.
 };
 
-/// By area, then slug. `environment` has none.
+/// By area, then slug, and then the operators and models. `environment` has none.
 std::vector<UnmetRequirement> unmet_requirements(const Run& run);
 
 /// Why a profile is not met.

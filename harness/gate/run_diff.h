@@ -21,6 +21,7 @@ struct ComparedCase {
   const Result* before = nullptr;  ///< Null for a case that was added.
   const Result* after = nullptr;   ///< Null for one that was removed.
   DiffKind kind = DiffKind::same;
+  std::string why;  ///< Of a regression.
 
   const Result& latest() const { return after == nullptr ? *before : *after; }
 };

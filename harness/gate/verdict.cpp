@@ -7,6 +7,8 @@
 #include "harness/base/text.h"
 #include "harness/catalog/plan.h"
 #include "harness/gate/profiles.h"
+#include "harness/gate/ratchet.h"
+#include "harness/results/workloads.h"
 
 namespace conform {
 namespace {
@@ -14,7 +16,7 @@ namespace {
 using Words = std::vector<std::string>;
 
 bool is_unexpected_fault(const Result& result) {
-  return is_fault(result.outcome) && !result.expected && result.area != kEnvironmentArea;
+  return is_fault(result.outcome) && !result.expected && !is_about_pytorch(result);
 }
 
 bool gates_by_level(const Run& run, const Result& result) {
@@ -36,7 +38,9 @@ bool is_declared(const Run& run, const Result& result) {
 
 /// Whatever the level of its requirement: the vendor promised it.
 bool breaks_declaration(const Run& run, const Result& result) {
-  const bool missing = result.outcome == Outcome::unsupported || is_unexpected_fault(result);
+  const bool is_unchecked = result.outcome == Outcome::skipped && result.skip != SkipKind::unchecked &&
+                            result.skip != SkipKind::opt_in && result.skip != SkipKind::no_python;
+  const bool missing = result.outcome == Outcome::unsupported || is_unchecked || is_unexpected_fault(result);
   return missing && !gates_by_level(run, result) && is_declared(run, result);
 }
 
@@ -79,13 +83,17 @@ Words reasons_to_fail(const Run& run, const std::set<std::string>& gating_warnin
   add_reason(
       run, run.baseline ? "newly failed" : "failed",
       [&](const Result& result) {
-        return gates_by_level(run, result) && !is_change(run, Change::worse, result);
+        return gates_by_level(run, result) && !is_change(run, Change::worse, result) &&
+               !is_change(run, Change::lost, result);
       },
       reasons);
   for (const auto& [change, what] : {std::pair{Change::worse, "got worse than the baseline says"},
                                      {Change::fixed, "that the baseline lists no longer failed"},
-                                     {Change::lost, "lost support that the baseline records"}}) {
-    add_reason(run, what, std::bind_front(is_change, std::cref(run), change), reasons);
+                                     {Change::lost, "lost support that the baseline records"},
+                                     {Change::fell_back, "began to fall back to the CPU"}}) {
+    if (fails_gate(change, run.policy)) {
+      add_reason(run, what, std::bind_front(is_change, std::cref(run), change), reasons);
+    }
   }
   if (std::string unmatched = unmatched_baseline_failure(run); !unmatched.empty()) {
     reasons.push_back(std::move(unmatched));
@@ -96,10 +104,27 @@ Words reasons_to_fail(const Run& run, const std::set<std::string>& gating_warnin
   add_reason(
       run, "did not find a capability that the config declares",
       [&](const Result& result) { return breaks_declaration(run, result); }, reasons);
-  if (std::string profile = required_profile_failure(run); !profile.empty()) {
-    reasons.push_back(std::move(profile));
-  }
+  reasons.insert(reasons.end(), {required_profile_failure(run), required_workload_failure(run)});
+  std::erase(reasons, "");
   return reasons;
+}
+
+Words notes_of(const Run& run) {
+  Words notes = run.notes;
+  if (run.selection.shard && (run.policy.require || !run.policy.workloads.empty())) {
+    notes.push_back(std::string(run.policy.require ? "--require" : "--require-workload") +
+                    " was not judged: a shard leaves that to `openreg-conform merge`.");
+  }
+  add_reason(run, "that passed in the baseline did not run",
+             std::bind_front(is_change, std::cref(run), Change::unchecked), notes);
+  add_reason(
+      run, "did not check a capability that the config declares",
+      [&](const Result& result) {
+        return (result.outcome == Outcome::skipped || result.outcome == Outcome::blocked) &&
+               is_declared(run, result) && !breaks_declaration(run, result);
+      },
+      notes);
+  return notes;
 }
 
 Words reasons_incomplete(const Run& run) {
@@ -129,8 +154,9 @@ std::string unmet_sentence(Profile profile, const std::string& gap) {
 }  // namespace
 
 bool fails_gate(const Run& run, const Result& result) {
-  return gates_by_level(run, result) || is_change(run, Change::fixed, result) ||
-         is_change(run, Change::lost, result) || breaks_declaration(run, result) ||
+  const BaselineChange* change = run.change_of(result);
+  return gates_by_level(run, result) || (change != nullptr && fails_gate(change->change, run.policy)) ||
+         breaks_declaration(run, result) ||
          (is_unexpected_fault(result) && run.verdict.gating_warnings.contains(result.id));
 }
 
@@ -140,7 +166,7 @@ bool judged_something(const Run& run) {
     if ((result.outcome != Outcome::pass && !is_fault(result.outcome)) || result.prerequisite) {
       return false;
     }
-    const bool incidental = result.area == kEnvironmentArea || result.id == kCleanExitCase;
+    const bool incidental = is_about_pytorch(result) || result.id == kCleanExitCase;
     return !incidental || std::any_of(only.begin(), only.end(), [&](const std::string& pattern) {
       return selects(pattern, result.id);
     });
@@ -155,6 +181,26 @@ std::string required_profile_failure(const Run& run) {
   return gap.reason.empty() || gap.undecided ? "" : unmet_sentence(*run.policy.require, gap.reason);
 }
 
+std::string required_workload_failure(const Run& run) {
+  if (run.policy.workloads.empty() || run.selection.shard || run.ending != Ending::finished) {
+    return "";
+  }
+  const std::vector<WorkloadSummary> summaries = summarize_workloads(run);
+  Words unmet;
+  for (const auto& [name, cases] : run.workload_cases) {
+    if (!is_required_workload(run.policy, name)) {
+      continue;
+    }
+    const auto summary = std::ranges::find(summaries, name, &WorkloadSummary::name);
+    if (summary == summaries.end() || summary->cases < cases) {
+      unmet.push_back("not all the cases of " + name + " were selected");
+    } else if (std::string_view(summary->verdict()) != "runs") {
+      unmet.push_back("the verdict on " + name + " is '" + summary->verdict() + "'");
+    }
+  }
+  return unmet.empty() ? "" : "--require-workload is not met: " + join(unmet, "; ") + ".";
+}
+
 std::string unmatched_baseline_failure(const Run& run) {
   if (!run.baseline || run.baseline->unmatched.empty()) {
     return "";
@@ -165,7 +211,7 @@ std::string unmatched_baseline_failure(const Run& run) {
 }
 
 Verdict judge(const Run& run) {
-  Verdict verdict;
+  Verdict verdict{.notes = notes_of(run)};
   const std::vector<UnmetRequirement> unmet = unmet_requirements(run);
   for (const Profile profile : {Profile::core, Profile::inference, Profile::training, Profile::full}) {
     const ProfileGap gap = profile_gap(run, profile, unmet);

@@ -15,6 +15,9 @@ bool judged_something(const Run& run);
 /// because the run did not finish leaves the gate incomplete instead. A shard leaves it to the merge.
 std::string required_profile_failure(const Run& run);
 
+/// Why workloads of --require-workload fail the gate; empty when they do not. It too waits for a merge.
+std::string required_workload_failure(const Run& run);
+
 /// Why the baseline's entries fail the gate whatever the results; empty when they do not.
 std::string unmatched_baseline_failure(const Run& run);
 

@@ -1,11 +1,31 @@
 #include "harness/operators/operator_case.h"
 
 #include "harness/base/text.h"
+#include "harness/operators/generate/kinds.h"
 #include "harness/operators/reproduce/script.h"
-#include "harness/operators/reproduce/shrink.h"
 #include "harness/protocol/step_page.h"
 
 namespace conform {
+namespace {
+
+using Kind = CallOutcome::Kind;
+
+constexpr size_t kMostScripts = 8;
+
+/// What a key starts with. The later results of a list are not told apart.
+std::string sort_of(const Claim& claim) {
+  constexpr size_t most_told_apart = 4;
+  const bool has_index = (claim.check == Check::result || claim.check == Check::gradient) &&
+                         claim.index > 0 && claim.index < most_told_apart;
+  return name_of(claim.check) + (has_index ? std::to_string(claim.index) : "");
+}
+
+CallKind trigger_of(const Transforms& transforms) {
+  const CallKind kind = kind_of(transforms);
+  return kind.empty() ? CallKind{kSampleKind} : kind;
+}
+
+}  // namespace
 
 OperatorCase::OperatorCase(const OperatorRequest& request, const c10::OperatorHandle& op)
     : request(request),
@@ -23,7 +43,7 @@ OperatorCase::OperatorCase(const OperatorRequest& request, const c10::OperatorHa
                             },
                         .avoids_ties = request.parameters.workload.empty()} {}
 
-CallOutcome OperatorCase::check(const Sample& sample, const Transforms& transforms) {
+CallOutcome OperatorCase::check(const Sample& sample, const Transforms& transforms, bool uses_device) {
   const std::optional<Invocation> invocation = transformed(sample.call, transforms, transform_context);
   if (!invocation) {
     return {.reason = "a transform does not apply"};
@@ -31,54 +51,133 @@ CallOutcome OperatorCase::check(const Sample& sample, const Transforms& transfor
   Program program = sample.program;
   program.transforms = transforms;
   publish_program(encode_program(program));
-  return checker.check(*invocation);
+  if (request.search.cpu_only && number_ == request.search.last) {
+    checker.run_references(*invocation);
+  }
+  return checker.check(*invocation, uses_device);
 }
 
-CallOutcome OperatorCase::attempt(const Sample& sample, Transforms transforms) {
-  const int64_t number = next_number_++;
-  checker.begin(number);
-  if (request.search.avoid.contains(number)) {
+CallOutcome OperatorCase::attempt(const Sample& sample, const Transforms& transforms,
+                                  const CallOutcome& of_sample) {
+  const protocol::OperatorSearch& search = request.search;
+  if (search.last >= 0 && number_ >= search.last) {
+    throw Stopped();
+  }
+  checker.begin(++number_);
+  if (search.avoid.contains(number_)) {
     return {.reason = "the CPU's own kernel crashes"};
   }
+  if (search.lost.contains(number_) || log_.find_loss(kind_of(transforms)) != nullptr) {
+    return attempt_lost(sample, transforms);
+  }
+  return search.cpu_only ? check(sample, transforms, /*uses_device=*/false)
+                         : attempt_on_device(sample, transforms, of_sample);
+}
+
+CallOutcome OperatorCase::attempt_on_device(const Sample& sample, const Transforms& transforms,
+                                            const CallOutcome& of_sample) {
   CallOutcome outcome = check(sample, transforms);
-  waived_ = waived_ || outcome.kind == CallOutcome::Kind::waived;
-  if (outcome.kind == CallOutcome::Kind::wrong) {
-    throw Failure{sample, std::move(transforms), std::move(outcome.finding)};
+  if (outcome.poisons) {
+    Result result = outcome.kind == Kind::wrong
+                        ? report({sample, transforms, outcome.finding}, checker.watch().through(),
+                                 /*shrinks=*/false, /*has_script=*/true)
+                        : Result{.outcome = Outcome::pass};
+    result.op.poisoned_in = number_;
+    throw Stopped{with_facts(std::move(result))};
+  }
+  waived_ = waived_ || outcome.kind == Kind::waived;
+  if (outcome.kind == Kind::wrong) {
+    const Claim claim = outcome.finding.claim;
+    note_wrong({sample, transforms, std::exchange(outcome.finding, {claim})},
+               of_sample.kind == Kind::wrong && of_sample.finding.claim == claim);
+  } else if (outcome.kind == Kind::unsupported) {
+    const char* as = outcome.refused_as;
+    log_.add_refused(as != nullptr                         ? CallKind{as}
+                     : of_sample.kind == Kind::unsupported ? CallKind()
+                                                           : kind_of(transforms),
+                     outcome.reason);
+  } else if (outcome.kind != Kind::inapplicable) {
+    log_.add_checked(kind_of(transforms));
   }
   return outcome;
 }
 
-OperatorCase::Failure OperatorCase::loss() const {
-  // A script with this claim only makes the call, and so is lost in the same way.
-  return {sample_of(op, policy, request.lost_in.value()),
-          request.lost_in->transforms,
-          {.claim = {Check::exception}}};
+CallOutcome OperatorCase::attempt_lost(const Sample& sample, const Transforms& transforms) {
+  // The generators go by the CPU's results, and must make the same programs as before.
+  CallOutcome outcome = check(sample, transforms, /*uses_device=*/false);
+  const CallKind kind = kind_of(transforms);
+  const auto lost = request.search.lost.find(number_);
+  if (lost == request.search.lost.end()) {
+    return outcome.kind == Kind::right
+               ? CallOutcome{.kind = Kind::lost, .result_elements = outcome.result_elements}
+               : outcome;
+  }
+  if (lost->second.empty()) {
+    log_.add_checked(kind);
+    return outcome;
+  }
+  const FindingKey key{lost->second, trigger_of(transforms)};
+  CallLog::Entry* entry = log_.find(key);
+  entry = entry == nullptr ? &log_.add(key) : entry;
+  entry->lost_in = entry->lost_in.value_or(number_);
+  log_.add_wrong(*entry, kind);
+  outcome.kind = Kind::lost;
+  return outcome;
 }
 
-Result OperatorCase::failed(Failure failure) {
-  Result result = with_facts({.outcome = Outcome::fail});
-  OperatorFacts& facts = result.op;
-  facts.through = checker.watch().through();
-  const Call& call = failure.sample.call;
+void OperatorCase::note_wrong(Failure failure, bool is_sample_wrong) {
+  const CallKind kind = kind_of(failure.transforms);
+  FindingKey key{sort_of(failure.finding.claim),
+                 trigger_of(is_sample_wrong ? Transforms() : failure.transforms)};
+  CallLog::Entry* entry = log_.find(key);
+  if (entry == nullptr) {
+    std::vector<std::string> through = checker.watch().through();
+    failure.transforms = needed_transforms(failure.transforms, shrink_context(failure));
+    key.trigger = trigger_of(failure.transforms);
+    const bool has_script = log_.findings() < (request.search.shrink ? kMostScripts : 1);
+    entry = &log_.add(key);
+    entry->report =
+        report(std::move(failure), std::move(through), has_script && request.search.shrink, has_script);
+  }
+  log_.add_wrong(*entry, kind);
+}
 
-  const auto call_of = [&](const Transforms& transforms) {
+Result OperatorCase::describe_loss() {
+  checker.begin(number_);
+  // A script with this claim only makes the call, and so is lost in the same way.
+  const Program& program = request.lost_in.value();
+  return with_facts(
+      report({sample_of(op, policy, program), program.transforms, {.claim = {Check::exception}}}, {},
+             request.search.shrink, /*has_script=*/true));
+}
+
+ShrinkContext OperatorCase::shrink_context(Failure& failure) {
+  const Call& call = failure.sample.call;
+  const auto call_of = [this, &call](const Transforms& transforms) {
     std::optional<Invocation> invocation = transformed(call, transforms, transform_context);
     return invocation ? std::optional(std::move(invocation->call)) : std::nullopt;
   };
-  const auto retry = [&](const Transforms& transforms) {
+  const auto retry = [this, &failure](const Transforms& transforms) {
     CallOutcome outcome = check(failure.sample, transforms);
-    if (outcome.kind == CallOutcome::Kind::wrong && outcome.finding.claim == failure.finding.claim &&
-        !request.lost_in) {
+    if (outcome.kind == Kind::wrong && outcome.finding.claim == failure.finding.claim && !request.lost_in) {
       failure.finding = std::move(outcome.finding);
       return Retry::fails_alike;
     }
-    return outcome.kind == CallOutcome::Kind::right ? Retry::passes : Retry::other;
+    return outcome.kind == Kind::right ? Retry::passes : Retry::other;
   };
   // A smaller random call may be right by chance, and stated results fit one call alone.
-  const bool may_change_data = policy.takes_other_values() && policy.random.empty() && !call.returns;
-  const Shrunk shrunk = request.search.shrink ? shrink(failure.transforms, {call_of, retry, may_change_data})
-                                              : Shrunk{failure.transforms};
+  return {call_of, retry, policy.takes_other_values() && policy.random.empty() && !call.returns};
+}
 
+Result OperatorCase::report(Failure failure, std::vector<std::string> through, bool shrinks,
+                            bool has_script) {
+  const Call& call = failure.sample.call;
+  const Shrunk shrunk =
+      shrinks ? shrink(failure.transforms, shrink_context(failure)) : Shrunk{failure.transforms};
+
+  Result result{.outcome = Outcome::fail};
+  OperatorFacts& facts = result.op;
+  facts.through = std::move(through);
   facts.variant = describe_transforms(call, shrunk.transforms, /*names_arguments=*/true);
   facts.trigger = describe_transforms(call, shrunk.transforms, /*names_arguments=*/false);
   if (facts.variant.empty() && shrunk.needed_view) {
@@ -88,28 +187,40 @@ Result OperatorCase::failed(Failure failure) {
   facts.trigger = facts.trigger == facts.variant ? "" : facts.trigger;
   facts.check = failure.finding.claim.check;
   const Invocation invocation = transformed(call, shrunk.transforms, transform_context).value();
-  facts.script = write_script(invocation, failure.finding, checker.twin());
+  facts.script = has_script ? write_script(invocation, failure.finding, checker.twin()) : "";
   result.evidence = failure.finding.evidence;
   result.evidence.step = describe_call(invocation.call);
   result.message =
       one_line(result.evidence.found) + (facts.variant.empty() ? "" : "; only when " + facts.variant);
+  if (annotate) {
+    annotate(failure, result);
+  }
   return result;
 }
 
-Result OperatorCase::passed(std::vector<std::string> notes) const {
-  if (waived_) {
-    notes.insert(notes.begin(), request.tolerance->waiver());
+Result OperatorCase::conclude(std::vector<std::string> notes, const Result& otherwise) {
+  if (log_.findings() > 0) {
+    return with_facts(log_.failure());
   }
+  if (!has_judged()) {
+    return with_facts(otherwise);
+  }
+  notes.insert(notes.begin(), {waived_ ? request.tolerance->waiver() : "", log_.describe_refusals()});
+  std::erase(notes, "");
   return with_facts({.outcome = Outcome::pass, .waived = waived_, .message = join(notes, "; ")});
 }
 
 Result OperatorCase::with_facts(Result result) const {
-  result.checks = checker.checks();
-  result.op = {.name = request.parameters.name,
-               .calls = checker.calls(),
-               .route = checker.route(),
-               .bare_seconds = checker.bare_seconds(),
-               .reached = checker.watch().reached()};
+  OperatorFacts& facts = result.op;
+  facts.name = request.parameters.name;
+  facts.calls = total(log_.checked);
+  facts.checked = log_.checked;
+  facts.refused = log_.refused;
+  facts.route = checker.route();
+  facts.bare_seconds = checker.bare_seconds();
+  facts.reached = checker.watch().reached();
+  // Calls that were right in an earlier worker count too.
+  result.checks = std::max(checker.checks(), facts.calls);
   return result;
 }
 

@@ -1,34 +1,44 @@
 #pragma once
 
+#include "harness/operators/call_log.h"
 #include "harness/operators/check/call_checker.h"
 #include "harness/operators/generate/sources.h"
 #include "harness/operators/generate/transforms.h"
+#include "harness/operators/reproduce/shrink.h"
 #include "harness/operators/run.h"
 
 namespace conform {
 
-/// The course of one operator case: numbered programs, up to the first that is wrong.
+/// The course of one operator case: numbered programs, and the findings that they lead to.
 class OperatorCase {
  public:
-  /// Unwinds the generators of programs.
   struct Failure {
     Sample sample;
     Transforms transforms;
     Finding finding;
   };
+  /// Unwinds the generators of programs.
+  struct Stopped {
+    std::optional<Result> result;  ///< Unless it is what the programs so far make.
+  };
 
   OperatorCase(const OperatorRequest& request, const c10::OperatorHandle& op);
 
-  /// Throws Failure.
-  CallOutcome attempt(const Sample& sample, Transforms transforms);
-  /// The program of `request.lost_in`.
-  Failure loss() const;
+  /// `of_sample` is what became of the sample alone. Throws Stopped.
+  CallOutcome attempt(const Sample& sample, const Transforms& transforms, const CallOutcome& of_sample = {});
+  /// The program of `request.lost_in`, shrunk and with its script.
+  Result describe_loss();
 
-  /// The failure, shrunk and with its script.
-  Result failed(Failure failure);
-  Result passed(std::vector<std::string> notes) const;
-  /// Adds the counts and the route.
+  bool has_judged() const { return !log_.checked.empty(); }
+  /// The failure or the pass that the calls make, or `otherwise` when none was judged. `notes` are for a
+  /// pass.
+  Result conclude(std::vector<std::string> notes, const Result& otherwise);
+  /// With the counts and the route, whatever the calls showed.
   Result with_facts(Result result) const;
+  const CallLog& log() const { return log_; }
+
+  /// May add to the report of a wrong call.
+  std::function<void(const Failure&, Result&)> annotate;
 
   const OperatorRequest& request;
   const c10::OperatorHandle op;
@@ -37,9 +47,17 @@ class OperatorCase {
   const TransformContext transform_context;
 
  private:
-  CallOutcome check(const Sample& sample, const Transforms& transforms);
+  CallOutcome check(const Sample& sample, const Transforms& transforms, bool uses_device = true);
+  CallOutcome attempt_on_device(const Sample& sample, const Transforms& transforms,
+                                const CallOutcome& of_sample);
+  /// For a call that cost an earlier worker, or that is of the same kind as one that did.
+  CallOutcome attempt_lost(const Sample& sample, const Transforms& transforms);
+  void note_wrong(Failure failure, bool is_sample_wrong);
+  ShrinkContext shrink_context(Failure& failure);
+  Result report(Failure failure, std::vector<std::string> through, bool shrinks, bool has_script);
 
-  int64_t next_number_ = 0;
+  CallLog log_;
+  int64_t number_ = -1;
   bool waived_ = false;
 };
 

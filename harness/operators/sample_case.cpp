@@ -1,7 +1,6 @@
 #include <map>
 
 #include "harness/base/errors.h"
-#include "harness/base/text.h"
 #include "harness/operators/generate/variants.h"
 #include "harness/operators/operator_case.h"
 
@@ -10,7 +9,8 @@ namespace {
 
 using Kind = CallOutcome::Kind;
 
-void check_variants(OperatorCase& current, std::vector<const Sample*> samples) {
+void check_variants(OperatorCase& current, std::vector<const Sample*> samples,
+                    const std::map<const Sample*, CallOutcome>& outcomes) {
   using Effort = VariantContext::Effort;
   const at::ScalarType dtype = current.transform_context.dtype;
   const Effort usual = dtype == at::kFloat ? Effort::lead : Effort::light;
@@ -23,8 +23,8 @@ void check_variants(OperatorCase& current, std::vector<const Sample*> samples) {
       .has_twin = current.checker.twin().has_value(),
       .samples = std::move(samples),
       .offer =
-          [&](const Sample& sample, Transforms transforms) {
-            const CallOutcome outcome = current.attempt(sample, std::move(transforms));
+          [&](const Sample& sample, const Transforms& transforms) {
+            const CallOutcome outcome = current.attempt(sample, transforms, outcomes.at(&sample));
             return outcome.kind == Kind::inapplicable ? std::nullopt : std::optional(outcome.result_elements);
           },
       .next_seed = std::mt19937_64(current.request.seed)};
@@ -35,45 +35,41 @@ void check_variants(OperatorCase& current, std::vector<const Sample*> samples) {
 
 Result check_samples(OperatorCase& current) {
   if (current.request.lost_in) {
-    return current.failed(current.loss());
+    return current.describe_loss();
   }
   const std::vector<Sample> samples =
       read_samples(current.op, current.policy, current.request.parameters, current.request.seed);
-  std::map<Kind, size_t> counts;
-  std::map<Kind, std::string> first_reasons;
-  const auto any_passed = [&] { return counts[Kind::right] + counts[Kind::waived] > 0; };
+  std::map<const Sample*, CallOutcome> outcomes;
+  std::string first_reason;
   try {
     std::vector<const Sample*> accepted;
     for (const Sample& sample : samples) {
-      const CallOutcome outcome = current.attempt(sample, {});
-      ++counts[outcome.kind];
-      first_reasons.try_emplace(outcome.kind, outcome.reason);
-      if (outcome.kind != Kind::inapplicable && !sample.call.raises) {
+      const CallOutcome& outcome = outcomes[&sample] = current.attempt(sample, {});
+      if (outcome.kind == Kind::inapplicable) {
+        first_reason = first_reason.empty() ? outcome.reason : first_reason;
+        if (!sample.place.empty() && !current.op.schema().name().starts_with("aten::")) {
+          throw HarnessError(sample.place + ": " + outcome.reason +
+                             "; a vendor's operator needs a twin, or 'returns'");
+        }
+      } else if (outcome.kind != Kind::lost && !sample.call.raises) {
         accepted.push_back(&sample);
-      } else if (outcome.kind == Kind::inapplicable && !sample.place.empty() &&
-                 !current.op.schema().name().starts_with("aten::")) {
-        throw HarnessError(sample.place + ": " + outcome.reason +
-                           "; a vendor's operator needs a twin, or 'returns'");
       }
     }
-    if (!accepted.empty() && any_passed()) {
-      check_variants(current, std::move(accepted));
+    if (!accepted.empty() && (current.has_judged() || current.request.search.cpu_only)) {
+      check_variants(current, std::move(accepted), outcomes);
     }
-  } catch (OperatorCase::Failure& failure) {
-    return current.failed(std::move(failure));
+  } catch (OperatorCase::Stopped& stopped) {
+    if (stopped.result) {
+      return std::move(*stopped.result);
+    }
   }
-
-  const size_t unsupported = counts[Kind::unsupported];
-  if (any_passed()) {
-    return unsupported == 0 ? current.passed({})
-                            : current.passed({counted(unsupported, "call") +
-                                              " unsupported: " + first_reasons[Kind::unsupported]});
-  }
-  return current.with_facts(
-      unsupported > 0 ? Result{.outcome = Outcome::unsupported, .message = first_reasons[Kind::unsupported]}
-                      : Result{.outcome = Outcome::skipped,
-                               .skip = SkipKind::not_applicable,
-                               .message = "no call applies: " + first_reasons[Kind::inapplicable]});
+  const Result otherwise =
+      current.log().refused.empty()
+          ? Result{.outcome = Outcome::skipped,
+                   .skip = SkipKind::not_applicable,
+                   .message = "no call applies: " + first_reason}
+          : Result{.outcome = Outcome::unsupported, .message = current.log().first_refusal};
+  return current.conclude({}, otherwise);
 }
 
 }  // namespace conform

@@ -75,21 +75,33 @@ int64_t uses_of(const json& record) { return record.at("origin").at("uses"); }
 
 class WorkloadCase {
  public:
-  explicit WorkloadCase(OperatorCase& current) : current_(current) {}
+  explicit WorkloadCase(OperatorCase& current) : current_(current) {
+    current.annotate = [this](const OperatorCase::Failure& failure, Result& result) {
+      locate(failure, result);
+    };
+  }
 
   Result run() {
-    Result result;
+    std::optional<Result> result;
     try {
-      result = current_.request.lost_in ? wrong(current_.loss()) : replay_all();
-    } catch (OperatorCase::Failure& failure) {
-      result = wrong(std::move(failure));
+      if (current_.request.lost_in) {
+        result = current_.describe_loss();
+      } else {
+        replay_all();
+      }
+    } catch (OperatorCase::Stopped& stopped) {
+      result = std::move(stopped.result);
     }
-    result.op.workload = {facts_};
-    return result;
+    if (!result) {
+      result = summary();
+    }
+    result->op.workload.resize(1);
+    result->op.workload.front().take_counts(facts_);
+    return std::move(*result);
   }
 
  private:
-  Result replay_all() {
+  void replay_all() {
     records_ = read_recorded(current_.request.parameters.recorded.value());
     std::vector<std::pair<int64_t, const json*>> backward;
     for (const json& record : records_) {
@@ -102,7 +114,6 @@ class WorkloadCase {
     for (const auto& [position, record] : backward) {
       replay_gradients(*record);
     }
-    return summary();
   }
 
   Sample sample_for(const json& record) const {
@@ -110,7 +121,7 @@ class WorkloadCase {
                      current_.request.seed + (&record - &records_[0]));
   }
 
-  /// Says whether the call could be made.
+  /// Says whether its gradients are worth taking.
   bool replay(const json& record) {
     std::optional<Sample> sample;
     try {
@@ -127,7 +138,7 @@ class WorkloadCase {
     forward_kernels_[&record] = current_.checker.watch().through();
     note(record, outcome, *sample, {});
     facts_.checked += outcome.kind == Kind::unsupported ? 0 : uses_of(record);
-    return true;
+    return outcome.kind != Kind::wrong && outcome.kind != Kind::lost;
   }
 
   // Decoded again, since all of a program's inputs may not fit in memory at once.
@@ -151,7 +162,7 @@ class WorkloadCase {
     }
     std::set<std::string> missing;
     // A gradient that cannot be judged, as of dropout, needs its kernels all the same.
-    if (outcome.kind == Kind::unsupported || outcome.is_runnable) {
+    if ((outcome.kind == Kind::unsupported || outcome.is_runnable) && !current_.request.search.cpu_only) {
       missing = missing_operators(current_.checker,
                                   transformed(sample.call, transforms, current_.transform_context).value());
     }
@@ -163,14 +174,13 @@ class WorkloadCase {
     }
   }
 
-  Result wrong(OperatorCase::Failure failure) {
+  void locate(const OperatorCase::Failure& failure, Result& result) const {
     const json origin = json::from_msgpack(failure.sample.program.call).at("origin");
-    facts_.backward = std::ranges::count(failure.transforms, Factor::gradients, &Transform::factor) > 0;
-    facts_.position = origin.at(facts_.backward ? "gradient_position" : "position");
-    facts_.module = origin.value("module", "");
-    facts_.source = origin.value("source", "");
-
-    Result result = current_.failed(std::move(failure));
+    const bool backward = std::ranges::count(failure.transforms, Factor::gradients, &Transform::factor) > 0;
+    result.op.workload = {{.position = origin.at(backward ? "gradient_position" : "position"),
+                           .module = origin.value("module", ""),
+                           .source = origin.value("source", ""),
+                           .backward = backward}};
     std::vector<std::string> kernels =
         in_backward_of_ == nullptr ? std::vector<std::string>() : result.op.through;
     std::erase_if(kernels, [&](const std::string& name) {
@@ -180,11 +190,10 @@ class WorkloadCase {
     if (!kernels.empty()) {
       result.evidence.hint = "the forward call is right, and its backward ran " + join(kernels, ", ");
     }
-    return result;
   }
 
   Result summary() const {
-    if (!facts_.missing.empty()) {
+    if (!facts_.missing.empty() && current_.log().findings() == 0) {
       std::vector<std::string> names;
       std::ranges::transform(facts_.missing, std::back_inserter(names),
                              [](const auto& entry) { return entry.first; });
@@ -194,14 +203,11 @@ class WorkloadCase {
     const std::string why = !unknown_.empty()     ? unknown_
                             : !unchecked_.empty() ? unchecked_
                                                   : "a recording cannot hold its arguments";
-    if (facts_.checked == 0) {
-      return current_.with_facts(
-          {.outcome = Outcome::skipped,
-           .skip = unknown_.empty() ? SkipKind::not_applicable : SkipKind::torch_version,
-           .message = why});
-    }
     const int64_t left = current_.request.parameters.uses - facts_.checked;
-    return left == 0 ? current_.passed({}) : current_.passed({counted(left, "use") + " not checked: " + why});
+    return current_.conclude({left == 0 ? "" : counted(left, "use") + " not checked: " + why},
+                             {.outcome = Outcome::skipped,
+                              .skip = unknown_.empty() ? SkipKind::not_applicable : SkipKind::torch_version,
+                              .message = why});
   }
 
   OperatorCase& current_;

@@ -197,8 +197,8 @@ Raised Probe::expect_raises(const std::string& label, const std::function<void()
   const std::string claim = type.empty() ? "an exception" : type;
   expect(raised.has_value(), claim, "no exception");
   // A missing operator raises for every input, which shows nothing about this one.
-  if (const std::optional<std::string> name = OperatorWatch::missing_operator(*raised);
-      name && raised->message.find("Could not run") != std::string::npos && type != "NotImplementedError") {
+  if (const std::optional<std::string> name = OperatorWatch::operator_without_kernel(*raised);
+      name && type != "NotImplementedError") {
     end({.outcome = Outcome::unsupported, .message = "the backend does not implement " + *name});
   }
   if (!type.empty()) {
@@ -236,6 +236,13 @@ void Probe::absent(const std::string& reason) {
     throw HarnessError("only the check of a capability may call absent()");
   }
   end({.outcome = Outcome::unsupported, .message = one_line(reason)});
+}
+
+void Probe::present() {
+  if (!context_.checks_capability) {
+    throw HarnessError("only the check of a capability may call present()");
+  }
+  end({.outcome = Outcome::pass});
 }
 
 void Probe::skip(SkipKind kind, const std::string& reason) {

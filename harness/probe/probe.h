@@ -124,6 +124,8 @@ class Probe {
 
   /// Ends a capability's check: the backend lacks it.
   [[noreturn]] void absent(const std::string& reason);
+  /// Ends it the other way, where to find the capability is all there is to check.
+  [[noreturn]] void present();
   /// Ends the probe as skipped: `inconclusive` when a race's control did not show the race,
   /// `torch_version` when this PyTorch lacks the feature, `not_applicable` when there is nothing to check,
   /// `unchecked` for a capability that is there and that no case looks into.

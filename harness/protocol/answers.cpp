@@ -19,6 +19,7 @@ constexpr int kDeepestNesting = 16;
 constexpr size_t kLongestText = 16000;
 constexpr size_t kLongestMessage = 1000;
 constexpr size_t kLongestScript = size_t{1} << 20U;
+constexpr size_t kMostKinds = 1000;
 constexpr size_t kMostOperators = 10'000;
 
 /// Keeps both ends: a traceback has its point last, and an exception first.
@@ -54,10 +55,26 @@ void take_workload(const WorkloadFacts& claimed, WorkloadFacts& facts) {
   facts.source = one_line(claimed.source);
 }
 
+Counts bounded_counts(const Counts& claimed) {
+  Counts counts;
+  for (auto entry = claimed.begin(); entry != claimed.end() && counts.size() < kMostKinds; ++entry) {
+    counts[one_line(entry->first)] = std::clamp<int64_t>(entry->second, 0, INT32_MAX);
+  }
+  return counts;
+}
+
+/// Part of a script would be worse than none.
+std::string whole_script(const std::string& script) {
+  return script.size() <= kLongestScript ? printable(script) : "";
+}
+
 /// The operator's name, the group and the script's path are the supervisor's to give.
 void take_facts(const Result& claimed, Result& result) {
   const OperatorFacts& facts = claimed.op;
   result.op.calls = std::max<int64_t>(facts.calls, 0);
+  result.op.checked = bounded_counts(facts.checked);
+  result.op.refused = bounded_counts(facts.refused);
+  result.op.poisoned_in = facts.poisoned_in;
   result.op.route = facts.route;
   result.op.bare_seconds = facts.bare_seconds;
   result.op.reached = operator_names(facts.reached);
@@ -69,23 +86,34 @@ void take_facts(const Result& claimed, Result& result) {
     result.op.variant = one_line(facts.variant);
     result.op.trigger = one_line(facts.trigger);
     result.op.check = facts.check;
-    // Part of a script would be worse than none.
-    result.op.script = facts.script.size() <= kLongestScript ? printable(facts.script) : "";
+    result.op.script = whole_script(facts.script);
+    for (size_t index = 0; index < std::min(claimed.findings.size(), kMostKinds); ++index) {
+      const CaseFinding& finding = claimed.findings[index];
+      result.findings.push_back({.key = one_line(finding.key),
+                                 .message = one_line(finding.message, kLongestMessage),
+                                 .calls = finding.calls,
+                                 .script = whole_script(finding.script),
+                                 .lost_in = finding.lost_in});
+    }
   }
 }
 
 /// Why a worker cannot report this; empty when it can.
-std::string objection(const Result& claimed) {
+std::string objection(const Result& claimed, const Case& definition) {
   switch (claimed.outcome) {
     case Outcome::pass:
-      return claimed.checks > 0 ? "" : "the probe finished without making a check";
+      // To detect a capability takes no further check.
+      return claimed.checks > 0 || !definition.provides.empty() ? ""
+                                                                : "the probe finished without making a check";
     case Outcome::fail:
     case Outcome::unsupported:
     case Outcome::skipped:
     case Outcome::error:
       return "";
     default:
-      return "the worker reported '" + name_of(claimed.outcome) + "', which is not its to judge";
+      return claimed.outcome == Outcome::blocked && claimed.cause == kOracleCase
+                 ? ""
+                 : "the worker reported '" + name_of(claimed.outcome) + "', which is not its to judge";
   }
 }
 
@@ -126,7 +154,7 @@ std::optional<Result> result_in(const protocol::CaseResult& answer, const Planne
     return std::nullopt;
   }
   Result result = blank_result(planned);
-  if (std::string reason = objection(claimed); !reason.empty()) {
+  if (std::string reason = objection(claimed, *planned.definition); !reason.empty()) {
     result.outcome = Outcome::error;
     result.message = std::move(reason);
     return result;
@@ -137,6 +165,7 @@ std::optional<Result> result_in(const protocol::CaseResult& answer, const Planne
                       ? SkipKind::not_applicable
                       : claimed.skip;
   }
+  result.cause = claimed.outcome == Outcome::blocked ? kOracleCase : "";
   result.waived = claimed.waived && claimed.outcome == Outcome::pass;
   result.checks = claimed.checks;
   result.message = one_line(claimed.message, kLongestMessage);

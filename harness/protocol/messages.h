@@ -98,8 +98,13 @@ struct OperatorSearch {
   std::set<int64_t> avoid;  ///< The numbers of the programs to leave out.
   /// The folder's program file has one in which a worker was lost. The result is its description and script.
   bool has_program = false;
+  /// The programs that cost an earlier worker, and so do not run again. Each has what its finding's key
+  /// starts with, or nothing if it was right and only left the device unusable.
+  std::map<int64_t, std::string> lost;
+  int64_t last = -1;      ///< The case ends after the program of this number.
+  bool cpu_only = false;  ///< No backend is loaded, and only the CPU's half of each call runs.
 };
-CONFORM_MESSAGE(OperatorSearch, shrink, avoid, has_program)
+CONFORM_MESSAGE(OperatorSearch, shrink, avoid, has_program, lost, last, cpu_only)
 
 struct RunCase {
   static constexpr const char* kType = "run";

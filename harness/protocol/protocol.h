@@ -33,15 +33,16 @@ inline constexpr const char* kNativeFrame = "frame";
 /// Asks a worker that has overrun its deadline to write its stacks. It goes on running.
 inline int stack_signal() { return SIGRTMIN + 7; }
 
-/// Where an operator case is running a program. A worker that is lost on the device is the backend's fault,
-/// and one that is lost on the CPU is PyTorch's.
+/// Where an operator case is running a program. A worker that is lost on the CPU is PyTorch's fault if the
+/// same happens with no backend.
 enum class Side : int64_t { none, cpu, device };
 
 /// The current step. Shared memory costs no system call for each step, and outlives a crash.
 struct StepPage {
   Side side;
   int64_t program;   ///< Its number in the case, unless `side` is none.
-  char label[4080];  ///< Ends at the first zero byte.
+  char label[4072];  ///< Ends at the first zero byte.
+  int64_t began;     ///< When the step did, in ticks of the steady clock.
 };
 
 }  // namespace conform::protocol

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <chrono>
 #include <tuple>
 
 namespace conform {
@@ -33,6 +34,7 @@ void publish_step(std::string_view label) {
     const size_t length = label.copy(step_page->label, sizeof(step_page->label) - 1);
     step_page->label[length] = '\0';
     step_page->side = protocol::Side::none;
+    step_page->began = std::chrono::steady_clock::now().time_since_epoch().count();
   }
 }
 

@@ -31,6 +31,8 @@ Facts settings_of(const Run& run) {
           {"--with", listed(selection.with)},
           {"--strict", run.policy.strict ? "on" : "off"},
           {"--require", run.policy.require ? name_of(*run.policy.require) : ""},
+          {"--require-workload", join(run.policy.workloads, " ")},
+          {"--no-new-fallback", run.policy.no_new_fallback ? "on" : "off"},
           {"declared capabilities", listed(run.policy.declared)},
           {"baseline", run.baseline ? run.baseline->fingerprint : ""}};
 }
@@ -93,7 +95,7 @@ class Merger {
     if (!shard.backend.name.empty()) {
       backend_.check(name, backend_of(shard));
     }
-    plan_.check(name, {{"cases, config or --env", shard.plan}});
+    plan_.check(name, {{"cases, config, --env or --launcher", shard.plan}});
     const Shard& which = *shard.selection.shard;
     if (const auto [first, is_new] = names_.emplace(which.number, name); !is_new) {
       throw InputError("shard " + which.text() + " is given twice: " + first->second + " and " + name);
@@ -192,6 +194,14 @@ class Merger {
       std::swap(*merged_, shard);
     }
     Run& run = *merged_;
+    for (const char* flag : {"--timeout", "--no-fork"}) {
+      if (run.flags.contains(flag) != shard.flags.contains(flag) ||
+          (run.flags.contains(flag) && run.flags[flag] != shard.flags[flag])) {
+        shard.notes.push_back(std::string("The shards differ in ") + flag + ".");
+      }
+    }
+    std::ranges::copy_if(shard.notes, std::back_inserter(run.notes),
+                         [&](const std::string& note) { return std::ranges::count(run.notes, note) == 0; });
     run.seconds += shard.seconds;
     run.resumed += shard.resumed;
     run.started = std::min(run.started, shard.started);

@@ -1,8 +1,8 @@
 #include "harness/results/repro_names.h"
 
 #include <algorithm>
-#include <cctype>
 
+#include "harness/base/text.h"
 #include "harness/catalog/matrix.h"
 
 namespace conform {
@@ -21,25 +21,24 @@ std::string stem_of(std::string id) {
   return is_word(id.substr(0, 1)) ? id : "_" + id;
 }
 
-std::string folded(std::string name) {
-  std::ranges::transform(name, name.begin(),
-                         [](char letter) { return static_cast<char>(std::tolower(letter)); });
-  return name;
-}
-
 }  // namespace
 
-void ReproNames::assign(Result& result) {
-  result.op.repro.clear();
-  if (result.op.script.empty()) {
-    return;
-  }
-  const std::string stem = stem_of(result.id);
+std::string ReproNames::take(const std::string& id) {
+  const std::string stem = stem_of(id);
   std::string name = stem;
-  for (int number = 2; !taken_.insert(folded(name)).second; ++number) {
+  for (int number = 2; !taken_.insert(lower_case(name)).second; ++number) {
     name = stem + "-" + std::to_string(number);
   }
-  result.op.repro = std::string(kReproFolder) + "/" + name + ".py";
+  return std::string(kReproFolder) + "/" + name + ".py";
+}
+
+void ReproNames::assign(Result& result) {
+  result.op.repro = result.op.script.empty() ? "" : take(result.id);
+  for (CaseFinding& finding : result.findings) {
+    finding.repro = &finding == result.findings.data() ? result.op.repro
+                    : finding.script.empty()           ? ""
+                                                       : take(result.id);
+  }
 }
 
 void ReproNames::assign_all(std::vector<Result>& results) {

@@ -19,6 +19,8 @@ class ReproNames {
   static void assign_all(std::vector<Result>& results);
 
  private:
+  std::string take(const std::string& id);
+
   std::set<std::string> taken_;
 };
 

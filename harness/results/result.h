@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "harness/base/names.h"
+#include "harness/catalog/catalog.h"
 
 namespace conform {
 
@@ -115,6 +116,22 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Check, {{Check::none, "none"},
                                      {Check::route, "route"},
                                      {Check::current_device, "current_device"}})
 
+/// Numbers of calls, by a kind of call or by the key of a finding.
+using Counts = std::map<std::string, int64_t>;
+
+/// One thing that a case found wrong. findings.h has the form of its key.
+struct CaseFinding {
+  std::string key;
+  std::string message;
+  int64_t calls = 0;   ///< Of an operator case: how many were wrong in this way.
+  std::string script;  ///< Empty for the first finding, whose script is that of the result.
+  std::string repro;
+  /// Between a worker and the supervisor: the program in which an earlier worker was lost.
+  std::optional<int64_t> lost_in;
+
+  bool operator==(const CaseFinding&) const = default;
+};
+
 /// What the result of a recorded program's case adds. Uses count the program's calls, repeats included.
 struct WorkloadFacts {
   std::string name;  ///< Empty for any other case.
@@ -129,6 +146,12 @@ struct WorkloadFacts {
   std::string source;    ///< As "train.py:42". May be empty.
   bool backward = false;
 
+  void take_counts(const WorkloadFacts& other) {
+    checked = other.checked;
+    fell_back = other.fell_back;
+    missing = other.missing;
+  }
+
   bool operator==(const WorkloadFacts&) const = default;
 };
 
@@ -136,9 +159,16 @@ struct WorkloadFacts {
 struct OperatorFacts {
   std::string name;  ///< Empty for any other case.
   int64_t calls = 0;
+  Counts checked;  ///< The calls that were judged, right or wrong.
+  Counts refused;  ///< Those that the backend does not support.
+  /// The smallest profile that needs it to run.
+  std::optional<Profile> required_for;
   Route route = Route::none;
   double bare_seconds = 0;           ///< Spent in the device's calls, the copies and the CPU's calls.
   std::vector<std::string> reached;  ///< The overloads that need a backend kernel and that the calls came to.
+
+  /// Between a worker and the supervisor: the program after which the device no longer worked.
+  std::optional<int64_t> poisoned_in;
 
   // Of a failure.
   std::vector<std::string> through;  ///< Those of `reached` that the wrong call came to.
@@ -165,6 +195,8 @@ struct Result {
   bool waived = false;        ///< Passed only under a looser bound.
   bool flaky = false;         ///< Failed, then passed alone in a new worker. It still fails.
   bool prerequisite = false;  ///< Not selected: in the plan only because another case needs it.
+  /// Of an `environment` case: its worker is lost only when the backend is loaded.
+  bool backend_at_fault = false;
   int64_t checks = 0;
   double seconds = 0;
   std::string message;  ///< One line: what was found, or why the case did not run.
@@ -174,9 +206,16 @@ struct Result {
   std::vector<std::string> ran_after;  ///< For a flaky case: the last cases that its worker ran before it.
   std::string opt_in;                  ///< For SkipKind::opt_in: the word that --with lacked.
   OperatorFacts op;
+  /// Of a fault. The message, the evidence and the script are those of the first.
+  std::vector<CaseFinding> findings;
 
   bool operator==(const Result&) const = default;
 };
+
+/// Whether it says something of PyTorch, and nothing of the backend.
+inline bool is_about_pytorch(const Result& result) {
+  return result.area == kEnvironmentArea && !result.backend_at_fault;
+}
 
 /// Empty fields are left out.
 void to_json(nlohmann::json& json, const Evidence& self);

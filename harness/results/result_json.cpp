@@ -1,5 +1,6 @@
 #include "harness/base/json_fields.h"
 #include "harness/results/backend_info.h"
+#include "harness/results/findings.h"
 #include "harness/results/result.h"
 
 namespace conform {
@@ -14,6 +15,15 @@ CONFORM_JSON_FIELDS(Evidence) {
   fields.unless_empty("signal", self.signal);
   fields.unless_empty("stack", self.stack);
   fields.unless_empty("output", self.output);
+}
+
+CONFORM_JSON_FIELDS(CaseFinding) {
+  fields.required("key", self.key, "What was wrong, and after a colon the factors that trigger it.");
+  fields.optional("message", self.message);
+  fields.optional("repro", self.repro, "Its script, relative to the output folder. Empty when it has none.");
+  fields.unless_empty("calls", self.calls, "How many calls were wrong in this way.");
+  fields.unless_empty("script", self.script, "Left out for the first, which has the result's.");
+  fields.unless_empty("lost_in", self.lost_in, "Only in a worker's answers.");
 }
 
 CONFORM_JSON_FIELDS(WorkloadFacts) {
@@ -56,10 +66,19 @@ CONFORM_JSON_FIELDS(Result) {
   fields.unless_empty("ran_after", self.ran_after,
                       "For a flaky case: the last cases that its worker ran before it.");
   fields.unless_empty("evidence", self.evidence, "Untrusted text: escape it before showing it.");
+  fields.unless_empty("backend_at_fault", self.backend_at_fault,
+                      "An environment case lost its worker, and does not without the backend.");
+  fields.optional("findings", self.findings, "Of a fault: each thing that is wrong.");
 
   auto& op = self.op;
+  int64_t refused = total(op.refused);
+  fields.optional("refused", refused, "How many calls the backend refused as unsupported.");
+  fields.unless_empty("refused_kinds", op.refused, "The same, by kind of call.");
+  fields.unless_empty("checked_kinds", op.checked, "The calls that were judged, by kind.");
+  fields.unless_empty("required_for", op.required_for, "The smallest profile that needs it to run.");
   fields.unless_empty("operator", op.name, "Of an operator case, as aten::add.Tensor or aten::abs.");
   fields.when(!op.name.empty(), "calls", op.calls, "How many calls were checked.");
+  fields.unless_empty("poisoned_in", op.poisoned_in, "Only in a worker's answers.");
   fields.unless_empty("route", op.route, "The worst among its calls.");
   fields.when(op.route != Route::none, "bare_seconds", op.bare_seconds,
               "Spent in the calls and their copies.");

@@ -1,5 +1,7 @@
 #include "harness/results/run.h"
 
+#include "harness/base/text.h"
+
 namespace conform {
 
 Level Run::level_of(const Result& result) const {
@@ -13,6 +15,22 @@ const BaselineChange* Run::change_of(const Result& result) const {
   }
   const auto found = baseline->changes.find(result.id);
   return found == baseline->changes.end() ? nullptr : &found->second;
+}
+
+std::vector<std::string> differing_flags(const FlagValues& before, const FlagValues& now) {
+  FlagValues all = before;
+  all.insert(now.begin(), now.end());
+  std::vector<std::string> differences;
+  for (const auto& entry : all) {
+    const auto shown = [&](const FlagValues& flags) {
+      const auto found = flags.find(entry.first);
+      return found == flags.end() ? "not given" : in_quotes(found->second);
+    };
+    if (!before.contains(entry.first) || !now.contains(entry.first) || entry.second != now.at(entry.first)) {
+      differences.push_back(entry.first + " was " + shown(before) + " and is " + shown(now));
+    }
+  }
+  return differences;
 }
 
 }  // namespace conform

@@ -22,7 +22,9 @@ namespace conform {
 struct GatePolicy {
   bool strict = false;  ///< A failed `should` gates too.
   std::optional<Profile> require;
-  std::set<std::string> declared;  ///< Capabilities that the vendor declares present.
+  std::set<std::string> declared;      ///< Capabilities that the vendor declares present.
+  std::vector<std::string> workloads;  ///< Globs of those that must run, and be right.
+  bool no_new_fallback = false;        ///< An operator that the baseline has on the device must stay there.
 };
 
 /// What a baseline says of a known failure. Either may be empty, and both are untrusted text.
@@ -33,13 +35,15 @@ struct Note {
   auto operator<=>(const Note&) const = default;
 };
 
-/// How a result departs from the baseline. All but `fell_back` fail the gate.
-enum class Change { new_failure, worse, fixed, lost, fell_back };
+/// How a result departs from what was shown before. `unchecked` is a pass that this run's flags or PyTorch
+/// left out.
+enum class Change { new_failure, worse, fixed, lost, fell_back, unchecked };
 NLOHMANN_JSON_SERIALIZE_ENUM(Change, {{Change::new_failure, "new_failure"},
                                       {Change::worse, "worse"},
                                       {Change::fixed, "fixed"},
                                       {Change::lost, "lost"},
-                                      {Change::fell_back, "fell_back"}})
+                                      {Change::fell_back, "fell_back"},
+                                      {Change::unchecked, "unchecked"}})
 
 struct BaselineChange {
   Change change = Change::new_failure;
@@ -76,11 +80,21 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Gate,
 struct Verdict {
   Gate gate = Gate::incomplete;
   std::vector<std::string> reasons;  ///< Why the gate did not pass, a sentence each.
+  std::vector<std::string> notes;    ///< What it did not judge, or judged on other terms.
   std::map<Profile, bool> profiles;
   std::map<Profile, std::string> profile_gaps;  ///< Why each unmet profile is not met.
   /// Failed `should` cases that gate all the same, because they block a `must` case.
   std::set<std::string> gating_warnings;
 };
+
+/// The flags that bear on a verdict, apart from the selection.
+using FlagValues = std::map<std::string, std::string>;
+
+/// Each as "--timeout was '5' and is not given".
+std::vector<std::string> differing_flags(const FlagValues& before, const FlagValues& now);
+
+/// Counts up whenever a release changes the calls that an operator case makes.
+inline constexpr int kGeneratorVersion = 1;
 
 /// A whole run: the content of report.json, from which every other report is rendered.
 struct Run {
@@ -89,8 +103,11 @@ struct Run {
   std::string started;  ///< ISO 8601, UTC.
   double seconds = 0;
   uint64_t seed = 0;
+  int generator = 0;  ///< Zero in the reports of releases that counted no kinds of call.
   Selection selection;
   GatePolicy policy;
+  FlagValues flags;
+  std::vector<std::string> notes;  ///< For the verdict, which cannot tell these from the results.
   RuntimeInfo host;
   BackendInfo backend;
   std::optional<BaselineReview> baseline;
@@ -108,7 +125,8 @@ struct Run {
   /// All of the catalog's, planned or not: headlines count against this fixed list.
   std::map<std::string, Requirement, std::less<>> requirements;
   std::map<std::string, std::string, std::less<>> capabilities;  ///< Capability to the id of its case.
-  std::vector<Result> results;  ///< One for each planned case, in plan order.
+  std::map<std::string, size_t> workload_cases;  ///< How many each workload has, planned or not.
+  std::vector<Result> results;                   ///< One for each planned case, in plan order.
   Verdict verdict;
 
   /// The ATen overloads that need a backend kernel and that no call came to. Nothing when no operator case

@@ -67,6 +67,8 @@ CONFORM_JSON_FIELDS(Requirement) {
   fields.optional("symbol", self.symbol);
   fields.optional("advice", self.advice);
   fields.optional("reference", self.reference);
+  fields.unless_empty("detects", self.detects,
+                      "Its cases only detect capabilities, so no headline counts it.");
 }
 
 CONFORM_JSON_FIELDS(Selection) {
@@ -81,6 +83,8 @@ CONFORM_JSON_FIELDS(GatePolicy) {
   fields.required("strict", self.strict);
   fields.required("require", self.require);
   fields.optional("declared", self.declared, "Capabilities that the config declares present.");
+  fields.unless_empty("workloads", self.workloads, "The globs of --require-workload.");
+  fields.unless_empty("no_new_fallback", self.no_new_fallback);
 }
 
 CONFORM_JSON_FIELDS(BaselineChange) {
@@ -96,7 +100,8 @@ CONFORM_JSON_FIELDS(Note) {
 CONFORM_JSON_FIELDS(BaselineReview) {
   fields.required("file", self.file);
   fields.required("fingerprint", self.fingerprint);
-  fields.required("changes", self.changes, "By case. All but fell_back fail the gate.");
+  fields.required("changes", self.changes,
+                  "By case. All fail the gate but unchecked, and fell_back without no_new_fallback.");
   fields.required("remarks", self.notes, "By case: the reason and link of its entry. Untrusted text.");
   fields.required("unmatched", self.unmatched, "The patterns that match no case, each with a message.");
 }
@@ -110,6 +115,7 @@ CONFORM_JSON_FIELDS(LoadFailure) {
 CONFORM_JSON_FIELDS(Verdict) {
   fields.required("gate", self.gate);
   fields.required("reasons", self.reasons, "Why the gate did not pass.");
+  fields.unless_empty("notes", self.notes, "What it did not judge, or judged on other terms.");
   fields.required("profiles", self.profiles);
   fields.required("profile_gaps", self.profile_gaps, "Why each unmet profile is not met.");
   fields.required("gating_warnings", self.gating_warnings,
@@ -128,10 +134,14 @@ void header_fields(auto& self, RunRecords& records, auto fields) {
   fields.required("started", self.started, "ISO 8601, UTC.");
   fields.required("seconds", self.seconds);
   fields.required("seed", self.seed);
+  fields.unless_empty("generator", self.generator, "The version of the calls that operator cases make.");
   fields.required("backend", self.backend);
   fields.required("host", self.host);
   fields.required("selection", self.selection);
   fields.required("policy", self.policy);
+  fields.unless_empty("flags", self.flags, "Those that bear on the verdict, with their values.");
+  fields.unless_empty("notes", self.notes, "Those of the verdict's notes that do not come from the results.");
+  fields.unless_empty("workload_cases", self.workload_cases, "How many each workload has, planned or not.");
   fields.optional("plan", self.plan, "A fingerprint of the cases and settings. Shards share it.");
   fields.optional("shard", records.shard);
   fields.optional("resumed", self.resumed, "How many results came from an earlier try.");

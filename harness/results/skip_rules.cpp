@@ -87,7 +87,7 @@ std::optional<Result> own_reason(const PlannedCase& planned, const Selection& se
 
 Outcome inherited_outcome(const Result& need) {
   if (is_fault(need.outcome)) {
-    return need.area == kEnvironmentArea ? Outcome::skipped : Outcome::blocked;
+    return is_about_pytorch(need) ? Outcome::skipped : Outcome::blocked;
   }
   return need.outcome == Outcome::error ? Outcome::not_run : need.outcome;
 }
@@ -110,7 +110,7 @@ int weight(Outcome inherited) {
 
 std::string what_became_of(const Result& need) {
   if (is_fault(need.outcome)) {
-    return need.area == kEnvironmentArea ? "fails on this PyTorch" : "failed";
+    return is_about_pytorch(need) ? "fails on this PyTorch" : "failed";
   }
   if (need.outcome == Outcome::unsupported) {
     return "is unsupported";
@@ -143,6 +143,7 @@ Result blank_result(const PlannedCase& planned) {
   result.requirement = planned.definition->requirement;
   result.prerequisite = planned.prerequisite;
   result.op.name = operator_of(*planned.definition);
+  result.op.required_for = planned.definition->required_for;
   if (const nlohmann::json& parameters = planned.definition->parameters;
       !result.op.name.empty() && parameters.contains("workload")) {
     result.op.workload.push_back({.name = parameters["workload"], .uses = parameters["uses"]});

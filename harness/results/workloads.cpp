@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "harness/base/errors.h"
+#include "harness/base/text.h"
+
 namespace conform {
 
 const char* WorkloadSummary::verdict() const {
@@ -21,6 +24,7 @@ std::vector<WorkloadSummary> summarize_workloads(const Run& run) {
   for (const Result& result : run.results) {
     for (const WorkloadFacts& facts : result.op.workload) {
       WorkloadSummary& summary = by_name[facts.name];
+      ++summary.cases;
       add(summary.uses, facts.uses);
       add(summary.checked, facts.checked);
       add(summary.fell_back, facts.fell_back);
@@ -41,6 +45,25 @@ std::vector<WorkloadSummary> summarize_workloads(const Run& run) {
     summaries.push_back(std::move(summary));
   }
   return summaries;
+}
+
+bool is_required_workload(const GatePolicy& policy, const std::string& name) {
+  return std::ranges::any_of(policy.workloads,
+                             [&](const std::string& glob) { return glob_matches(glob, name); });
+}
+
+void check_required_workloads(const Run& run) {
+  std::vector<std::string> known;
+  for (const auto& [name, cases] : run.workload_cases) {
+    known.push_back(name);
+  }
+  for (const std::string& glob : run.policy.workloads) {
+    if (std::ranges::none_of(known, [&](const std::string& name) { return glob_matches(glob, name); })) {
+      throw InputError("--require-workload " + in_quotes(glob) + " matches no workload" +
+                       suggestion(glob, known) +
+                       "\nThere are: " + (known.empty() ? "none" : one_line(join(known, ", "), 1000)) + ".");
+    }
+  }
 }
 
 }  // namespace conform

@@ -10,6 +10,7 @@ namespace conform {
 /// What a run shows of one recorded program. It points into the run, which must outlive it.
 struct WorkloadSummary {
   std::string name;
+  size_t cases = 0;
   int64_t uses = 0;
   int64_t checked = 0;
   int64_t fell_back = 0;
@@ -21,5 +22,9 @@ struct WorkloadSummary {
 };
 
 std::vector<WorkloadSummary> summarize_workloads(const Run& run);
+
+bool is_required_workload(const GatePolicy& policy, const std::string& name);
+/// Throws InputError for a glob of --require-workload that matches no workload of the run.
+void check_required_workloads(const Run& run);
 
 }  // namespace conform

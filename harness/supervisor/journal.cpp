@@ -22,6 +22,7 @@ void read_header(const nlohmann::json& header, EarlierTry& earlier) {
   json_fields::read(header, "host", earlier.host);
   json_fields::read(header, "backend", earlier.backend);
   json_fields::read_optional(header, "plan", earlier.plan);
+  json_fields::read_optional(header, "flags", earlier.flags);
   json_fields::read_optional(header, "shard", earlier.shard);
 }
 
@@ -39,6 +40,7 @@ Journal::Journal(std::filesystem::path path, const Run& run)
               {"started", run.started},
               {"seed", run.seed},
               {"selection", selection},
+              {"flags", run.flags},
               {"plan", run.plan},
               {"shard", run.selection.shard ? run.selection.shard->text() : ""},
               {"planned", run.results.size()},

@@ -34,7 +34,8 @@ void write_journal(const std::filesystem::path& path, const Run& run);
 struct EarlierTry {
   std::string command;
   std::string plan;
-  std::string shard;  ///< As "2/4"; empty for none.
+  std::string shard;                ///< As "2/4"; empty for none.
+  std::optional<FlagValues> flags;  ///< The first release wrote none.
   RuntimeInfo host;
   BackendInfo backend;
   size_t results = 0;

@@ -7,43 +7,16 @@
 namespace conform {
 namespace {
 
+// Each of these costs a worker.
 constexpr size_t kMostAvoided = 4;
-// Each costs a worker.
+constexpr size_t kMostLosses = 4;
+constexpr size_t kMostWorkers = 40;
 constexpr int kMostCrashesInShrinking = 24;
 
-Attempt run_past_cpu_faults(WorkerPool& pool, const PlannedCase& planned, CaseRequest request) {
-  double seconds = 0;
-  const auto run_once = [&](const CaseRequest& told) {
-    Attempt attempt = pool.run(planned, told);
-    attempt.result.seconds = seconds += attempt.result.seconds;
-    attempt.avoided = told.search.avoid;
-    return attempt;
-  };
-  for (size_t left_out = 0;; ++left_out) {
-    Attempt attempt = run_once(request);
-    if (request.search.shrink && attempt.lost_in.side == protocol::Side::cpu) {
-      // It may have been lost in shrinking a wrong call, and to leave that call out would hide the failure.
-      CaseRequest unshrunk = request;
-      unshrunk.search.shrink = false;
-      attempt = run_once(unshrunk);
-    }
-    Result& result = attempt.result;
-    if (attempt.lost_in.side != protocol::Side::cpu) {
-      if (left_out > 0 && result.outcome == Outcome::pass) {
-        result.message += (result.message.empty() ? "" : "; ") + counted(left_out, "call") +
-                          " left out, in which PyTorch's CPU kernel crashes or hangs";
-      }
-      return attempt;
-    }
-    if (left_out == kMostAvoided) {
-      result.outcome = Outcome::skipped;
-      result.skip = SkipKind::environment;
-      result.message = "PyTorch's CPU kernel crashes or hangs in more than " + counted(kMostAvoided, "call") +
-                       ": " + result.message;
-      return attempt;
-    }
-    request.search.avoid.insert(attempt.lost_in.number);
-  }
+bool is_lost(const Result& result) { return is_fault(result.outcome) && result.outcome != Outcome::fail; }
+
+void add_remark(Result& result, const std::string& remark) {
+  result.message += (result.message.empty() ? "" : "; ") + remark;
 }
 
 /// A new worker is given the program, and tries smaller ones. Whenever it dies in the same way, the program
@@ -79,22 +52,180 @@ void shrink_loss(WorkerPool& pool, const PlannedCase& planned, CaseRequest reque
   pool.discard_shared_worker();
 }
 
+/// Takes one operator case through as many workers as it needs. Each starts at the first program, and is told
+/// which ones cost the workers before it, so the last one's result has all the counts and keys.
+class OperatorRunner {
+ public:
+  OperatorRunner(WorkerPool& pool, const PlannedCase& planned, CaseRequest request)
+      : pool_(pool), planned_(planned), request_(std::move(request)) {}
+
+  Attempt run() {
+    Attempt attempt = run_past_cpu_faults();
+    try {
+      while (note_loss(attempt)) {
+        attempt = run_past_cpu_faults();
+      }
+    } catch (const StartFailed&) {
+      // Either ends the run at its next step, and must not take a fault with it.
+      if (losses_.empty()) {
+        throw;
+      }
+    } catch (const Interrupted&) {
+      if (losses_.empty()) {
+        throw;
+      }
+    }
+    add_losses(attempt);
+    if (request_.search.last >= 0 && attempt.result.outcome != Outcome::timeout) {
+      add_remark(attempt.result,
+                 "the case stopped after it had cost " + counted(request_.search.lost.size(), "worker"));
+    }
+    attempt.result.seconds = seconds_since(start_);
+    attempt.result.op.poisoned_in.reset();
+    attempt.avoided = request_.search.avoid;
+    for (const auto& [number, what] : request_.search.lost) {
+      if (what.empty()) {
+        attempt.avoided.insert(number);
+      }
+    }
+    return attempt;
+  }
+
+ private:
+  Attempt run_past_cpu_faults() {
+    std::set<int64_t>& avoid = request_.search.avoid;
+    while (true) {
+      Attempt attempt = pool_.run(planned_, request_);
+      Result& result = attempt.result;
+      if (attempt.lost_in.side != protocol::Side::cpu) {
+        if (!avoid.empty() && result.outcome == Outcome::pass) {
+          add_remark(result, counted(avoid.size(), "call") +
+                                 " left out, in which PyTorch's CPU kernel crashes or hangs");
+        }
+        return attempt;
+      }
+      CaseRequest alone = request_;
+      alone.search.cpu_only = true;
+      alone.search.last = attempt.lost_in.number;
+      if (!pool_.is_lost_without_backend(planned_, alone)) {
+        return blame_backend(std::move(attempt));
+      }
+      if (avoid.size() == kMostAvoided) {
+        result.outcome = Outcome::skipped;
+        result.skip = SkipKind::environment;
+        result.message = "PyTorch's CPU kernel crashes or hangs in more than " +
+                         counted(kMostAvoided, "call") + ": " + result.message;
+        return attempt;
+      }
+      avoid.insert(attempt.lost_in.number);
+    }
+  }
+
+  Attempt blame_backend(Attempt lost) {
+    // It may have been lost in shrinking a wrong call, which is then the thing to show.
+    if (std::exchange(request_.search.shrink, false)) {
+      if (Attempt unshrunk = pool_.run(planned_, request_);
+          is_fault(unshrunk.result.outcome) && unshrunk.lost_in.side != protocol::Side::cpu) {
+        return unshrunk;
+      }
+    }
+    add_remark(lost.result, "that does not happen with no backend loaded");
+    lost.result.evidence.hint =
+        "the CPU was computing the expected result: look at the device's earlier work, and at the backend's "
+        "threads";
+    return lost;
+  }
+
+  /// Says whether the case goes on in a new worker.
+  bool note_loss(const Attempt& attempt) {
+    protocol::OperatorSearch& search = request_.search;
+    const Result& result = attempt.result;
+    const bool is_on_device = attempt.lost_in.side == protocol::Side::device;
+    if (!is_on_device && !result.op.poisoned_in) {
+      return false;
+    }
+    pool_.discard_shared_worker();
+    const int64_t number = is_on_device ? attempt.lost_in.number : *result.op.poisoned_in;
+    const std::string what = is_on_device               ? name_of(result.outcome)
+                             : is_fault(result.outcome) ? name_of(Check::exception)
+                                                        : "";
+    if (search.last >= 0 || !search.lost.emplace(number, what).second) {
+      return false;
+    }
+    if (is_fault(result.outcome)) {
+      Attempt& loss = losses_.emplace(number, attempt).first->second;
+      if (!attempt.lost_in.program.empty() && (search.shrink || losses_.size() == 1)) {
+        shrink_loss(pool_, planned_, request_, attempt.lost_in.program, loss.result);
+      }
+    }
+    const bool loses_every_call = number == 1 && losses_.size() == 2;
+    if (losses_.size() == kMostLosses || search.lost.size() == kMostWorkers || loses_every_call ||
+        result.outcome == Outcome::timeout) {
+      search.last = number;
+    }
+    return true;
+  }
+
+  /// The findings of lost workers have only their keys so far.
+  void add_losses(Attempt& attempt) {
+    if (losses_.empty()) {
+      return;
+    }
+    Result last = std::move(attempt.result);
+    const auto loss_of = [&](const CaseFinding& finding) {
+      const auto found = finding.lost_in ? losses_.find(*finding.lost_in) : losses_.end();
+      return found == losses_.end() ? nullptr : &found->second;
+    };
+    const Attempt* first = last.findings.empty() ? nullptr : loss_of(last.findings.front());
+    attempt = first == nullptr ? losses_.begin()->second : *first;
+    Result& result = attempt.result;
+    result.findings.clear();
+    if (first == nullptr) {
+      return;
+    }
+    for (CaseFinding& finding : last.findings) {
+      if (const Attempt* loss = loss_of(finding)) {
+        finding.message = loss->result.message;
+        finding.script = loss == first ? "" : loss->result.op.script;
+      }
+      finding.lost_in.reset();
+    }
+    result.findings = std::move(last.findings);
+    take_counts(std::move(last), result);
+  }
+
+  static void take_counts(Result last, Result& result) {
+    OperatorFacts& facts = result.op;
+    result.checks = last.checks;
+    facts.calls = last.op.calls;
+    facts.checked = std::move(last.op.checked);
+    facts.refused = std::move(last.op.refused);
+    facts.route = last.op.route;
+    facts.reached = std::move(last.op.reached);
+    for (size_t index = 0; index < std::min(facts.workload.size(), last.op.workload.size()); ++index) {
+      facts.workload[index].take_counts(last.op.workload[index]);
+    }
+  }
+
+  WorkerPool& pool_;
+  const PlannedCase& planned_;
+  CaseRequest request_;
+  Clock::time_point start_ = Clock::now();
+  std::map<int64_t, Attempt> losses_;  ///< By the number of the program.
+};
+
 }  // namespace
 
 Attempt run_case(WorkerPool& pool, const PlannedCase& planned, const CaseRequest& request) {
-  if (operator_of(*planned.definition).empty()) {
-    return pool.run(planned, request);
+  if (!operator_of(*planned.definition).empty()) {
+    return OperatorRunner(pool, planned, request).run();
   }
-  Attempt attempt = run_past_cpu_faults(pool, planned, request);
-  try {
-    if (!attempt.lost_in.program.empty()) {
-      shrink_loss(pool, planned, request, attempt.lost_in.program, attempt.result);
-    }
-  } catch (const StartFailed&) {
-    // Either ends the run at its next step, and must not take this result with it.
-    return attempt;
-  } catch (const Interrupted&) {
-    return attempt;
+  Attempt attempt = pool.run(planned, request);
+  Result& result = attempt.result;
+  if (is_about_pytorch(result) && is_lost(result) && planned.definition->worker != WorkerKind::unloaded &&
+      !pool.is_lost_without_backend(planned, request)) {
+    result.backend_at_fault = true;
+    result.message += "; that does not happen with no backend loaded";
   }
   return attempt;
 }

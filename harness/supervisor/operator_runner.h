@@ -4,8 +4,8 @@
 
 namespace conform {
 
-/// Runs any case. For an operator case, it shrinks the program in which a worker is lost, and goes past those
-/// in which the CPU's own kernel is. Throws as WorkerPool does.
+/// Runs any case, and finds out whose fault a lost worker is. An operator case goes on in a new worker,
+/// within limits, and the program in which one was lost is shrunk. Throws as WorkerPool does.
 Attempt run_case(WorkerPool& pool, const PlannedCase& planned, const CaseRequest& request);
 
 }  // namespace conform

@@ -41,6 +41,7 @@ struct WorkerOptions {
   BackendSource backend;
   /// Modules to import before PyTorch. With any, no worker is forked.
   std::vector<std::string> import_first;
+  std::vector<std::string> backend_files;  ///< Files and folders of the build that loading does not show.
   uint64_t seed = 0;
   std::vector<VendorTolerance> tolerances;
 

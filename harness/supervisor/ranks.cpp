@@ -53,6 +53,7 @@ Result result_or_loss(const PlannedCase& planned, const Action& action) {
 /// The results that came before the deadline, or soon after the first that ends the case.
 Results await_results(EventLoop& loop, Ranks& ranks, const PlannedCase& planned, double seconds) {
   Results results;
+  const Clock::time_point start = Clock::now();
   Clock::time_point deadline = after_seconds(seconds);
   size_t ready = 0;
   const auto one_is_ready = [&] {
@@ -64,7 +65,18 @@ Results await_results(EventLoop& loop, Ranks& ranks, const PlannedCase& planned,
     }
     return false;
   };
-  for (size_t left = ranks.size(); left > 0 && loop.wait_until(deadline, one_is_ready); --left) {
+  const auto is_in_time = [&] {
+    while (!loop.wait_until(deadline, one_is_ready)) {
+      const double left = std::max(ranks.front()->process().seconds_left(seconds, start),
+                                   ranks.back()->process().seconds_left(seconds, start));
+      if (left <= 0 || std::ranges::any_of(results, ends_case)) {
+        return false;
+      }
+      deadline = after_seconds(left);
+    }
+    return true;
+  };
+  for (size_t left = ranks.size(); left > 0 && is_in_time(); --left) {
     results[ready] = result_or_loss(planned, [&] { return ranks[ready]->finish(planned); });
     if (ends_case(results[ready])) {
       deadline = std::min(deadline, after_seconds(kSecondsForPeer));

@@ -8,6 +8,7 @@
 #include "harness/catalog/operators/sample_sets.h"
 #include "harness/gate/baseline_review.h"
 #include "harness/gate/verdict.h"
+#include "harness/results/findings.h"
 
 namespace conform {
 namespace {
@@ -40,6 +41,10 @@ ResultStore::ResultStore(const Catalog& catalog, const Plan& plan, const Supervi
 }
 
 void ResultStore::open(bool resumes) {
+  settings_ = call_settings(run_);
+  if (options_.reviewer != nullptr && !run_.load_failure) {
+    options_.reviewer->note_settings(settings_, run_);
+  }
   if (options_.journal.empty()) {
     return;
   }
@@ -143,7 +148,7 @@ void ResultStore::enter(size_t index, std::vector<std::string> ran_after, std::s
   operators_.note(slot);
   slot.expected = false;
   if (options_.reviewer != nullptr) {
-    options_.reviewer->review(slot, run_.baseline.value());
+    options_.reviewer->review(slot, settings_, run_);
   }
   if (is_fault(slot.outcome) && !slot.flaky && slot.id != kCleanExitCase) {
     pending_reruns_.push_back({index, std::move(ran_after), std::move(avoided)});
@@ -155,6 +160,7 @@ void ResultStore::enter(size_t index, std::vector<std::string> ran_after, std::s
 
 void ResultStore::finish(size_t index, Attempt attempt) {
   excuse_pytorch(attempt.result, *plan_[index].definition, run_.backend);
+  add_sole_finding(attempt.result);
   place(index, std::move(attempt.result));
   enter(index, std::move(attempt.ran_after), std::move(attempt.avoided));
   record(run_.results[index]);

@@ -3,6 +3,7 @@
 #include <optional>
 #include <unordered_map>
 
+#include "harness/gate/ratchet.h"
 #include "harness/supervisor/operator_limits.h"
 #include "harness/supervisor/supervisor.h"
 #include "harness/supervisor/worker_pool.h"
@@ -62,6 +63,7 @@ class ResultStore {
 
   std::unordered_map<std::string_view, size_t> positions_;
   std::vector<bool> done_;
+  CallSettings settings_;
   std::optional<Journal> journal_;
   OperatorLimits operators_;
   std::vector<PendingRerun> pending_reruns_;

@@ -5,6 +5,7 @@
 
 #include "harness/base/errors.h"
 #include "harness/base/text.h"
+#include "harness/results/findings.h"
 #include "harness/supervisor/jobs.h"
 #include "harness/supervisor/operator_runner.h"
 #include "harness/supervisor/result_store.h"
@@ -225,6 +226,7 @@ class Supervisor {
       result.message = exits.bad->message;
       result.evidence = exits.bad->lost.evidence;
       result.rerun = command_to_repeat(*exits.bad);
+      add_sole_finding(result);
     }
     return result;
   }

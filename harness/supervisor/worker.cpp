@@ -211,6 +211,8 @@ void WorkerFactory::load(ChildProcess& process, bool initialize) {
     if (!backend_files_) {
       backend_files_ = options_.backend.libraries;
       backend_files_->insert(backend_files_->end(), loaded.files.begin(), loaded.files.end());
+      backend_files_->insert(backend_files_->end(), options_.backend_files.begin(),
+                             options_.backend_files.end());
     }
   } catch (const protocol::Failed& answer) {
     StartFailed failed = refusal_in(answer, process);

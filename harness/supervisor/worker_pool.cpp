@@ -147,6 +147,14 @@ Result WorkerPool::run_alone(const PlannedCase& planned, const CaseRequest& requ
   }
 }
 
+bool WorkerPool::is_lost_without_backend(const PlannedCase& planned, const CaseRequest& request) {
+  if (!can_go_without_backend_) {
+    return false;
+  }
+  retire_shared_worker();
+  return run_in(*start(WorkerKind::unloaded), planned, request).second.has_value();
+}
+
 std::optional<std::vector<std::string>> WorkerPool::kernels() {
   if (!shared_) {
     shared_ = start(WorkerKind::shared);
@@ -163,8 +171,11 @@ std::optional<std::vector<std::string>> WorkerPool::kernels() {
 }
 
 void WorkerPool::check_health(const Result& result) {
-  // A device may refuse invalid input by giving up for good.
-  if ((result.outcome == Outcome::fail || has_invalid_inputs(result.id)) && shared_ && !shared_->healthy()) {
+  // A device may refuse a call by giving up for good. The operator engine sees to that itself.
+  const bool was_refused =
+      result.outcome == Outcome::unsupported && result.op.name.empty() && result.cause.empty();
+  if ((result.outcome == Outcome::fail || was_refused || has_invalid_inputs(result.id)) && shared_ &&
+      !shared_->healthy()) {
     shared_.reset();
   }
 }

@@ -43,7 +43,11 @@ class WorkerPool {
 
   /// `loaded_once` says that the backend is known to load.
   WorkerPool(EventLoop& loop, const WorkerOptions& options, Notice notice, bool loaded_once = false)
-      : loop_(loop), factory_(loop, options), notice_(std::move(notice)), loaded_once_(loaded_once) {}
+      : loop_(loop),
+        factory_(loop, options),
+        notice_(std::move(notice)),
+        loaded_once_(loaded_once),
+        can_go_without_backend_(options.import_first.empty()) {}
 
   const WorkerFactory& factory() const { return factory_; }
 
@@ -53,6 +57,8 @@ class WorkerPool {
   Attempt run(const PlannedCase& planned, const CaseRequest& request);
   /// In a new worker that runs nothing else.
   Result run_alone(const PlannedCase& planned, const CaseRequest& request);
+  /// Whether a worker is lost in the case even with no backend loaded.
+  bool is_lost_without_backend(const PlannedCase& planned, const CaseRequest& request);
 
   /// The overloads that need a backend kernel; nothing when the shared worker is lost over the question.
   std::optional<std::vector<std::string>> kernels();
@@ -78,6 +84,7 @@ class WorkerPool {
   WorkerFactory factory_;
   Notice notice_;
   bool loaded_once_;
+  bool can_go_without_backend_;
   std::unique_ptr<Worker> shared_;
   ExitRecord exits_;
 };

@@ -1,13 +1,14 @@
 #include "harness/worker/case_runner.h"
 
 #include <ATen/CPUGeneratorImpl.h>
-#include <ATen/ops/empty.h>
-#include <ATen/ops/empty_like.h>
 #include <nlohmann/json.hpp>
+
+#include <algorithm>
 
 #include "harness/base/errors.h"
 #include "harness/base/fingerprint.h"
 #include "harness/base/text.h"
+#include "harness/device/oracle.h"
 #include "harness/device/unsupported.h"
 #include "harness/probe/probe.h"
 #include "harness/protocol/step_page.h"
@@ -85,6 +86,18 @@ void judge_exception(Runtime& runtime, Result& result) {
   }
 }
 
+void block_if_oracle_was_used(const Oracle& oracle, Result& result) {
+  const std::set<std::string> called = OperatorWatch::called();
+  const auto replaced = std::ranges::find_first_of(oracle.replaced_kernels(), called);
+  if (replaced != oracle.replaced_kernels().end() &&
+      (result.outcome == Outcome::pass || result.outcome == Outcome::fail)) {
+    result = {.id = result.id,
+              .outcome = Outcome::blocked,
+              .message = "it calls " + *replaced + ", whose CPU kernel the backend has replaced",
+              .cause = std::string(kOracleCase)};
+  }
+}
+
 }  // namespace
 
 Result CaseRunner::run(const protocol::RunCase& request) const {
@@ -102,7 +115,9 @@ Result CaseRunner::run(const protocol::RunCase& request) const {
 
   Probe probe(context);
   std::optional<DeviceState> state;
-  const OperatorWatch watch(/*notes_calls=*/!context.tolerances.empty());
+  const bool has_other_kernels =
+      backend_.oracle() != nullptr && !backend_.oracle()->replaced_kernels().empty();
+  const OperatorWatch watch(/*notes_calls=*/!context.tolerances.empty() || has_other_kernels);
   try {
     if (backend_.is_initialized()) {
       probe.step("making the device current");
@@ -134,6 +149,9 @@ Result CaseRunner::run(const protocol::RunCase& request) const {
     result.evidence.step = probe.current_step();
   }
   result.checks = probe.checks();
+  if (has_other_kernels && request.id != kOracleCase) {
+    block_if_oracle_was_used(*backend_.oracle(), result);
+  }
 
   publish_step("restoring the current device and streams");
   if (state && !state->restore() && result.outcome == Outcome::pass) {
@@ -141,22 +159,6 @@ Result CaseRunner::run(const protocol::RunCase& request) const {
     result.message = result.evidence.found = "the guard raised while the device and streams were restored";
   }
   return result;
-}
-
-bool CaseRunner::is_healthy() const {
-  if (!backend_.is_initialized()) {
-    return false;
-  }
-  publish_step("checking that the device still works");
-  try {
-    // New values each time: a dead queue would leave the previous check's in a reused block.
-    const at::Tensor sent = at::empty({16}).random_(1, 100);
-    const at::Tensor on_device = at::empty({16}, backend_.first_device()).copy_(sent);
-    return at::empty_like(sent).zero_().copy_(on_device).equal(sent);
-  } catch (...) {
-    backend_.runtime().current_exception();  // Clears Python's error state.
-    return false;
-  }
 }
 
 }  // namespace conform

@@ -17,9 +17,6 @@ class CaseRunner {
 
   Result run(const protocol::RunCase& request) const;
 
-  /// Whether the device still carries data there and back. Some drop all work after an error.
-  bool is_healthy() const;
-
  private:
   Backend& backend_;
   const protocol::Configure& configuration_;

@@ -36,14 +36,12 @@ std::set<std::string> loaded_libraries() {
   return paths;
 }
 
-/// The system's libraries are left out: they differ between machines that have the same backend.
 std::set<std::string> files_of(Backend& backend, const std::set<std::string>& loaded_before) {
   std::set<std::string> files = loaded_libraries();
   std::erase_if(files, [&](const std::string& path) {
-    return loaded_before.contains(path) || path.starts_with("/lib") || path.starts_with("/usr/lib") ||
-           path.find("/lib-dynload/") != std::string::npos;
+    return loaded_before.contains(path) || path.find("/lib-dynload/") != std::string::npos;
   });
-  const std::vector<std::string> modules = backend.runtime().imported_files();
+  const std::vector<std::string> modules = backend.runtime().imported_files(backend.source().modules);
   files.insert(modules.begin(), modules.end());
   return files;
 }
@@ -51,12 +49,13 @@ std::set<std::string> files_of(Backend& backend, const std::set<std::string>& lo
 json load(Backend& backend, const protocol::Load& request) {
   try {
     const std::set<std::string> loaded_before = request.files ? loaded_libraries() : std::set<std::string>();
-    backend.load();
-    // Before the initialisation, which may compile kernels.
-    const std::set<std::string> files = request.files ? files_of(backend, loaded_before) : loaded_before;
-    if (request.initialize) {
-      backend.initialize();
+    if (request.files) {
+      backend.runtime().watch_files();
     }
+    std::set<std::string> files;
+    // Before the initialisation, which may compile kernels.
+    backend.load_guarded(request.initialize,
+                         [&] { files = request.files ? files_of(backend, loaded_before) : files; });
     return encode(protocol::Loaded{backend.info(), {files.begin(), files.end()}});
   } catch (const LoadError& error) {
     return encode(
@@ -88,7 +87,8 @@ bool serve_cases(Runtime& runtime, const std::filesystem::path& folder) {
     } else if (decode<protocol::Kernels>(*request)) {
       answer = encode(protocol::Kernels{operators_needing_kernels()});
     } else if (decode<protocol::Health>(*request)) {
-      answer = encode(protocol::Health{runner.is_healthy()});
+      publish_step("checking that the device still works");
+      answer = encode(protocol::Health{backend.is_healthy()});
     } else if (const auto quit = decode<protocol::Quit>(*request)) {
       publish_step("exiting");
       channel.send(*request);

@@ -29,8 +29,9 @@ Html rows_html(const RunDiff& comparison, DiffKind kind) {
     if (entry.kind == kind) {
       const Html cells =
           tag("td", is_same ? Html() : tag("strong", {{"data-tone", name_of(kind)}}, name_of(kind))) +
-          tag("td", case_link(entry.latest().id)) + tag("td", side_html(entry.before, is_same)) +
-          tag("td", side_html(entry.after, is_same));
+          tag("td", case_link(entry.latest().id) +
+                        (entry.why.empty() ? Html() : Html(" ") + tag("small", entry.why))) +
+          tag("td", side_html(entry.before, is_same)) + tag("td", side_html(entry.after, is_same));
       rows += tag("tr",
                   {{"id", "case=" + entry.latest().id},
                    {"data-shift", name_of(kind)},

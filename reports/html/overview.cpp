@@ -29,7 +29,7 @@ std::vector<Cause> rank_causes(const Tally& tally) {
   std::unordered_map<std::string_view, size_t> by_name;
   std::unordered_map<std::string_view, size_t> by_case;
   for (const Result* result : tally.failures) {
-    if (is_fault(result->outcome) && result->area != kEnvironmentArea) {
+    if (is_fault(result->outcome) && !is_about_pytorch(*result)) {
       const auto [place, is_new] = by_name.try_emplace(cause_name(*result), causes.size());
       Cause& cause = is_new ? causes.emplace_back(Cause{result}) : causes[place->second];
       ++cause.failed;
@@ -95,6 +95,7 @@ Html areas_html(const Tally& tally) {
   std::set<std::string> shown;
   for (const AreaTally& area : tally.areas) {
     std::vector<RequirementTally> sorted = area.requirements;
+    std::erase_if(sorted, [](const RequirementTally& entry) { return entry.requirement->detects; });
     std::ranges::stable_sort(sorted, std::greater(), &RequirementTally::standing);
     Html squares;
     for (const RequirementTally& entry : sorted) {
@@ -136,6 +137,9 @@ Html verdict_html(const Run& run, const Tally& tally) {
   for (const std::string& reason : run.verdict.reasons) {
     content += tag("p", one_line(reason, 1200));
   }
+  for (const std::string& note : run.verdict.notes) {
+    content += tag("p", "Note: " + one_line(note, 1200));
+  }
   Html profiles;
   for (const auto& [profile, is_met] : run.verdict.profiles) {
     const char* standing = is_met ? "met" : "not met";
@@ -152,9 +156,11 @@ Html overview_html(const Run& run, const Tally& tally) {
   if (run.load_failure) {
     return card("The backend did not load", load_failure_html(*run.load_failure), "wide");
   }
+  const Table refusals = refusal_table(run).limited_to(20);
   return tag("div", card("Since the baseline", changes_html(run)) +
                         card("Fix these first", causes_html(tally)) + card("Profiles", profiles_html(run)) +
-                        card("Operators by route", table_of(route_table(run, tally)))) +
+                        card("Operators by route", table_of(route_table(run, tally))) +
+                        card(refusals.title, table_of(refusals))) +
          tag("div", card("Requirements by area", areas_html(tally)));
 }
 

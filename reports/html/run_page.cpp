@@ -77,7 +77,7 @@ Html requirements_html(const Tally& tally) {
                             std::to_string(entry.passed) + "/" + std::to_string(entry.cases)});
     }
     const std::string title = area.area + ": " + std::to_string(area.count(Standing::met)) + " of " +
-                              std::to_string(area.requirements.size()) + " met";
+                              std::to_string(area.total()) + " met";
     all += tag("details", {{"class", "entry"}},
                tag("summary", title) +
                    table_of(row_of("th", {"standing", "requirement", "level", "profile", "passed"}), rows));

@@ -5,6 +5,7 @@
 #include "harness/base/names.h"
 #include "harness/base/text.h"
 #include "harness/gate/verdict.h"
+#include "harness/results/findings.h"
 
 namespace conform {
 namespace {
@@ -57,6 +58,23 @@ void add_baseline(std::vector<Field>& fields, const Run& run, const Result& resu
   }
 }
 
+void add_further_findings(std::vector<Field>& fields, const Result& result) {
+  constexpr size_t most_shown = 6;
+  for (size_t index = 1; index < std::min(result.findings.size(), most_shown); ++index) {
+    const CaseFinding& finding = result.findings[index];
+    add_prose(fields, "also",
+              one_line(finding.message, 200) + (finding.repro.empty() ? "" : " (" + finding.repro + ")"));
+  }
+  if (result.findings.size() > most_shown) {
+    add_prose(fields, "also",
+              counted(result.findings.size() - most_shown, "more finding") + ", in report.json");
+  }
+  if (!result.op.refused.empty() && is_fault(result.outcome)) {
+    add_prose(fields, "refused",
+              counted(total(result.op.refused), "call") + ": " + describe_kinds(result.op.refused));
+  }
+}
+
 std::string reference_path(const Requirement& requirement) {
   return requirement.reference.empty() ? "" : "reference_backend/" + requirement.reference;
 }
@@ -81,6 +99,7 @@ std::vector<Field> failure_fields(const Run& run, const Result& result) {
       result.outcome == Outcome::fail && !result.op.variant.empty() && !result.evidence.found.empty();
   add_evidence(fields, result.evidence, is_repeated ? "" : result.message);
   add_prose(fields, "only when", result.op.variant);
+  add_further_findings(fields, result);
   if (!result.op.name.starts_with(result.op.group)) {
     add_prose(fields, "group", result.op.group);
   }
@@ -120,8 +139,10 @@ std::vector<Field> requirement_fields(const Requirement& requirement) {
   return fields;
 }
 
-std::string failure_label(const Result& result) {
-  std::string label = result.outcome == Outcome::pass ? "fixed" : name_of(result.outcome);
+std::string failure_label(const Run& run, const Result& result) {
+  const BaselineChange* change = run.change_of(result);
+  std::string label = result.outcome == Outcome::pass && change != nullptr ? name_of(change->change)
+                                                                           : name_of(result.outcome);
   for (char& letter : label) {
     letter = letter == '_' ? ' ' : static_cast<char>(letter - 'a' + 'A');
   }
@@ -132,7 +153,7 @@ std::string why_tolerated(const Run& run, const Result& result) {
   if (!is_fault(result.outcome) || fails_gate(run, result)) {
     return "";
   }
-  if (result.area == kEnvironmentArea) {
+  if (is_about_pytorch(result)) {
     return "warning: about PyTorch, not the backend";
   }
   return result.expected ? "expected" : "warning";

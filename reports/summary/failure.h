@@ -24,7 +24,7 @@ std::vector<Field> failure_fields(const LoadFailure& failure);
 std::vector<Field> requirement_fields(const Requirement& requirement);
 
 /// "FAIL", "CRASH", "TIMEOUT", "ERROR" or "UNSUPPORTED"; "FIXED" for a pass that a baseline did not expect.
-std::string failure_label(const Result& result);
+std::string failure_label(const Run& run, const Result& result);
 
 /// Why a fault leaves the gate alone, as "warning"; empty when it does not.
 std::string why_tolerated(const Run& run, const Result& result);

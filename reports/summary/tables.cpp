@@ -51,10 +51,10 @@ Table area_table(const Tally& tally) {
   Table table{.title = "Requirements by area", .header = {"area", "met"}, .numeric = true};
   std::vector<const AreaTally*> areas;
   for (const AreaTally& area : tally.areas) {
-    if (area.count(Standing::not_selected) < area.requirements.size()) {
+    if (area.count(Standing::not_selected) < area.total()) {
       areas.push_back(&area);
-      table.rows.push_back({area.area, std::to_string(area.count(Standing::met)) + "/" +
-                                           std::to_string(area.requirements.size())});
+      table.rows.push_back(
+          {area.area, std::to_string(area.count(Standing::met)) + "/" + std::to_string(area.total())});
     }
   }
   for (const Standing standing : kShortfalls) {
@@ -84,7 +84,7 @@ Table baseline_table(const Run& run) {
   if (!run.baseline) {
     return table;
   }
-  constexpr std::array words{"new failure", "worse", "fixed", "lost", "falls back"};
+  constexpr std::array words{"new failure", "worse", "fixed", "lost", "falls back", "not checked"};
   for (size_t kind = 0; kind < words.size(); ++kind) {
     for (const auto& [id, change] : run.baseline->changes) {
       if (change.change == static_cast<Change>(kind)) {
@@ -147,6 +147,25 @@ Table route_table(const Run& run, const Tally& tally) {
   // After a few cases, nearly all are.
   if (run.unreached && run.selection.only.empty()) {
     table.rows.push_back({"need a kernel, not reached", std::to_string(run.unreached->size()), ""});
+  }
+  return table;
+}
+
+Table refusal_table(const Run& run) {
+  std::map<std::string, std::set<std::string_view>> operators;
+  for (const Result& result : run.results) {
+    for (const auto& [kind, count] : result.op.calls > 0 ? result.op.refused : Counts()) {
+      operators[kind].insert(result.op.name);
+    }
+  }
+  Table table{.title = "Calls refused by operators that take others",
+              .header = {"kind of call", "operators"}};
+  std::vector<std::pair<std::string, std::set<std::string_view>>> ranked(operators.begin(), operators.end());
+  std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.second.size(); });
+  for (const auto& [kind, names] : ranked) {
+    table.rows.push_back(
+        {kind, std::string(*names.begin()) +
+                   (names.size() == 1 ? "" : " and " + std::to_string(names.size() - 1) + " more")});
   }
   return table;
 }

@@ -36,6 +36,7 @@ Table blocker_table(const Tally& tally);
 Table baseline_table(const Run& run);
 Table group_table(const Tally& tally);
 Table route_table(const Run& run, const Tally& tally);
+Table refusal_table(const Run& run);
 Table workload_table(const Run& run);
 Table flaky_table(const Tally& tally);
 Table not_judged_table(const Tally& tally);

@@ -78,8 +78,14 @@ const std::string& standing_name(Standing standing) {
 }
 
 size_t AreaTally::count(Standing standing) const {
-  return std::count_if(requirements.begin(), requirements.end(),
-                       [&](const RequirementTally& tally) { return tally.standing == standing; });
+  return std::count_if(requirements.begin(), requirements.end(), [&](const RequirementTally& tally) {
+    return tally.standing == standing && !tally.requirement->detects;
+  });
+}
+
+size_t AreaTally::total() const {
+  return std::ranges::count_if(requirements,
+                               [](const RequirementTally& tally) { return !tally.requirement->detects; });
 }
 
 Tally::Tally(const Run& run)
@@ -122,7 +128,7 @@ size_t Tally::count(Standing standing) const {
 size_t Tally::total() const {
   size_t sum = 0;
   for (const AreaTally& area : areas) {
-    sum += area.area == kEnvironmentArea ? 0 : area.requirements.size();
+    sum += area.area == kEnvironmentArea ? 0 : area.total();
   }
   return sum;
 }

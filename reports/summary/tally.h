@@ -35,7 +35,9 @@ struct AreaTally {
   std::string area;
   std::vector<RequirementTally> requirements;
 
+  /// Both leave out those that only detect a capability.
   size_t count(Standing standing) const;
+  size_t total() const;
 };
 
 /// Cases that share an outcome and a reason for it.

@@ -119,6 +119,10 @@ void add_run_problems(const Run& run, Document& document) {
     document.add(kRunSuite,
                  {{Status::failure, "profile", unmet, unmet + "\n" + rerun}, "required profile is met"});
   }
+  if (const std::string unmet = required_workload_failure(run); !unmet.empty()) {
+    document.add(kRunSuite,
+                 {{Status::failure, "workload", unmet, unmet + "\n" + rerun}, "required workloads run"});
+  }
   if (const std::string unmatched = unmatched_baseline_failure(run); !unmatched.empty()) {
     std::string body;
     for (const auto& [pattern, message] : run.baseline->unmatched) {

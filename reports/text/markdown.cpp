@@ -50,7 +50,7 @@ void append_failures(const Run& run, const Tally& tally, std::string& out) {
   out += "\n## Failures\n";
   size_t shown = 0;
   for (const Result* result : tally.failures) {
-    const std::string block = failure_label(*result) + " " + failure_title(run, *result) + "\n" +
+    const std::string block = failure_label(run, *result) + " " + failure_title(run, *result) + "\n" +
                               plain_fields(failure_fields(run, *result));
     if (shown == kMostSummarizedFailures || !append_if_it_fits(out, "\n" + markdown_block(block))) {
       out += "\nAnd " + std::to_string(tally.failures.size() - shown) +
@@ -69,6 +69,9 @@ std::string render_markdown(const Run& run) {
   for (const std::string& reason : run.verdict.reasons) {
     append_if_it_fits(out, "- **" + markdown_text(reason) + "**\n");
   }
+  for (const std::string& note : run.verdict.notes) {
+    append_if_it_fits(out, "- Note: " + markdown_text(note) + "\n");
+  }
   out += "- " + markdown_text(requirement_line(tally)) + "\n";
   out += "- " + markdown_text(case_line(run, tally)) + "\n";
   out += "- " + markdown_text(setting_line(run)) + "\n";
@@ -79,8 +82,9 @@ std::string render_markdown(const Run& run) {
   }
   for (const Table& table :
        {baseline_table(run).limited_to(40), profile_table(run), area_table(tally).limited_to(60),
-        route_table(run, tally), workload_table(run).limited_to(40), blocker_table(tally).limited_to(10),
-        group_table(tally).limited_to(20), flaky_table(tally).limited_to(10)}) {
+        route_table(run, tally), refusal_table(run).limited_to(20), workload_table(run).limited_to(40),
+        blocker_table(tally).limited_to(10), group_table(tally).limited_to(20),
+        flaky_table(tally).limited_to(10)}) {
     append_if_it_fits(out, section(table));
   }
   append_failures(run, tally, out);

@@ -55,7 +55,11 @@ std::string section(bool colour, Table table) {
 std::string gate_block(bool colour, const Run& run) {
   const Gate gate = run.verdict.gate;
   const Style style = gate == Gate::pass ? Style::green : gate == Gate::fail ? Style::red : Style::yellow;
-  std::string out = styled(colour, style, gate_line(run)) + "\n";
+  std::string out;
+  for (const std::string& note : run.verdict.notes) {
+    out += styled(colour, Style::yellow, "note:") + " " + one_line(note, 1200) + "\n";
+  }
+  out += styled(colour, style, gate_line(run)) + "\n";
   for (const std::string& reason : run.verdict.reasons) {
     out += "  " + one_line(reason, 1200) + "\n";
   }
@@ -89,14 +93,14 @@ std::string conditions_of(const Case& point) {
 
 std::string TerminalText::failure(const Run& run, const Result& result) const {
   const Style style = why_tolerated(run, result).empty() ? Style::red : Style::yellow;
-  return styled(colour, style, failure_label(result)) + " " +
+  return styled(colour, style, failure_label(run, result)) + " " +
          styled(colour, Style::bold, failure_title(run, result)) + "\n" +
          plain_fields(failure_fields(run, result));
 }
 
 std::string TerminalText::brief_failure(const Run& run, const Result& result) const {
   const Style style = why_tolerated(run, result).empty() ? Style::red : Style::yellow;
-  return styled(colour, style, failure_label(result)) + " " + failure_title(run, result) +
+  return styled(colour, style, failure_label(run, result)) + " " + failure_title(run, result) +
          " (group: " + one_line(result.op.group) + ")\n";
 }
 
@@ -111,6 +115,7 @@ std::string TerminalText::summary(const Run& run) const {
   if (run.ending != Ending::load_failed) {
     out += section(colour, area_table(tally));
     out += section(colour, route_table(run, tally));
+    out += section(colour, refusal_table(run).limited_to(10));
     out += section(colour, workload_table(run).limited_to(40));
     out += section(colour, blocker_table(tally).limited_to(5));
     out += section(colour, group_table(tally).limited_to(15));

@@ -143,18 +143,21 @@ def test_a_lost_operator_is_red_and_a_new_fallback_is_shown(cli):
     entry = {"operator": "script::a", "dtypes": ["float32"], "calls": [{}]}
     (cli.folder / "ops/ops.json").write_text(json.dumps({"format": 1, "operators": [entry]}))
 
-    def check(now):
+    def check(now, *more):
         set_acts(cli, {id: now})
-        flags = ("--python", "./scripted-python", "--cases", "ops", "--depth", "quick")
+        flags = (*more, "--python", "./scripted-python", "--cases", "ops", "--depth", "quick")
         return cli.check("scripted", *flags, "--baseline", "baseline.json", only=[id])
 
     write(cli)
     check("is_native")
-    assert update(cli)["operators"] == [{"route": "native", "dtypes": ["float32"], "names": ["script::a"]}]
+    assert update(cli)["operators"] == [
+        {"route": "native", "counted": True, "dtypes": ["float32"], "names": ["script::a"]}
+    ]
     slower = check("falls_back")
     assert (slower.code, changes(slower)) == (0, {id: "fell_back"})
     assert "now it falls back to the CPU" in slower.stdout
     assert "now it falls back to the CPU" in (slower.folder / "summary.md").read_text()
+    assert failing_in_junit(check("falls_back", "--no-new-fallback")) == [id]
     gone = check("is_absent")
     assert (gone.code, changes(gone), failing_in_junit(gone)) == (1, {id: "lost"}, [id])
 

@@ -19,7 +19,8 @@ def test_each_kind_of_difference_is_kept_apart(cli):
         "worse": "fails",
         "lost": "passes",
         "mended": "crashes",
-        "gone": "passes",
+        "gone": "fails",
+        "dropped": "passes",
     }
     after = {
         "same": "fails",
@@ -27,7 +28,7 @@ def test_each_kind_of_difference_is_kept_apart(cli):
         "worse": "crashes",
         "lost": "is_absent",
         "mended": "passes",
-        "come": "fails",
+        "come": "passes",
     }
     done = compare(cli, before, after)
     differences = json.loads((done.folder / "compare.json").read_text())["differences"]
@@ -38,14 +39,19 @@ def test_each_kind_of_difference_is_kept_apart(cli):
         "mended": "fix",
         "come": "added",
         "gone": "removed",
+        "dropped": "regression",
     }
     assert done.code == 1
-    assert "3 regressions, 1 fix, 1 case added, 1 case removed" in done.stdout
-    assert "3 regressions" in (done.folder / "compare.md").read_text()
+    assert "4 regressions, 1 fix, 1 case added, 1 case removed" in done.stdout
+    assert "4 regressions" in (done.folder / "compare.md").read_text()
 
 
-def test_fixes_and_new_cases_are_no_regression(cli):
-    assert compare(cli, {"a": "fails"}, {"a": "passes", "b": "fails"}).code == 0
+def test_fixes_and_new_passes_are_no_regression(cli):
+    assert compare(cli, {"a": "fails"}, {"a": "passes", "b": "passes"}).code == 0
+
+
+def test_a_failure_that_the_old_run_did_not_have_is_a_regression(cli):
+    assert compare(cli, {"a": "passes"}, {"a": "passes", "b": "fails"}).code == 1
 
 
 def test_a_run_that_did_not_finish_is_not_clean(cli):

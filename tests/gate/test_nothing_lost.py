@@ -2,6 +2,7 @@
 
 import resource
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -44,6 +45,22 @@ def test_a_killed_run_goes_on_from_its_journal(cli, tear):
     assert ids_run(cli) == ["script.slow", "script.later", "script.wrong"]
     assert (run.code, run.faults, run.report["resumed"]) == (1, {"script.wrong": "fail"}, 2)
     assert [line["id"] for line in run.journal()[1:]] == list(run.results)
+
+
+def test_a_killed_run_leaves_no_process_and_no_folder(cli):
+    cases = {"script.daemon": act("starts_a_daemon"), **CASES}
+    kill_midway(cli, cases)
+    assert list(cli.folder.glob("openreg-conform-*")) == []
+    (cli.folder / "openreg-conform-run-abandoned/scratch").mkdir(parents=True)
+    run_scripted(cli, CASES, env={"TMPDIR": cli.folder})
+    assert list(cli.folder.glob("openreg-conform-*")) == []
+
+
+def test_a_stream_that_cannot_be_written_is_an_error(cli):
+    run = run_scripted(cli, {"script.done": act("passes")}, "--events", "/dev/full")
+    assert (run.code, "cannot write the file of --events: No space" in run.stderr) == (4, True)
+    with Path("/dev/full").open("w") as full:
+        assert cli.finish(cli.start("list", "--depth", "quick", stdout=full)).code == 4
 
 
 def test_a_bad_exit_is_not_forgotten(cli):

@@ -52,6 +52,21 @@ def test_a_selection_narrows_the_run(cli, options):
     assert (done.code, endings, ids_run(cli)) == (0, {"script.fine": "", "gate": ""}, ["script.fine"])
 
 
+def test_the_gate_alone_runs_every_case(cli):
+    cases = {"script.fine": act("passes")}
+    for options in ((), ("--lf",)):
+        done, endings = run_pytest(cli, cases, *options, known=["script.gone"])
+        assert (done.code, endings["gate"]) == (1, "failure")
+    assert list(endings) == ["gate"]
+
+
+@pytest.mark.parametrize(("option", "code"), [("--openreg-config=c.json", 1), ("--openreg-depth=quick", 4)])
+def test_no_option_is_ignored(cli, option, code):
+    (cli.folder / "c.json").write_text(json.dumps({"format": 1, "backend": "./missing.so", "depth": "quick"}))
+    (cli.folder / "test_own.py").write_text("def test_own(): ...\n")
+    assert cli.finish(cli.start("-m", "pytest", option, program=sys.executable)).code == code
+
+
 def test_what_is_no_case_s_fault_fails_the_gate(cli):
     done, endings = run_pytest(cli, CASES, "-k", "fine", known=["script.gone"])
     assert (done.code, endings["gate"], "'script.gone' matches no case" in done.stdout) == (

@@ -18,6 +18,11 @@ TEST_CASE("a correct device passes every variant") {
   }
 }
 
+TEST_CASE("a fallback that works in the device's own memory is still the fallback") {
+  const Result result = run_operator_case(request_for("aten::cosh", kMatrix));
+  CHECK((result.outcome == Outcome::pass && result.op.route == Route::fallback));
+}
+
 TEST_CASE("a result says which check did not hold") {
   const auto check_that_fails = [](const FakeFault::Spoil& spoil) {
     const FakeFault fault("aten::sin", always, spoil);
@@ -49,6 +54,56 @@ TEST_CASE("a script computes a property with the calls that the engine made") {
   CHECK_THAT(result.op.script,
              ContainsSubstring("= torch.ops.aten.gather.default(v2, 1, r[1], sparse_grad=False)\n"));
   CHECK_THAT(result.op.script, ContainsSubstring("    return r[0]\n"));
+}
+
+std::vector<std::string> keys_of(const Result& result) {
+  std::vector<std::string> keys(result.findings.size());
+  std::ranges::transform(result.findings, keys.begin(), &CaseFinding::key);
+  return keys;
+}
+
+TEST_CASE("a case goes on after a wrong call, and each finding has the factors that it needs") {
+  const int64_t all = run_operator_case(request_for("aten::sin", kMatrix)).op.calls;
+  const FakeFault fault("aten::sin", [](const Values& arguments) {
+    const at::Tensor input = arguments[0].toTensor();
+    return input.numel() > 1000 || (input.dim() == 2 && input.stride(0) == 1);
+  });
+  const Result result = run_operator_case(request_for("aten::sin", kMatrix));
+  CHECK(keys_of(result) == std::vector<std::string>{"result:transposed", "result:longer"});
+  CHECK(result.op.calls == all);
+  CHECK_THAT(result.findings.back().script, ContainsSubstring("def call(on):"));
+}
+
+TEST_CASE("a kernel that is always wrong is one finding") {
+  const FakeFault fault("aten::sin", always);
+  CHECK(keys_of(run_operator_case(request_for("aten::sin", kMatrix))) == std::vector<std::string>{"result"});
+}
+
+TEST_CASE("a refused kind of call is counted, with the calls that add to it") {
+  const FakeFault fault(
+      "aten::sin", [](const Values& arguments) { return arguments[0].toTensor().numel() > 1000; },
+      [](const at::Tensor& /*result*/) { TORCH_CHECK(false, "\"sin\" not implemented for 'long'"); });
+  const Result result = run_operator_case(request_for("aten::sin", kMatrix));
+  CHECK((result.outcome == Outcome::pass && result.op.refused == Counts{{"longer", 3}}));
+  CHECK_THAT(result.message, ContainsSubstring("3 calls refused (longer)"));
+}
+
+TEST_CASE("an error that the device does not survive is no refusal, and ends the worker's part") {
+  const FakeFault fault("aten::sin", always, [](const at::Tensor& /*result*/) {
+    TORCH_CHECK(false, "\"sin\" not implemented for 'x'");
+  });
+  OperatorRequest request = request_for("aten::sin", kMatrix);
+  request.target.is_healthy = [] { return false; };
+  const Result result = run_operator_case(request);
+  CHECK((result.outcome == Outcome::fail && result.op.poisoned_in == 0));
+}
+
+TEST_CASE("the kind of call that cost a worker is set aside, and the rest is checked") {
+  OperatorRequest request = request_for("aten::sin", kMatrix);
+  request.search.lost = {{1, "crash"}};
+  const Result result = run_operator_case(request);
+  CHECK(keys_of(result) == std::vector<std::string>{"crash:transposed"});
+  CHECK((result.op.checked.contains("gapped") && !result.op.checked.contains("longer+transposed")));
 }
 
 TEST_CASE("the programs to avoid are left out, and the rest still run") {

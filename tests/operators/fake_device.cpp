@@ -54,6 +54,14 @@ Tensor resize_and_copy(const Tensor& source, const Tensor& destination) {
 }
 
 void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  // As a device with unified memory may.
+  if (op.operator_name() == c10::OperatorName("aten::cosh", "out") &&
+      stack->front().toTensor().sizes() == stack->back().toTensor().sizes() &&
+      stack->front().toTensor().dtype() == stack->back().toTensor().dtype()) {
+    on_host(stack->back().toTensor()).copy_(on_host(stack->front().toTensor()).cosh());
+    *stack = {stack->back()};
+    return;
+  }
   const bool is_wrong =
       active_fault != nullptr && op.schema().name() == active_fault->op && active_fault->applies(*stack);
   at::native::cpu_fallback(op, stack);

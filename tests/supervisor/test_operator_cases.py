@@ -100,6 +100,25 @@ def test_a_crash_is_pinned_on_its_call_and_the_run_goes_on(cli):
     assert (run.folder / result["repro"]).read_text() == run.report["script_opening"] + "check(5)\n"
 
 
+def test_a_death_on_the_cpu_is_the_backends_unless_it_repeats_without_it(cli):
+    run = run_operators(cli, {"a": lost("driver 3")})
+    assert (run.code, run.faults) == (1, {case("a"): "crash"})
+    assert "does not happen with no backend" in run.results[case("a")]["message"]
+
+
+def test_a_case_goes_on_after_a_crash_within_a_limit(cli):
+    calls = {"a": lost("device 5", "device 8"), "b": lost(*(f"device {number}" for number in range(3, 12)))}
+    run = run_operators(cli, calls)
+    few, many = run.results[case("a")], run.results[case("b")]
+    assert ([finding["key"] for finding in few["findings"]], few["calls"]) == (
+        ["crash:kind5", "crash:kind8"],
+        9,
+    )
+    scripts = [(run.folder / finding["repro"]).read_text() for finding in few["findings"]]
+    assert [script.splitlines()[-1] for script in scripts] == ["check(5)", "check(8)"]
+    assert (len(many["findings"]), "stopped after it had cost 4 workers" in many["message"]) == (4, True)
+
+
 def test_a_crash_is_shrunk_from_one_worker_to_the_next(cli):
     run = run_operators(cli, {"a": lost("device 5", smallest=2), "b": lost("device 99", smallest=0)})
     assert run.faults == {case("a"): "crash", case("b"): "crash"}

@@ -147,6 +147,12 @@ class Host:
         os.kill(os.getppid(), signal.SIGKILL)
         hang()
 
+    def starts_a_daemon(self):
+        if os.fork() == 0:
+            os.setsid()
+            hang()
+        self.passes()
+
     def is_absent(self):
         self.result("unsupported", message="it is not there")
 
@@ -263,10 +269,17 @@ class Host:
             return self.result("fail", evidence={"step": f"the call {number}"}, script=f"check({number})\n")
         if self.call.get("shrinking") and not self.search["shrink"]:
             return self.fails()
-        for side, number in map(str.split, self.call["steps"]):
-            if int(number) not in self.search["avoid"]:
-                self.is_lost_in(side, int(number))
-        return self.passes()
+        findings, lost = [], dict(self.search["lost"])
+        for side, number in [(side, int(number)) for side, number in map(str.split, self.call["steps"])]:
+            # "driver" is the backend's own thread, which ends the process while the CPU computes.
+            is_absent = self.search["cpu_only"] and side != "cpu"
+            if number in lost:
+                findings.append({"key": f"{lost[number]}:kind{number}", "lost_in": number})
+            elif number not in self.search["avoid"] and not is_absent:
+                self.is_lost_in("cpu" if side == "driver" else side, number)
+            if number == self.search["last"]:
+                break
+        return self.result("fail", findings=findings, calls=9) if findings else self.passes()
 
 
 def become_worker(folder, warm_parent):

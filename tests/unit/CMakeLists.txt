@@ -6,6 +6,7 @@ openreg_add_catch_test(unit_tests
     json_input_test.cpp
     operator_cases_test.cpp
     plan_test.cpp
+    ratchet_test.cpp
     reports_test.cpp
     run_json_test.cpp
     support.cpp

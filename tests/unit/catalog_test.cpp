@@ -1,5 +1,7 @@
 #include "harness/catalog/catalog.h"
 
+#include <numeric>
+
 #include "harness/base/text.h"
 #include "tests/unit/support.h"
 
@@ -150,6 +152,29 @@ TEST_CASE("a folder must hold cases, and a requirement is defined once") {
   folder.write("b.json", case_file({declare("copy.b")}));
   CHECK_THAT(input_error(load),
              ContainsSubstring("duplicate requirement 'rule'") && ContainsSubstring("a.json:1:"));
+}
+
+TEST_CASE("no file of cases is passed over in silence") {
+  const TemporaryFolder folder;
+  folder.write("first.JSON", case_file({declare("copy.a")}));
+  folder.write("second.jsonc", R"({"format": 1, "cases": [)" + declare("copy.b") + "]}");
+  folder.write("third.txt", case_file({}));
+  folder.write("notes.txt", "Not cases.");
+  const Catalog catalog = load_catalog({folder.path()}, {"probe"});
+  CHECK(catalog.cases.size() == 2);
+  CHECK(catalog.unread_files == Words{folder.path() / "third.txt"});
+}
+
+TEST_CASE("a matrix that would copy too much is refused before it does") {
+  const auto numbers = [](int count) {
+    std::vector<int> list(count);
+    std::iota(list.begin(), list.end(), 0);
+    return nlohmann::json(list).dump();
+  };
+  const std::string keys =
+      R"("parameters": {"table": )" + numbers(5000) + R"(}, "matrix": {"a": )" + numbers(5000) + "}";
+  CHECK_THAT(input_error([&] { catalog_of({declare("copy.a", keys)}); }),
+             ContainsSubstring("copied into 5000 cases"));
 }
 
 }  // namespace conform::testing

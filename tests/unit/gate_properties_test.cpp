@@ -6,7 +6,6 @@
 #include "harness/base/text.h"
 #include "harness/catalog/operators/sample_sets.h"
 #include "harness/catalog/plan.h"
-#include "harness/gate/baseline_review.h"
 #include "harness/gate/baseline_update.h"
 #include "harness/gate/verdict.h"
 #include "harness/results/merge.h"
@@ -16,33 +15,11 @@
 namespace conform::testing {
 namespace {
 
-template <typename Items>
-auto pick(const Items& items, std::mt19937& random) {
-  return items[random() % items.size()];
-}
-
-/// Operator cases and a family of contract cases, with no needs.
-Catalog operator_catalog() {
-  Catalog catalog;
-  for (const char* name : {"aten::add.Tensor", "aten::add.Scalar", "aten::abs", "vendor::fused"}) {
-    for (const char* sample_set : {"float32", "float16", "invalid"}) {
-      catalog.cases.push_back({.id = operator_case_id(name, sample_set),
-                               .area = "ops",
-                               .probe = {.name = "operator_calls"},
-                               .parameters = {{"operator", name}}});
-    }
-  }
-  for (const char* id : {"copy.a/n=1", "copy.a/n=2", "copy.a/n=3", "copy.b"}) {
-    catalog.cases.push_back({.id = id, .area = "copy"});
-  }
-  return catalog;
-}
-
 /// Its outcomes come in stretches, so that whole families often agree.
 Run random_run(const Catalog& catalog, std::mt19937& random) {
   const std::array outcomes{Outcome::pass,  Outcome::pass,        Outcome::fail,    Outcome::fail,
                             Outcome::crash, Outcome::unsupported, Outcome::blocked, Outcome::skipped};
-  Run run;
+  Run run{.generator = kGeneratorVersion};
   Outcome outcome = Outcome::fail;
   for (const Case& point : catalog.cases) {
     outcome = random() % 4 == 0 ? pick(outcomes, random) : outcome;
@@ -52,16 +29,6 @@ Run random_run(const Catalog& catalog, std::mt19937& random) {
     result.op.route = result.op.name.empty() ? Route::none : static_cast<Route>(random() % 4);
   }
   return run;
-}
-
-Run held_against(Run run, const Baseline& baseline, const Catalog& catalog) {
-  const BaselineFile file(JsonFile("baseline.json", serialize_baseline(baseline)));
-  const BaselineReviewer reviewer(file, catalog, run.selection.depth);
-  run.baseline = reviewer.opening();
-  for (Result& result : run.results) {
-    reviewer.review(result, *run.baseline);
-  }
-  return judged(std::move(run));
 }
 
 Catalog random_catalog(std::mt19937& random) {

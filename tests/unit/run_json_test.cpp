@@ -22,10 +22,24 @@ Run full_run() {
           .load_failure = LoadFailure{"cause", "next", {.stack = "stack"}},
           .capabilities = {{"copy", "copy.a"}}};
   add_result(run, "copy.a", Outcome::crash, Level::should) = {
-      "copy.a",   "copy",    "about-copy.a", Outcome::crash, SkipKind::opt_in,
-      false,      true,      true,           true,           3,
-      0.25,       "message", "rerun",        "cause",        {"a", "b", "c", "d", "e", "f", "g", "h"},
-      {"copy.z"}, "oom"};
+      .id = "copy.a",
+      .area = "copy",
+      .requirement = "about-copy.a",
+      .outcome = Outcome::crash,
+      .skip = SkipKind::opt_in,
+      .waived = true,
+      .flaky = true,
+      .prerequisite = true,
+      .backend_at_fault = true,
+      .checks = 3,
+      .seconds = 0.25,
+      .message = "message",
+      .rerun = "rerun",
+      .cause = "cause",
+      .evidence = {"a", "b", "c", "d", "e", "f", "g", "h"},
+      .ran_after = {"copy.z"},
+      .opt_in = "oom",
+      .findings = {{"crash", "message", 2, "script", "repro"}}};
   add_result(run, "copy.b", Outcome::blocked).cause = "copy.a";
   add_result(run, "copy.c", Outcome::fail).expected = true;
   return judged(run);
@@ -61,8 +75,8 @@ TEST_CASE("every result has the contract's keys, on one line") {
       serialize_run(run),
       ContainsSubstring(
           "\n    "
-          R"({"area":"copy","checks":0,"expected":false,"flaky":false,"id":"copy.a","level":"must","message":"",)"
-          R"("outcome":"pass","requirement":"about-copy.a","rerun":"","seconds":0.0,"waived":false})"
+          R"({"area":"copy","checks":0,"expected":false,"findings":[],"flaky":false,"id":"copy.a",)"
+          R"("level":"must","message":"","outcome":"pass","refused":0,"requirement":"about-copy.a","rerun":"","seconds":0.0,"waived":false})"
           "\n"));
 }
 

@@ -5,6 +5,8 @@
 
 #include "harness/base/errors.h"
 #include "harness/base/text.h"
+#include "harness/catalog/operators/sample_sets.h"
+#include "harness/gate/baseline_review.h"
 #include "harness/gate/verdict.h"
 
 namespace conform::testing {
@@ -69,6 +71,35 @@ Result& add_result(Run& run, const std::string& id, Outcome outcome, Level level
 Run judged(Run run) {
   run.verdict = judge(run);
   return run;
+}
+
+Catalog operator_catalog() {
+  Catalog catalog;
+  for (const char* name : {"aten::add.Tensor", "aten::add.Scalar", "aten::abs", "vendor::fused"}) {
+    for (const char* sample_set : {"float32", "float16", "invalid"}) {
+      catalog.cases.push_back({.id = operator_case_id(name, sample_set),
+                               .area = "ops",
+                               .probe = {.name = "operator_calls"},
+                               .parameters = {{"operator", name}}});
+    }
+  }
+  for (const char* id : {"copy.a/n=1", "copy.a/n=2", "copy.a/n=3", "copy.b"}) {
+    catalog.cases.push_back({.id = id, .area = "copy"});
+  }
+  for (size_t index = 0; index < catalog.cases.size(); ++index) {
+    catalog.case_index[catalog.cases[index].id] = index;
+  }
+  return catalog;
+}
+
+Run held_against(Run run, const Baseline& baseline, const Catalog& catalog) {
+  const BaselineFile file(JsonFile("baseline.json", serialize_baseline(baseline)));
+  const BaselineReviewer reviewer(file, catalog);
+  reviewer.open(run);
+  for (Result& result : run.results) {
+    reviewer.review(result, call_settings(run), run);
+  }
+  return judged(std::move(run));
 }
 
 std::string hostile_text(std::mt19937& random) {

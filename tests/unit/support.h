@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/results/run.h"
+#include "harness/gate/baseline.h"
 
 namespace conform::testing {
 
@@ -48,6 +48,17 @@ Result& add_result(Run& run, const std::string& id, Outcome outcome, Level level
                    Profile profile = Profile::core);
 
 Run judged(Run run);
+
+/// Operator cases and a family of contract cases, with no needs.
+Catalog operator_catalog();
+
+/// Judged, with the baseline as its file gives it back.
+Run held_against(Run run, const Baseline& baseline, const Catalog& catalog);
+
+template <typename Items>
+auto pick(const Items& items, std::mt19937& random) {
+  return items[random() % items.size()];
+}
 
 /// Markup, escape sequences, quotes and broken UTF-8, in a random order.
 std::string hostile_text(std::mt19937& random);

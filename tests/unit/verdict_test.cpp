@@ -164,4 +164,21 @@ TEST_CASE("a must with no case in the run is not met") {
   CHECK_FALSE(meets(run));
 }
 
+TEST_CASE("a profile needs its operators with their ordinary calls, and its models") {
+  const auto profiles_met = [](Outcome outcome, const Counts& refused,
+                               Profile required_for = Profile::inference) {
+    Run run;
+    add_result(run, "ops.mm/dtype=float16", Outcome::pass);
+    add_result(run, "ops.mm/dtype=float32", outcome).op = {
+        .name = "aten::mm", .refused = refused, .required_for = required_for};
+    return std::ranges::count_if(judged(run).verdict.profiles,
+                                 [](const auto& entry) { return entry.second; });
+  };
+  CHECK(profiles_met(Outcome::pass, {{"out", 3}, {"other_dtype", 1}, {"in_place+gapped", 1}}) == 4);
+  CHECK(profiles_met(Outcome::pass, {{"gradients", 3}}) == 2);
+  CHECK(profiles_met(Outcome::pass, {{GENERATE("sample", "transposed", "longer+offset"), 1}}) == 1);
+  CHECK(profiles_met(Outcome::unsupported, {}) == 1);
+  CHECK(profiles_met(Outcome::unsupported, {}, Profile::training) == 2);
+}
+
 }  // namespace conform::testing

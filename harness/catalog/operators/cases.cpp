@@ -57,9 +57,9 @@ class CaseMaker {
                        .parameters = {{"failure", valid_utf8(settings_.samples.failure)}},
                        .depth = Depth::standard});
     }
-    for (const auto& [recording, depth] : sources_.workloads) {
+    for (const auto& [recording, is_bundled] : sources_.workloads) {
       for (const auto& [name, calls] : recording.operators) {
-        add_workload_case(recording, name, calls, depth, cases);
+        add_workload_case(recording, name, calls, is_bundled, cases);
       }
     }
     return cases;
@@ -157,6 +157,10 @@ class CaseMaker {
     for (const OperatorPolicy* policy : policies) {
       policy->apply(sample_set, keys);
     }
+    if (keys.contains("required_for")) {
+      point.required_for = keys["required_for"].get<Profile>();
+      keys.erase("required_for");
+    }
     if (!keys.empty()) {
       point.parameters["policy"] = std::move(keys);
     }
@@ -177,7 +181,7 @@ class CaseMaker {
 
   /// Its calls may have any dtypes, and are governed as float32's are.
   void add_workload_case(const Recording& recording, const std::string& name, const Recording::Calls& calls,
-                         Depth depth, std::vector<Case>& cases) const {
+                         bool is_bundled, std::vector<Case>& cases) const {
     Case* point = add_case(name, "float32", false, policies_of(name), cases);
     if (point == nullptr) {
       return;
@@ -186,7 +190,11 @@ class CaseMaker {
         "workload." + recording.name + std::string(family_of_case(point->id).substr(point->area.size()));
     point->area = "workload";
     point->requirement = requirement(calls.has_gradients ? kWorkloadGradientsMatch : kWorkloadCallsMatch);
-    point->depth = depth;
+    point->depth = is_bundled ? Depth::standard : Depth::quick;
+    const bool trains = std::ranges::any_of(recording.operators,
+                                            [](const auto& entry) { return entry.second.has_gradients; });
+    point->required_for =
+        is_bundled ? std::optional(trains ? Profile::training : Profile::inference) : std::nullopt;
     point->parameters.update(
         {{"workload", recording.name},
          {"uses", calls.uses},

@@ -40,8 +40,8 @@ struct OperatorSources {
   std::vector<OperatorEntry> entries;
   size_t built_in = 0;  ///< How many of the first entries are ours.
   std::vector<OperatorPolicy> policies;
-  /// Each with the least depth that includes it.
-  std::vector<std::pair<Recording, Depth>> workloads;
+  /// Each with whether it is one of the bundled models.
+  std::vector<std::pair<Recording, bool>> workloads;
 };
 
 /// One case for each overload and sample set that has calls, by name, and then for each overload of each

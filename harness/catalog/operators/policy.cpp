@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harness/catalog/catalog.h"
+
 namespace conform {
 
 Shape policy_shape() {
@@ -19,6 +21,7 @@ Shape policy_shape() {
        required("reason", text()),
        {"dtypes", list(text())},
        {"exclude", boolean()},
+       {"required_for", choice<Profile>("profile"), "That profile needs them, with their ordinary calls."},
        {"compare", choice<Compare>("compare")},
        {"invariant",
         word("invariant", {"gathered", "tied", "order", "pooled", "mode", "unique", "svd", "eigh", "eig",

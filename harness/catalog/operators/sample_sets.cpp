@@ -95,6 +95,20 @@ std::string operator_case_id(std::string_view name, std::string_view sample_set)
   return id + (name.find('.') == std::string_view::npos ? ".default" : "") + suffix_of(sample_set);
 }
 
+std::string operator_in(std::string_view id) {
+  std::string name(family_of_case(id).substr(id.find('.') + 1));
+  if (const size_t dot = name.find('.'); dot != std::string::npos) {
+    name.replace(dot, 1, "::");
+  }
+  return name.ends_with(".default") ? name.substr(0, name.rfind('.')) : name;
+}
+
+std::string dtype_in(std::string_view id) {
+  constexpr std::string_view key = "/dtype=";
+  const size_t start = id.find(key);
+  return start == std::string_view::npos ? "" : std::string(id.substr(start + key.size()));
+}
+
 bool may_select(std::string_view pattern, std::string_view sample_set) {
   GlobStates states(pattern);
   states.read("ops.aten.");

@@ -26,6 +26,10 @@ Depth depth_of_sample_set(std::string_view sample_set);
 /// "ops.aten.add.Tensor/dtype=float32", from "aten::add.Tensor".
 std::string operator_case_id(std::string_view name, std::string_view sample_set);
 
+/// The way back. The dtype is empty for an id that has none.
+std::string operator_in(std::string_view id);
+std::string dtype_in(std::string_view id);
+
 /// Whether the pattern selects a case of this sample set for some ATen operator, whichever those turn out to
 /// be.
 bool may_select(std::string_view pattern, std::string_view sample_set);

@@ -11,6 +11,7 @@
 #include "harness/numerics/dtypes.h"
 #include "harness/operators/check/randomness.h"
 #include "harness/protocol/step_page.h"
+#include "harness/results/findings.h"
 
 namespace conform {
 namespace {
@@ -129,7 +130,7 @@ void CallChecker::begin(int64_t number) {
   publish_call(protocol::Side::cpu, number_);
 }
 
-CallOutcome CallChecker::check(const Invocation& invocation) {
+CallOutcome CallChecker::check(const Invocation& invocation, bool uses_device) {
   const at::Tensor state = policy_.random.empty() ? at::Tensor() : cpu_generator_state();
   const std::optional<Observation> cpu = on_cpu(invocation);
   if (cpu.has_value() == invocation.call.raises || (!cpu && !is_promised(cpu_error_))) {
@@ -144,15 +145,16 @@ CallOutcome CallChecker::check(const Invocation& invocation) {
   }
   CallOutcome outcome{.kind = Kind::right};
   if (const std::optional<std::string> dtype = unsupported_dtype(invocation, cpu)) {
-    outcome = {.kind = Kind::unsupported, .reason = "the device does not hold " + *dtype};
-  } else if (invocation.call.raises) {
+    outcome = {.kind = Kind::unsupported,
+               .reason = "the device does not hold " + *dtype,
+               .refused_as = kOtherDtypeKind};
+  } else if (uses_device && invocation.call.raises) {
     outcome = judge_refusal(invocation);
-  } else {
+  } else if (uses_device) {
     Observation found;
     const std::optional<Raised> raised = target_.runtime.attempt([&] { found = on_device(invocation); });
     outcome = raised ? judge_exception(*raised) : judge(invocation, *cpu, found, is_random);
   }
-  calls_ += outcome.kind != Kind::unsupported && outcome.kind != Kind::inapplicable ? 1 : 0;
   for (size_t index = 0; cpu && index < cpu->results.size(); ++index) {
     // Each further result of a list costs as much as many elements.
     outcome.result_elements +=
@@ -169,7 +171,7 @@ CallOutcome CallChecker::judge_refusal(const Invocation& invocation) {
       device_under_test().guard().synchronizeDevice(target_.device.index());
     }
   });
-  if (raised && raised->message.starts_with("Could not run")) {
+  if (raised && OperatorWatch::operator_without_kernel(*raised)) {
     return judge_exception(*raised);
   }
   ++checks_;
@@ -179,31 +181,58 @@ CallOutcome CallChecker::judge_refusal(const Invocation& invocation) {
          {.expected = "an exception, as on the CPU: " + one_line(cpu_error_), .found = "no exception"}});
   }
   route_ = std::max(route_, watch_.route());
-  return {.kind = Kind::right};
+  return {.kind = Kind::right, .poisons = is_poisoned()};
+}
+
+bool CallChecker::is_poisoned() const {
+  publish_call(protocol::Side::device, number_);
+  return !target_.is_healthy();
+}
+
+void CallChecker::run_references(const Invocation& invocation) {
+  if (const std::optional<Observation> cpu = on_cpu(invocation)) {
+    const ResultCheck::Terms terms{.policy = policy_};
+    ResultCheck(invocation, *cpu, terms, rerun_).references(epsilon_of(at::kFloat));
+    cpu_contradicts_itself(invocation, *cpu, terms);
+  }
 }
 
 CallOutcome CallChecker::judge_exception(const Raised& raised) const {
-  if (const std::optional<std::string> name = OperatorWatch::missing_operator(raised)) {
-    return {.kind = Kind::unsupported, .reason = "the backend does not implement " + *name};
+  const std::optional<std::string> missing = OperatorWatch::missing_operator(raised);
+  CallOutcome failure =
+      wrong({{Check::exception},
+             {.expected = "no exception", .found = head(raised.text(), 2000), .stack = raised.stack}});
+  // Whatever it says, an error that the device does not survive is no refusal.
+  failure.poisons = is_poisoned();
+  if (failure.poisons) {
+    failure.finding.evidence.hint = "the device no longer works after this error";
+    return failure;
   }
-  // The first is how AT_DISPATCH turns down a dtype, and the second how a custom_op turns down a gradient.
+  if (missing) {
+    return {.kind = Kind::unsupported, .reason = "the backend does not implement " + *missing};
+  }
   const auto says = [&](const std::string& words) { return raised.message.find(words) != std::string::npos; };
+  const char* refused_as = watch_.wanted_other_dtype()                  ? kOtherDtypeKind
+                           : std::ranges::any_of(policy_.excuses, says) ? kExcusedKind
+                                                                        : nullptr;
+  // The first is how AT_DISPATCH turns down a dtype, and the second how a custom_op turns down a gradient.
   if (says("\" not implemented for '") || says("no autograd formula was registered") ||
-      watch_.wanted_other_dtype() || std::ranges::any_of(policy_.excuses, says)) {
-    return {.kind = Kind::unsupported, .reason = one_line(raised.message)};
+      refused_as != nullptr) {
+    return {.kind = Kind::unsupported, .reason = one_line(raised.message), .refused_as = refused_as};
   }
-  return wrong({{Check::exception},
-                {.expected = "no exception", .found = head(raised.text(), 2000), .stack = raised.stack}});
+  return failure;
 }
 
 CallOutcome CallChecker::judge(const Invocation& invocation, const Observation& cpu, const Observation& found,
                                bool is_random) {
   ResultCheck::Terms terms{
       .policy = policy_, .vendor = vendor_, .has_storage = target_.has_storage, .judges_values = !is_random};
-  std::optional<Finding> finding = check_surroundings(invocation);
+  std::optional<Finding> finding = check_current_device();
   if (finding) {
     return wrong(*finding);
   }
+  const bool is_own_call = invocation.call.op == op_ && invocation.leaves.empty();
+  route_ = is_own_call ? std::max(route_, watch_.route()) : route_;
   ResultCheck result_check(invocation, cpu, terms, rerun_);
   finding = result_check.check(found, device_of(invocation));
   if (finding && is_ambiguous(policy_.ambiguous, invocation.call)) {
@@ -231,10 +260,13 @@ CallOutcome CallChecker::judge(const Invocation& invocation, const Observation& 
       return judge_exception(*raised);
     }
   }
+  if (!finding && is_own_call) {
+    finding = check_route();
+  }
   return finding ? wrong(*finding) : CallOutcome{.kind = result_check.waived() ? Kind::waived : Kind::right};
 }
 
-std::optional<Finding> CallChecker::check_surroundings(const Invocation& invocation) {
+std::optional<Finding> CallChecker::check_current_device() {
   if (const c10::Device current = device_under_test().guard().getDevice();
       !same_device(current, target_.device)) {
     device_under_test().guard().setDevice(target_.device);
@@ -242,15 +274,17 @@ std::optional<Finding> CallChecker::check_surroundings(const Invocation& invocat
                    {.expected = "the current device stays " + target_.device.str(),
                     .found = "the current device became " + current.str()}};
   }
-  if (invocation.call.op != op_ || !invocation.leaves.empty()) {
-    return std::nullopt;
-  }
-  route_ = std::max(route_, watch_.route());
+  return std::nullopt;
+}
+
+std::optional<Finding> CallChecker::check_route() const {
   if (no_fallback_ && watch_.route() == Route::fallback) {
-    return Finding{.claim = {Check::route},
-                   .evidence = {.expected = "no use of the CPU, as --no-fallback demands",
-                                .found = "the call fell back to the CPU"},
-                   .settings = {{"operator", op_.schema().name()}, {"on_cpu", watch_.fallback_operator()}}};
+    return Finding{
+        .claim = {Check::route},
+        .evidence = {.expected = "no use of the CPU, as --no-fallback demands",
+                     .found = "the call fell back to the CPU"},
+        .settings = {{"operator", op_.schema().name()},
+                     {watch_.lacks_kernel() ? "without_kernel" : "on_cpu", watch_.fallback_operator()}}};
   }
   return std::nullopt;
 }

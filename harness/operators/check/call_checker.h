@@ -8,12 +8,16 @@
 namespace conform {
 
 struct CallOutcome {
-  enum class Kind { right, waived, wrong, unsupported, inapplicable };
+  /// `lost` did not run, since it or its like cost an earlier worker.
+  enum class Kind { right, waived, wrong, lost, unsupported, inapplicable };
 
   Kind kind = Kind::inapplicable;
   Finding finding;
-  std::string reason;           ///< Why it is unsupported or does not apply.
-  bool is_runnable = false;     ///< It does not apply only because it cannot be judged.
+  std::string reason;        ///< Why it is unsupported or does not apply.
+  bool is_runnable = false;  ///< It does not apply only because it cannot be judged.
+  /// The kind under which a refusal is counted, when it says nothing of the operator.
+  const char* refused_as = nullptr;
+  bool poisons = false;         ///< The device no longer works.
   int64_t result_elements = 0;  ///< On the CPU.
 };
 
@@ -26,7 +30,10 @@ class CallChecker {
 
   /// Whatever comes next is published as part of the call with this number.
   void begin(int64_t number);
-  CallOutcome check(const Invocation& invocation);
+  /// Without the device, any call that applies is right.
+  CallOutcome check(const Invocation& invocation, bool uses_device = true);
+  /// Makes the further calls on the CPU that a wrong result would lead to.
+  void run_references(const Invocation& invocation);
   /// The CPU's results of a call; nothing when it raises.
   std::optional<Observation> on_cpu(const Invocation& invocation);
 
@@ -38,7 +45,6 @@ class CallChecker {
   /// The worst so far, of the operator's own forward calls.
   Route route() const { return route_; }
   int64_t checks() const { return checks_; }
-  int64_t calls() const { return calls_; }
   double bare_seconds() const { return executor_.bare_seconds(); }
 
  private:
@@ -48,11 +54,13 @@ class CallChecker {
   Observation on_device(const Invocation& invocation);
   CallOutcome judge_refusal(const Invocation& invocation);
   CallOutcome judge_exception(const Raised& raised) const;
+  bool is_poisoned() const;
   CallOutcome judge(const Invocation& invocation, const Observation& cpu, const Observation& found,
                     bool is_random);
   bool cpu_contradicts_itself(const Invocation& invocation, const Observation& cpu,
                               const ResultCheck::Terms& terms);
-  std::optional<Finding> check_surroundings(const Invocation& invocation);
+  std::optional<Finding> check_current_device();
+  std::optional<Finding> check_route() const;
 
   const Target& target_;
   c10::OperatorHandle op_;
@@ -68,7 +76,6 @@ class CallChecker {
   int64_t number_ = 0;
   Route route_ = Route::none;
   int64_t checks_ = 0;
-  int64_t calls_ = 0;
   int samples_left_ = 3;
 };
 

@@ -29,12 +29,15 @@ class ResultCheck {
   std::optional<Finding> check_results(const Observation& found);
   std::optional<Finding> check_gradients(const Observation& found);
 
+  using Reference = std::pair<Invocation, Observation>;
+  /// The invocation in float64, and then with jitter. Empty when the CPU cannot do that.
+  const std::vector<Reference>& references(double epsilon);
+
   bool waived() const { return waived_; }
   int64_t checks() const { return checks_; }
 
  private:
   using Pick = std::function<at::Tensor(const Invocation&, const Observation&)>;
-  using Reference = std::pair<Invocation, Observation>;
 
   std::optional<Finding> check_form(size_t index, const at::Tensor& found);
   std::optional<Finding> check_properties(const Observation& found, const std::vector<Property>& expected);
@@ -46,8 +49,6 @@ class ResultCheck {
 
   bool is_specified(size_t index) const;
   Rule rule_for(const at::Tensor& cpu, bool is_gradient) const;
-  /// The invocation in float64, and then with jitter. Empty when the CPU cannot do that.
-  const std::vector<Reference>& references(double epsilon);
   std::string label_of_buffer(size_t index) const;
 
   const Invocation& invocation_;

@@ -1,5 +1,7 @@
 #include "harness/operators/execute/route.h"
 
+#include <c10/util/ScopeExit.h>
+
 #include <mutex>
 #include <unordered_map>
 
@@ -56,7 +58,8 @@ const RouteWatch::Known& RouteWatch::known(const at::RecordFunction& call) {
     facts = {.name = name_of_operator(*name),
              .family = std::string(family_of(name->name)),
              .needs_kernel = needs_backend_kernel(*op),
-             .has_kernel = op->hasKernelForDispatchKey(device_under_test().key),
+             .has_kernel = op->hasKernelForDispatchKey(device_under_test().key) ||
+                           op->hasKernelForDispatchKey(device_under_test().autograd_key),
              .moves = is_among(name->name, {"copy_", "_copy_from", "_copy_from_and_resize", "_to_copy", "to",
                                             "item", "_local_scalar_dense", "is_nonzero"})};
     const bool allocates =
@@ -82,6 +85,9 @@ RouteWatch::RouteWatch(const std::set<at::ScalarType>& supported_dtypes)
               .needsInputs(true)
               .scopes({at::RecordScope::FUNCTION}))) {
   active_watch = this;
+  if (!OperatorWatch::notes_calls()) {
+    quiet_.emplace();
+  }
 }
 
 RouteWatch::~RouteWatch() { at::removeCallback(callback_); }
@@ -91,13 +97,18 @@ void RouteWatch::watch(const c10::OperatorHandle& op, const std::function<void()
   through_.clear();
   copies_open_ = 0;
   fallback_operator_.clear();
-  downloaded_ = has_own_kernel_ = wanted_other_dtype_ = false;
+  downloaded_ = lacks_kernel_ = has_own_kernel_ = wanted_other_dtype_ = false;
   const at::RecordFunctionGuard listening;
+  is_watching_ = true;
+  const auto stop = c10::make_scope_exit([&] { is_watching_ = false; });
   action();
 }
 
 void RouteWatch::enter(const at::RecordFunction& call) {
   const std::lock_guard lock(watch_mutex);
+  if (!is_watching_) {
+    return;
+  }
   const Known& op = known(call);
   const c10::ArrayRef<const c10::IValue> inputs = call.inputs();
   bool on_device = false;
@@ -114,8 +125,13 @@ void RouteWatch::enter(const at::RecordFunction& call) {
       add_once(reached_, &op);
     }
     has_own_kernel_ = has_own_kernel_ || (op.has_kernel && op.family == family_);
-    if (op.name == "aten::_to_cpu") {
+    // A fallback that hands the CPU the device's own memory makes no copy that would show it.
+    const bool lacks_kernel =
+        op.needs_kernel && !op.has_kernel && (op.computes || op.family == family_) &&
+        c10::Dispatcher::singleton().hasBackendFallbackForDispatchKey(device_under_test().key);
+    if (fallback_operator_.empty() && (lacks_kernel || op.name == "aten::_to_cpu")) {
       fallback_operator_ = op.name;
+      lacks_kernel_ = lacks_kernel;
     }
     downloaded_ = downloaded_ || (op.name == "aten::copy_" && is_on(inputs[0], c10::kCPU)) ||
                   (op.name == "aten::_copy_from" && is_on(inputs[1], c10::kCPU));
@@ -131,7 +147,7 @@ void RouteWatch::enter(const at::RecordFunction& call) {
 
 void RouteWatch::leave(const at::RecordFunction& call) {
   const std::lock_guard lock(watch_mutex);
-  copies_open_ -= known(call).moves ? 1 : 0;
+  copies_open_ -= is_watching_ && known(call).moves ? 1 : 0;
 }
 
 Route RouteWatch::route() const {

@@ -3,6 +3,7 @@
 #include <ATen/record_function.h>
 
 #include <functional>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -12,7 +13,7 @@
 namespace conform {
 
 /// Sees which operators a call on the device comes to. One at a time, and while it lives no other observer
-/// hears of what happens outside `watch`.
+/// hears of what happens outside `watch`, unless an OperatorWatch notes calls.
 class RouteWatch {
  public:
   explicit RouteWatch(const std::set<at::ScalarType>& supported_dtypes);
@@ -24,7 +25,9 @@ class RouteWatch {
   void watch(const c10::OperatorHandle& op, const std::function<void()>& action);
 
   Route route() const;
-  /// What showed the fallback: aten::_to_cpu, or the operator that ran on the CPU after a download.
+  /// Whether it came to an operator that needs a kernel and has none.
+  bool lacks_kernel() const { return lacks_kernel_; }
+  /// What showed the fallback: that operator, aten::_to_cpu, or the one that ran on the CPU after a download.
   const std::string& fallback_operator() const { return fallback_operator_; }
   /// Whether it asked the device for a tensor of a dtype that the device does not hold.
   bool wanted_other_dtype() const { return wanted_other_dtype_; }
@@ -42,7 +45,8 @@ class RouteWatch {
 
   const std::set<at::ScalarType>& supported_dtypes_;
   at::CallbackHandle callback_;
-  at::DisableRecordFunctionGuard quiet_;
+  std::optional<at::DisableRecordFunctionGuard> quiet_;
+  bool is_watching_ = false;
 
   std::vector<const Known*> reached_;
   std::vector<const Known*> through_;
@@ -50,6 +54,7 @@ class RouteWatch {
   int copies_open_ = 0;
   bool downloaded_ = false;
   std::string fallback_operator_;
+  bool lacks_kernel_ = false;
   bool has_own_kernel_ = false;
   bool wanted_other_dtype_ = false;
 };

@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "harness/base/errors.h"
+#include "harness/base/text.h"
 #include "harness/numerics/dtypes.h"
 #include "harness/operators/program/call_format.h"
 
@@ -43,9 +44,16 @@ Sample sample_of(const c10::OperatorHandle& op, const Policy& policy, const Prog
 std::vector<Sample> read_samples(const c10::OperatorHandle& op, const Policy& policy,
                                  const OperatorParameters& parameters, uint64_t seed) {
   std::vector<Sample> samples;
+  int64_t elements = 0;
   const auto add = [&](const json& record, const std::string& source) -> Sample& {
     try {
-      return samples.emplace_back(sample_of(op, policy, record, dtype_of(parameters), seed + samples.size()));
+      Sample& sample =
+          samples.emplace_back(sample_of(op, policy, record, dtype_of(parameters), seed + samples.size()));
+      if (elements += sample.call.elements(); elements > kMostCaseElements) {
+        throw InputError("the calls of this case have more than the limit of " +
+                         counted(kMostCaseElements, "element"));
+      }
+      return sample;
     } catch (const InputError& error) {
       throw HarnessError(source + ": " + error.what());
     }

@@ -14,6 +14,8 @@ inline constexpr std::array kMemoryFormats{"contiguous_format", "preserve_format
                                            "channels_last_3d"};
 
 inline constexpr int64_t kMostTensorElements = int64_t{1} << 24;
+/// A case holds all its samples at once.
+inline constexpr int64_t kMostCaseElements = int64_t{1} << 27;
 
 /// Whether a recording keeps the bytes of this tensor. It may add `range` or `fill` to the record instead.
 using KeepValues = std::function<bool(const at::Tensor& tensor, nlohmann::json& record)>;

@@ -3,6 +3,7 @@
 #include <c10/core/Device.h>
 #include <c10/core/ScalarType.h>
 
+#include <functional>
 #include <optional>
 #include <set>
 
@@ -22,6 +23,8 @@ struct Target {
   bool can_synchronize = false;
   bool reads_negated = false;
   bool reads_conjugated = false;
+  /// Some devices drop all work after an error.
+  std::function<bool()> is_healthy = [] { return true; };
 };
 
 }  // namespace conform

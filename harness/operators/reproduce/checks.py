@@ -118,10 +118,19 @@ def raises(action: Callable[[], Any]) -> bool:
     return False
 
 
-def falls_back(on_device: Callable[[], Any], operator: str, on_cpu: str) -> bool:
+def has_kernel(name: str) -> bool:
+    keys = ("PrivateUse1", "AutogradPrivateUse1")
+    return any(torch._C._dispatch_has_kernel_for_dispatch_key(name, key) for key in keys)
+
+
+def falls_back(
+    on_device: Callable[[], Any], operator: str, on_cpu: str = "", without_kernel: str = ""
+) -> bool:
     """Whether the operator's call still comes to the one that showed the fallback."""
 
     def shows_it(event: Any) -> bool:
+        if without_kernel:
+            return event.name == without_kernel.partition(".")[0] and not has_kernel(without_kernel)
         inputs = flat(getattr(event.extra_fields, "inputs", []))
         is_on_cpu = all(each.device == CPU for each in inputs if hasattr(each, "device"))
         return event.name == on_cpu and (is_on_cpu or on_cpu == "aten::_to_cpu")
@@ -132,7 +141,9 @@ def falls_back(on_device: Callable[[], Any], operator: str, on_cpu: str) -> bool
     with torch.autograd.profiler.profile(record_shapes=True) as trace:
         on_device()
     calls = [event for event in trace.kineto_results.experimental_event_tree() if event.name == operator]
-    return any(shows_it(event) for call in calls for event in within(call.children))
+    return any(
+        shows_it(event) for call in calls for event in within([call] if without_kernel else call.children)
+    )
 
 
 def is_distributed_alike(

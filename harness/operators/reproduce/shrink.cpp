@@ -107,6 +107,12 @@ class Shrinker {
 
 }  // namespace
 
+Transforms needed_transforms(Transforms transforms, const ShrinkContext& context) {
+  Shrinker shrinker(std::move(transforms), context);
+  shrinker.drop_transforms();
+  return shrinker.best.transforms;
+}
+
 Shrunk shrink(Transforms transforms, const ShrinkContext& context) {
   Shrinker shrinker(std::move(transforms), context);
   shrinker.drop_transforms();

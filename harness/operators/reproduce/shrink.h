@@ -24,6 +24,9 @@ struct Shrunk {
   std::optional<size_t> needed_view;
 };
 
+/// Only leaves out the transforms that the failure does not need.
+Transforms needed_transforms(Transforms transforms, const ShrinkContext& context);
+
 /// The smallest and plainest program that a bounded search finds to fail alike. Each that it tries is smaller
 /// than the last that failed.
 Shrunk shrink(Transforms transforms, const ShrinkContext& context);

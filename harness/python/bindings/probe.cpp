@@ -149,6 +149,7 @@ void bind_checks(py::class_<Probe>& probe) {
           },
           Unlocked())
       .def("absent", &Probe::absent)
+      .def("present", &Probe::present)
       .def("skip", [](Probe& self, const std::string& kind, const std::string& reason) {
         const std::optional<SkipKind> parsed = parse_name<SkipKind>(kind);
         if (!parsed) {

@@ -62,9 +62,14 @@ void PythonRuntime::import_backend(const std::vector<std::string>& modules, bool
   }
 }
 
-std::vector<std::string> PythonRuntime::imported_files() {
+void PythonRuntime::watch_files() {
   const py::gil_scoped_acquire lock;
-  return python("loading", "imported_files")().cast<std::vector<std::string>>();
+  python("backend_files", "watch")();
+}
+
+std::vector<std::string> PythonRuntime::imported_files(const std::vector<std::string>& modules) {
+  const py::gil_scoped_acquire lock;
+  return python("backend_files", "collect")(modules).cast<std::vector<std::string>>();
 }
 
 void PythonRuntime::call_python(const std::string& function) {

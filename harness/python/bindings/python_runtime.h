@@ -14,7 +14,8 @@ class PythonRuntime : public Runtime {
   void after_fork(bool in_child) override;
   void become_worker(const std::filesystem::path& stack_file) override;
   void import_backend(const std::vector<std::string>& modules, bool entry_points) override;
-  std::vector<std::string> imported_files() override;
+  void watch_files() override;
+  std::vector<std::string> imported_files(const std::vector<std::string>& modules) override;
   void call_python(const std::string& function) override;
   void name_device(const std::string& name) override;
   bool supply_module() override;

@@ -97,7 +97,7 @@ def main() -> None:
         opinfo_recorder.serve(Path(sys.argv[2]))
 
     # Imported before any fork, so that no worker pays for them.
-    from openreg_conform import _native, loading, probes  # noqa: F401
+    from openreg_conform import _native, backend_files, loading, probes  # noqa: F401
 
     # What a backend printed just before it crashed is often the best clue.
     sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]

@@ -1,7 +1,5 @@
 """Imports a backend that is a Python package."""
 
-import contextlib
-import os
 import platform
 import sys
 import traceback
@@ -12,8 +10,6 @@ import torch
 from openreg_conform import _native, stand_in
 from openreg_conform.importing import backend_entry_points, import_steps
 from openreg_conform.probes import valid_text
-
-_THERE_BEFORE = frozenset(sys.modules)
 
 
 class Failure(NamedTuple):
@@ -70,16 +66,3 @@ def name_device(name: str) -> None:
 
 def supply_module() -> bool:
     return stand_in.supply(_native)
-
-
-def imported_files() -> list[bytes]:
-    first = {name.partition(".")[0] for name in os.environ.get("OPENREG_CONFORM_IMPORT_FIRST", "").split(",")}
-    others = {"torch", "openreg_conform", *sys.stdlib_module_names}
-    files = []
-    for name, module in list(sys.modules.items()):
-        package = name.partition(".")[0]
-        if package not in others and (package in first or name not in _THERE_BEFORE):
-            # Not getattr, which would wake a lazy module.
-            with contextlib.suppress(AttributeError, KeyError, TypeError):
-                files.append(os.fsencode(object.__getattribute__(module, "__dict__")["__file__"]))
-    return files

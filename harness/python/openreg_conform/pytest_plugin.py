@@ -4,9 +4,12 @@ One run of the program serves the whole session, so workers, the baseline and th
 command line. Under pytest-xdist the controller starts it, and the other processes only read its results.
 """
 
+import fcntl
+import os
 import shlex
 import shutil
 import tempfile
+import warnings
 from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,6 +21,7 @@ from openreg_conform.program import HarnessError, UsageError, as_flags, list_cas
 
 SUITE = "openreg-conform"
 GATE = "gate"
+OPTIONS = ("backend", "config", "baseline", "depth", "out")
 FOLLOWER = pytest.StashKey[Follower]()
 
 
@@ -33,7 +37,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if config.getoption("openreg_backend"):
+    if any(config.getoption(f"openreg_{name}") not in (None, "") for name in (*OPTIONS, "only", "flags")):
         config.pluginmanager.register(Conformance(config), "openreg-conform-session")
 
 
@@ -60,8 +64,12 @@ class Gate(Case):
 
     def runtest(self) -> None:
         follower = self.config.stash[FOLLOWER]
-        if (code := follower.wait_for_exit()) != 0:
-            output = follower.last_output()
+        code = follower.wait_for_exit()
+        output = follower.last_output()
+        for line in output.splitlines():
+            if line.startswith("note: "):
+                warnings.warn(pytest.PytestWarning(line.removeprefix("note: ")), stacklevel=1)
+        if code != 0:
             verdict = output[max(output.rfind("\nGate "), 0) :]
             pytest.fail(f"openreg-conform ended with {code}:{verdict}", pytrace=False)
 
@@ -78,9 +86,13 @@ class Suite(pytest.Collector):
 class Conformance:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        names = ("backend", "config", "baseline", "depth", "out")
-        self._flags = as_flags(**{name: config.getoption(f"openreg_{name}") for name in names})
-        self._flags += shlex.split(config.getoption("openreg_flags"))
+        self._flags = as_flags(**{name: config.getoption(f"openreg_{name}") for name in OPTIONS})
+        try:
+            self._flags += shlex.split(config.getoption("openreg_flags"))
+        except ValueError as error:
+            raise pytest.UsageError(f"--openreg-flags: {error}") from None
+        if not {"--backend", "--config", "--device-type"} & {flag.partition("=")[0] for flag in self._flags}:
+            raise pytest.UsageError("the --openreg options need --openreg-backend or --openreg-config")
         self._only = as_flags(only=config.getoption("openreg_only"))
         self._run: BackgroundRun | None = None
         try:
@@ -89,12 +101,18 @@ class Conformance:
             raise pytest.UsageError(str(error)) from None
         given = getattr(config, "workerinput", {}).get("openreg_folder")
         self._owns_run = given is None
-        self._folder = Path(given or tempfile.mkdtemp(prefix="openreg-conform-"))
+        self._folder = Path(given or tempfile.mkdtemp(prefix="openreg-conform-run-"))
+        # The program removes the folders of this name that no one has locked.
+        self._lock = os.open(self._folder, os.O_RDONLY)
+        fcntl.flock(self._lock, fcntl.LOCK_SH)
         config.stash[FOLLOWER] = Follower(self._folder)
 
     def _start(self, node_ids: Sequence[str], jobs: int) -> None:
         chosen = {id.removeprefix(f"{SUITE}::") for id in node_ids}
         ids = [id for id in self._ids if id in chosen]
+        # The gate alone, as --lf may select it, is about all the cases.
+        if not ids and f"{SUITE}::{GATE}" in node_ids:
+            ids = self._ids
         if self._run or not self._owns_run or not ids:
             return
         only = self._only if ids == self._ids else as_flags(only=ids)
@@ -139,3 +157,4 @@ class Conformance:
             self._run.stop()
         if self._owns_run:
             shutil.rmtree(self._folder, ignore_errors=True)
+        os.close(self._lock)

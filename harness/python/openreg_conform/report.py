@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
@@ -31,6 +31,8 @@ class Result:
     route: Literal["native", "composite", "fallback"] | None = None
     repro: str | None = None
     evidence: Mapping[str, str] = field(default_factory=dict)
+    findings: Sequence[Mapping[str, Any]] = ()
+    refused: int = 0
 
     @property
     def is_fault(self) -> bool:

@@ -13,6 +13,7 @@
 namespace conform {
 namespace {
 
+constexpr double kMostDeadlinesOfProbe = 20;
 constexpr double kSecondsAfterTerm = 1;
 constexpr double kSecondsForStacks = 1.5;
 constexpr double kSecondsBetweenStacks = 0.1;
@@ -88,12 +89,26 @@ bool ChildProcess::exited() {
   return true;
 }
 
+double ChildProcess::seconds_left(double seconds, Clock::time_point start) const {
+  const protocol::StepPage page = pipes_.step_page();
+  const Clock::time_point began{Clock::duration(page.began)};
+  // An operator case has only so many calls, but a probe may take steps for ever.
+  const bool has_overrun =
+      page.side == protocol::Side::none && seconds_since(start) > kMostDeadlinesOfProbe * seconds;
+  return has_overrun || began < start || began > Clock::now() ? 0 : seconds - seconds_since(began);
+}
+
 std::string ChildProcess::next_line(double seconds) {
   std::optional<std::string> line;
-  const bool in_time = loop_.wait_until(after_seconds(seconds), [&] {
+  const auto has_ended = [&] {
     line = pipes_.messages().take_line();
     return line || loop_.interrupted() || exited();
-  });
+  };
+  const Clock::time_point start = Clock::now();
+  bool in_time = false;
+  for (double left = seconds; left > 0 && !in_time; left = seconds_left(seconds, start)) {
+    in_time = loop_.wait_until(after_seconds(left), has_ended);
+  }
   loop_.throw_if_interrupted();
   if (!in_time) {
     lose_to_deadline("answer", seconds);

@@ -65,6 +65,8 @@ class ChildProcess {
     reject(line);
   }
 
+  /// A deadline is for lack of progress: each step of the host starts the `seconds` again.
+  double seconds_left(double seconds, Clock::time_point start) const;
   /// Whether `receive` would not have to wait.
   bool is_ready() { return pipes_.messages().has_line() || exited(); }
   /// Ends a host that has not done what was `awaited`, such as "answer", in that time.

@@ -52,14 +52,6 @@ void reset_signals() {
   sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
-void close_all_but(int kept) {
-  for (const int descriptor : numbered_entries("/proc/self/fd")) {
-    if (descriptor > STDERR_FILENO && descriptor != kept) {
-      close(descriptor);
-    }
-  }
-}
-
 // This process has one thread, so its child may allocate before exec.
 [[noreturn]] void become(const Launch& launch, int output, pid_t supervisor) {
   setpgid(0, 0);
@@ -98,6 +90,16 @@ bool query_child(pid_t pid, siginfo_t& info) {
 }
 
 }  // namespace
+
+void close_all_but(int kept) {
+  for (const int descriptor : numbered_entries("/proc/self/fd")) {
+    if (descriptor > STDERR_FILENO && descriptor != kept) {
+      close(descriptor);
+    }
+  }
+}
+
+std::vector<pid_t> all_processes() { return numbered_entries("/proc"); }
 
 pid_t spawn(const Launch& launch, int output) {
   const pid_t supervisor = getpid();
@@ -178,7 +180,7 @@ bool is_descendant(pid_t pid) {
 
 std::vector<pid_t> children() {
   // Not every kernel has /proc/PID/task/TID/children.
-  std::vector<pid_t> found = numbered_entries("/proc");
+  std::vector<pid_t> found = all_processes();
   std::erase_if(found, [](pid_t pid) { return !is_child(pid); });
   return found;
 }

@@ -44,6 +44,10 @@ bool reap(pid_t child);
 bool is_child(pid_t pid);
 bool is_descendant(pid_t pid);
 
+/// Leaves the standard descriptors open too.
+void close_all_but(int kept);
+
+std::vector<pid_t> all_processes();
 /// The children of this process, zombies included.
 std::vector<pid_t> children();
 

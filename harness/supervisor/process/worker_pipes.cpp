@@ -105,6 +105,8 @@ std::string WorkerPipes::step() const {
   return {page.label, strnlen(page.label, sizeof page.label)};
 }
 
+protocol::StepPage WorkerPipes::step_page() const { return read_page(step_); }
+
 ProgramInProgress WorkerPipes::program_in_progress() const {
   const protocol::StepPage page = read_page(step_);
   return {page.side, page.program, page.side == protocol::Side::device ? read_program(program_) : ""};

@@ -39,6 +39,7 @@ class WorkerPipes {
   /// Forgets the step, stack and output so far, so that they are not laid to what comes next.
   void forget_traces();
   std::string step() const;
+  protocol::StepPage step_page() const;
   ProgramInProgress program_in_progress() const;
   void give_program(std::string_view program) const;
   std::string stack() const;

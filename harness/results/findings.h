@@ -1,0 +1,41 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "harness/results/result.h"
+
+namespace conform {
+
+/// The factors by which a call differs from a sample, such as `transposed` and `gradients`.
+using CallKind = std::set<std::string>;
+
+/// The name of the kind that has no factor. As the trigger of a finding, it means some samples and not most.
+inline constexpr const char* kSampleKind = "sample";
+/// Refusals that say nothing of the operator: the device lacks a dtype, or PyTorch itself refuses.
+inline constexpr const char* kOtherDtypeKind = "other_dtype";
+inline constexpr const char* kExcusedKind = "excused";
+
+/// The factors between plus signs, or `sample`.
+std::string name_of_kind(const CallKind& kind);
+CallKind kind_named(std::string_view name);
+
+/// The key of a finding: "result:transposed+gradients", or "result" when nothing is needed to trigger it.
+struct FindingKey {
+  static FindingKey parse(std::string_view text);
+  std::string text() const;
+
+  std::string what;  ///< A check, `crash` or `timeout`.
+  CallKind trigger;
+};
+
+int64_t total(const Counts& counts);
+
+/// "gradients, transposed and 2 more".
+std::string describe_kinds(const Counts& counts);
+
+/// Gives a fault that has no finding the one that its evidence describes.
+void add_sole_finding(Result& result);
+
+}  // namespace conform
