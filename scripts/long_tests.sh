@@ -3,14 +3,16 @@
 
 # `default` is what `./dev test` runs. The others are named by the tests' `long` marks.
 pytest_parts=(default faults variants repeats large sanitizers fuzz install)
+# Too slow for every `--long`: they run only when named.
+named_parts=(deep)
 other_parts=(torch-2.10 torch-2.13 torch-2.15 torch-2.16 lint)
 
 check_parts() {
   local part names
   IFS=, read -ra names <<<"${parts:-,}"
   for part in "${names[@]}"; do
-    if [[ " ${pytest_parts[*]} ${other_parts[*]} " != *" $part "* && ! $part =~ ^torch-2\.[0-9]+$ ]]; then
-      note "--long has no part '$part'; it has: ${pytest_parts[*]} ${other_parts[*]}" && exit 2
+    if [[ " ${pytest_parts[*]} ${named_parts[*]} ${other_parts[*]} " != *" $part "* && ! $part =~ ^torch-2\.[0-9]+$ ]]; then
+      note "--long has no part '$part'; it has: ${pytest_parts[*]} ${named_parts[*]} ${other_parts[*]}" && exit 2
     fi
   done
 }

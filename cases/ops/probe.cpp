@@ -18,6 +18,7 @@ std::optional<c10::Device> other_device(const Probe& probe) {
 
 Target target_of(const Probe& probe) {
   Target target{.runtime = probe.backend().runtime(),
+                .arithmetic = probe.arithmetic(),
                 .device = probe.device(),
                 .other_device = other_device(probe),
                 .has_storage = probe.has("storage"),

@@ -53,6 +53,9 @@ std::string plan_fingerprint(const Arguments& arguments, const Plan& whole) {
                                  is_native(arguments) ? "native" : "python",
                                  arguments.init,
                                  arguments.compiler};
+  if (arguments.arithmetic != Arithmetic() || !arguments.refusals.empty()) {
+    parts.push_back(arguments.arithmetic.describe() + join(arguments.refusals, "\n"));
+  }
   if (!arguments.launcher.empty()) {
     std::vector<std::string> words = arguments.launcher;
     words.front() = fs::path(words.front()).filename();
@@ -80,6 +83,7 @@ Run blank_run(const Arguments& arguments, const Catalog& catalog) {
           .generator = kGeneratorVersion,
           .selection = arguments.selection,
           .policy = arguments.policy,
+          .precision = arguments.arithmetic.describe(),
           .flags = flag_values(arguments),
           .backend = {.sources = arguments.device_type.empty() ? arguments.backends
                                                                : std::vector{arguments.device_type}},
@@ -184,7 +188,7 @@ int doctor_command(const Arguments& arguments) {
   Arguments narrowed = arguments;
   narrowed.policy.require.reset();
   narrowed.policy.workloads.clear();
-  narrowed.selection.only = {"registration"};
+  narrowed.selection.only = {"registration", "precision"};
   for (const auto& [capability, id] : catalog.providers) {
     narrowed.selection.only.push_back(id);
   }

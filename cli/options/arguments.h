@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "harness/base/json_input.h"
+#include "harness/catalog/arithmetic.h"
 #include "harness/catalog/operators/vendor_tolerance.h"
 #include "harness/results/run.h"
 
@@ -61,6 +62,8 @@ struct Arguments {
   std::string baseline;
   bool no_fallback = false;
   std::vector<VendorTolerance> bounds;
+  Arithmetic arithmetic;
+  std::vector<std::string> refusals;
   bool fail_fast = false;
   bool resume = false;
   bool rerun_failed = false;
@@ -70,6 +73,7 @@ struct Arguments {
   std::vector<std::string> backends;
   std::string device_type;
   std::vector<std::string> import_first;
+  std::vector<std::string> preload;
   std::vector<std::string> backend_files;
   std::string init;
   std::string name;

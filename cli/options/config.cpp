@@ -19,6 +19,8 @@ namespace {
 
 using Words = std::vector<std::string>;
 
+constexpr size_t kShortestRefusal = 5;
+
 /// Gives a flag's parser the value's text, and its error the value's position.
 template <typename Parse>
 auto located(const JsonValue& value, const std::string& text, const Parse& parse) {
@@ -99,6 +101,14 @@ class ConfigReader {
     for (const JsonValue& bound : root_.items_at("bounds")) {
       arguments_.bounds.emplace_back(bound);
     }
+    take("precision", "", arguments_.arithmetic, read_arithmetic);
+    for (const JsonValue& words : list("refusals")) {
+      if (words.text().size() < kShortestRefusal) {
+        words.fail("so few letters would match other errors too; give at least " +
+                   std::to_string(kShortestRefusal));
+      }
+      arguments_.refusals.push_back(words.text());
+    }
     for (const JsonValue& folder : list("cases")) {
       arguments_.case_folders.push_back(path(folder.text()));
     }
@@ -145,6 +155,9 @@ class ConfigReader {
     }
     for (const JsonValue& module : list("import_first")) {
       arguments_.import_first.push_back(python_name(module));
+    }
+    for (const JsonValue& module : list("preload")) {
+      arguments_.preload.push_back(python_name(module));
     }
     for (const JsonValue& file : list("backend_files")) {
       arguments_.backend_files.push_back(path(file.text()));
@@ -302,6 +315,7 @@ Shape config_shape() {
       {{"backend", one_or_more(), "As --backend: libraries, modules, auto or reference."},
        {"device_type", word("device type", built_in_devices()), "In place of backend."},
        {"import_first", one_or_more(), "Modules to import before PyTorch."},
+       {"preload", one_or_more(), "Slow modules to import once, before workers are forked."},
        {"backend_files", one_or_more(), "Further files and folders that tell one build from another."},
        {"init", text(), "module:function, or a C function, to call after loading."},
        {"name", text().with({{"pattern", "^[A-Za-z_]+$"}})},
@@ -316,6 +330,9 @@ Shape config_shape() {
        {"cases", one_or_more(), "Folders of your own cases."},
        {"capabilities", map(boolean()),
         "true: the gate fails without it. false: it is not checked, and counts as absent."},
+       {"precision", arithmetic_shape(), "How the device's arithmetic departs from IEEE float32."},
+       {"refusals", one_or_more(),
+        "Words, with * for any others, of errors that mean that a call is not supported."},
        {"no_fallback", boolean()},
        {"bounds", list(bound), "Looser bounds for operators. What passes only under one is waived."},
        {"depth", choice<Depth>("depth")},

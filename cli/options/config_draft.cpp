@@ -65,6 +65,21 @@ Json environment_of(const Arguments& arguments, const Draft& draft) {
   return variables;
 }
 
+/// What was declared, unless it was measured.
+Json precision_of(const Arithmetic& declared, const Run& run) {
+  Json precision = {{"products", precision_value(declared.products)},
+                    {"convolutions", precision_value(declared.convolutions)},
+                    {"subnormals", declared.flushes_subnormals ? "flushed" : "kept"}};
+  for (const Result& result : run.results) {
+    const std::string key = result.id.substr(result.id.find('.') + 1);
+    if (const Json value = Json::parse(result.measured, nullptr, /*allow_exceptions=*/false);
+        result.area == "precision" && precision.contains(key) && !value.is_discarded()) {
+      precision[key] = value;
+    }
+  }
+  return precision;
+}
+
 std::string capabilities_of(const Run& run) {
   std::vector<std::string> declared;
   std::string others;
@@ -98,6 +113,7 @@ std::string draft_config(const Arguments& arguments, const Run& run, const fs::p
   draft.add("backend", backends);
   draft.add("device_type", arguments.device_type);
   draft.add("import_first", arguments.import_first);
+  draft.add("preload", arguments.preload);
   draft.add("init", arguments.init);
   draft.add("name", arguments.name);
   draft.add("devices", arguments.devices);
@@ -110,6 +126,8 @@ std::string draft_config(const Arguments& arguments, const Run& run, const fs::p
   }
   draft.add("environment", environment_of(arguments, draft));
   draft.add("timeout", arguments.timeout ? Json(*arguments.timeout) : Json());
+  draft.add("precision", precision_of(arguments.arithmetic, run));
+  draft.add("refusals", arguments.refusals);
   return draft.text +
          "  // \"baseline\": \"baseline.json\",\n"
          "  // \"require\": \"core\",\n"

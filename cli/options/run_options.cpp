@@ -227,6 +227,7 @@ SupervisorOptions supervisor_options(const Arguments& arguments) {
     throw InputError("--compiler needs Python, and this run has none");
   }
   worker.import_first = arguments.import_first;
+  worker.preload = arguments.preload;
   worker.backend_files = arguments.backend_files;
   worker.backend.init = arguments.init;
   worker.host = host_command(arguments, native);
@@ -242,6 +243,8 @@ SupervisorOptions supervisor_options(const Arguments& arguments) {
   worker.backend.devices = arguments.devices;
   worker.seed = arguments.seed;
   worker.tolerances = arguments.bounds;
+  worker.arithmetic = arguments.arithmetic;
+  worker.refusals = arguments.refusals;
   worker.deadlines = Deadlines::for_timeout(arguments.timeout.value_or(Deadlines::kDefaultTimeout));
   options.jobs = arguments.jobs;
   options.fail_fast = arguments.fail_fast;

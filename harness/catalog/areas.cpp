@@ -6,9 +6,10 @@ namespace conform {
 
 const std::vector<std::string>& areas() {
   static const std::vector<std::string> all = {
-      "registration",  "device", "tensor",   "copy",       "view", "storage", "memory", "streams", "rng",
-      "serialization", "dlpack", "fallback", "autograd",   "amp",  "compile", "opaque", "process", "profiler",
-      "distributed",   "ops",    "workload", "environment"};
+      "registration", "device",      "tensor", "copy",          "view",       "storage",
+      "memory",       "streams",     "rng",    "serialization", "dlpack",     "fallback",
+      "precision",    "autograd",    "amp",    "compile",       "opaque",     "process",
+      "profiler",     "distributed", "ops",    "workload",      "environment"};
   return all;
 }
 

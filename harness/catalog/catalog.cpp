@@ -109,7 +109,8 @@ class CatalogBuilder {
     }
     for (const JsonValue& source : root.items_at("policies")) {
       add_copies(source, kCopiesForOperators,
-                 {"without", "host", "host_results", "unspecified", "statistics", "excuses", "range"});
+                 {"without", "host", "host_results", "unspecified", "statistics", "excuses",
+                  "unspecified_if_empty", "on_request", "arguments", "cuda_fails", "range"});
       operators_.policies.emplace_back(source);
     }
   }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "harness/catalog/operators/entry.h"
+#include "harness/device/refusals.h"
 
 namespace conform {
 namespace {
@@ -22,11 +23,16 @@ std::atomic<bool> unwound_is_stale = true;
 
 std::atomic<bool> noting_calls = false;
 std::set<std::string> calls_noted;
+std::set<Product> products_noted;
 
 std::unique_ptr<at::ObserverContext> on_enter(const at::RecordFunction& call) {
   if (const auto name = noting_calls ? call.operator_name() : std::nullopt) {
     const std::lock_guard lock(watch_mutex);
     calls_noted.insert(c10::toString(*name));
+  }
+  if (std::set<Product> products = products_of(call.name()); !products.empty()) {
+    const std::lock_guard lock(watch_mutex);
+    products_noted.merge(products);
   }
   if (std::uncaught_exceptions() == 0) {
     unwound_is_stale.store(true, std::memory_order_relaxed);
@@ -61,9 +67,10 @@ std::optional<std::string> named_by_dispatcher(const std::string& message) {
 bool says_unimplemented(const Raised& raised) {
   constexpr std::array kDefaults = {"ackend doesn't support", "Please register PrivateUse1HooksInterface",
                                     "is not a DeviceAllocator", "DispatchStub: missing kernel"};
-  return raised.type == "NotImplementedError" || std::ranges::any_of(kDefaults, [&](const char* words) {
-           return raised.message.find(words) != std::string::npos;
-         });
+  return raised.type == "NotImplementedError" ||
+         std::ranges::any_of(
+             kDefaults, [&](const char* words) { return raised.message.find(words) != std::string::npos; }) ||
+         Refusals::include(raised);
 }
 
 bool is_mandatory_operator(std::string_view name) {
@@ -115,11 +122,27 @@ OperatorWatch::OperatorWatch(bool notes_calls)
   noting_calls = notes_calls;
   const std::lock_guard lock(watch_mutex);
   calls_noted.clear();
+  products_noted.clear();
 }
 
 std::set<std::string> OperatorWatch::called() {
   const std::lock_guard lock(watch_mutex);
   return calls_noted;
+}
+
+std::string OperatorWatch::innermost_unwound() {
+  const std::lock_guard lock(watch_mutex);
+  return unwound_is_stale || unwound.empty() ? "" : unwound.front();
+}
+
+std::set<Product> OperatorWatch::products() {
+  const std::lock_guard lock(watch_mutex);
+  return products_noted;
+}
+
+void OperatorWatch::forget_products() {
+  const std::lock_guard lock(watch_mutex);
+  products_noted.clear();
 }
 
 bool OperatorWatch::notes_calls() { return noting_calls; }
@@ -134,10 +157,9 @@ std::optional<std::string> OperatorWatch::missing_operator(const Raised& raised)
   std::vector<std::string> operators;
   if (std::optional<std::string> name = named_by_dispatcher(raised.message)) {
     operators.push_back(*name);
-  } else if (raised.type != "NotImplementedError" &&
-             raised.message.find("DispatchStub: missing kernel") == std::string::npos) {
-    return std::nullopt;
   }
+  const bool is_pytorchs_way = !operators.empty() || raised.type == "NotImplementedError" ||
+                               raised.message.find("DispatchStub: missing kernel") != std::string::npos;
   if (!unwound_is_stale) {
     const std::lock_guard lock(watch_mutex);
     operators.insert(operators.end(), unwound.begin(), unwound.end());
@@ -150,7 +172,7 @@ std::optional<std::string> OperatorWatch::missing_operator(const Raised& raised)
   if (operators.empty() || (!optional_key && std::ranges::any_of(operators, is_mandatory_operator))) {
     return std::nullopt;
   }
-  return operators.front();
+  return is_pytorchs_way || Refusals::include(raised) ? std::optional(operators.front()) : std::nullopt;
 }
 
 }  // namespace conform

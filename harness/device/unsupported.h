@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/catalog/arithmetic.h"
 #include "harness/device/runtime.h"
 
 /// Tells a feature that is absent from one that is broken.
@@ -38,6 +39,10 @@ class OperatorWatch {
   /// The overloads that have been called while a watch with `notes_calls` lived.
   static std::set<std::string> called();
   static bool notes_calls();
+  static std::string innermost_unwound();
+  /// The products among the calls since the watch began, or since `forget_products`.
+  static std::set<Product> products();
+  static void forget_products();
   /// The same, if PyTorch's dispatcher is what says so. Any other refusal may be of the arguments.
   static std::optional<std::string> operator_without_kernel(const Raised& raised);
 

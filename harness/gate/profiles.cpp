@@ -28,7 +28,7 @@ void keep_first(const Result*& slot, const Result& result) {
 }
 
 void note(const Result& result, const Capabilities& capability_of, FirstResults& first) {
-  if (result.outcome == Outcome::pass && !result.waived) {
+  if ((result.outcome == Outcome::pass && !result.waived) || result.cuda_fails_too) {
     first.passed = true;
   } else if (result.outcome == Outcome::error || result.outcome == Outcome::not_run) {
     keep_first(first.unfinished, result);
@@ -80,7 +80,7 @@ void add_unmet_need(const Result& result, std::vector<UnmetRequirement>& unmet) 
                                     ? result.op.name + " is unsupported: "
                                     : "the model " + result.op.workload.front().name + " cannot run: ";
     unmet.push_back({*required, subject + one_line(result.message)});
-  } else if (required && result.outcome == Outcome::pass) {
+  } else if (required && (result.outcome == Outcome::pass || result.cuda_fails_too)) {
     std::map<Profile, Counts> refused;
     for (const auto& [kind, count] : result.op.refused) {
       if (const std::optional<Profile> profile = profile_that_needs(kind)) {

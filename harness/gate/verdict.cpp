@@ -124,6 +124,11 @@ Words notes_of(const Run& run) {
                is_declared(run, result) && !breaks_declaration(run, result);
       },
       notes);
+  add_reason(
+      run,
+      "met a refusal in the backend's own words. Raise NotImplementedError, which programs and PyTorch's "
+      "tests understand",
+      [](const Result& result) { return result.own_refusal; }, notes);
   return notes;
 }
 

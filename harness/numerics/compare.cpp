@@ -157,7 +157,7 @@ std::optional<Evidence> compare_bits(const at::Tensor& found, const at::Tensor& 
 }
 
 std::optional<Evidence> compare_close(const at::Tensor& found, const at::Tensor& expected,
-                                      Tolerance tolerance, Allowance vendor) {
+                                      Tolerance tolerance, Allowance vendor, int product_bits) {
   if (!expected.is_floating_point() && !expected.is_complex()) {
     return compare_bits(found, expected);
   }
@@ -167,7 +167,7 @@ std::optional<Evidence> compare_close(const at::Tensor& found, const at::Tensor&
   }
   const at::Tensor got = widened(plain(found));
   const at::Tensor wanted = widened(plain(expected));
-  const Precision precision = precision_of(expected.scalar_type());
+  const Precision precision = precision_of(expected.scalar_type(), product_bits);
   const bool accumulated = tolerance == Tolerance::accumulated;
   const double usual = accumulated ? precision.accumulated : precision.elementwise;
   const double largest = at::where(wanted.isfinite(), wanted.abs(), 0).max().item<double>();

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "harness/catalog/arithmetic.h"
 #include "harness/numerics/tolerances.h"
 #include "harness/results/result.h"
 
@@ -23,7 +24,8 @@ enum class Tolerance {
 
 std::optional<Evidence> compare_bits(const at::Tensor& found, const at::Tensor& expected);
 std::optional<Evidence> compare_close(const at::Tensor& found, const at::Tensor& expected,
-                                      Tolerance tolerance, Allowance vendor = {});
+                                      Tolerance tolerance, Allowance vendor = {},
+                                      int product_bits = kFullPrecision);
 
 /// The difference, given a bool tensor that marks the wrong elements. Nothing when it marks none.
 std::optional<Evidence> describe_wrong_elements(const at::Tensor& found, const at::Tensor& expected,

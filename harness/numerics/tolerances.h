@@ -2,6 +2,7 @@
 
 #include <c10/core/ScalarType.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace conform {
@@ -13,6 +14,7 @@ struct FloatFormat {
 
   /// The spacing of its numbers at 1.
   double epsilon() const { return std::ldexp(1.0, -fraction_bits); }
+  double smallest_normal() const { return std::ldexp(1.0, 2 - (1 << (exponent_bits - 1))); }
   double largest() const { return std::ldexp(2 - epsilon(), (1 << (exponent_bits - 1)) - 1); }
 };
 
@@ -41,6 +43,18 @@ inline Precision precision_of(c10::ScalarType dtype) {
       // bfloat16. Less than a step of any narrower format, which must therefore be exact.
       return {{8, 7}, 1.6e-2, 2.4e-2};
   }
+}
+
+/// With products whose operands keep only so many fraction bits. The errors are then as those of a 16-bit
+/// format, in its units. Nothing rounds float64 so.
+inline Precision precision_of(c10::ScalarType dtype, int product_bits) {
+  const Precision usual = precision_of(dtype);
+  if (product_bits >= usual.format.fraction_bits || c10::toRealValueType(dtype) == c10::kDouble) {
+    return usual;
+  }
+  const FloatFormat format{usual.format.exponent_bits, product_bits};
+  return {format, std::max(usual.elementwise, 2 * format.epsilon()),
+          std::max(usual.accumulated, 3 * format.epsilon())};
 }
 
 inline double epsilon_of(c10::ScalarType dtype) { return precision_of(dtype).format.epsilon(); }

@@ -59,17 +59,24 @@ void CallLog::merge_into_common_findings() {
   }
 }
 
-Result CallLog::failure() {
+Result CallLog::failure(const std::vector<std::string>& cuda_fails) {
   merge_into_common_findings();
-  const auto gravity = [](const Entry& entry) {
-    return !entry.lost_in                                ? 0
-           : entry.key.what == name_of(Outcome::timeout) ? 3
-           : entry.key.what == name_of(Outcome::crash)   ? 2
-                                                         : 1;
+  const auto is_cudas_too = [&](const Entry& entry) {
+    return !entry.lost_in && std::ranges::any_of(cuda_fails, [&](const std::string& glob) {
+      return glob_matches(glob, entry.key.text());
+    });
   };
+  const auto gravity = [&](const Entry& entry) {
+    return std::tuple(!is_cudas_too(entry), entry.key.what == name_of(Outcome::timeout),
+                      entry.key.what == name_of(Outcome::crash), entry.lost_in.has_value());
+  };
+  for (Entry& entry : entries_) {
+    entry.report.message += is_cudas_too(entry) ? kCudaDoesThisToo : "";
+  }
   entries_.sort([&](const Entry& left, const Entry& right) { return gravity(left) > gravity(right); });
   Result result = entries_.front().report;
   result.outcome = Outcome::fail;
+  result.cuda_fails_too = is_cudas_too(entries_.front());
   for (Entry& entry : entries_) {
     const bool has_script =
         !result.findings.empty() && entry.report.op.script.size() <= kLongestFurtherScript;

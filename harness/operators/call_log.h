@@ -30,8 +30,8 @@ class CallLog {
   void add_wrong(Entry& entry, const CallKind& kind);
 
   size_t findings() const { return entries_.size(); }
-  /// A failure with all its findings. There must be some.
-  Result failure();
+  /// A failure with all its findings. There must be some. Those that match `cuda_fails` come last.
+  Result failure(const std::vector<std::string>& cuda_fails);
   /// "3 calls refused (transposed): ...". Empty when none was.
   std::string describe_refusals() const;
 

@@ -85,7 +85,9 @@ CallOutcome OperatorCase::attempt_on_device(const Sample& sample, const Transfor
     result.op.poisoned_in = number_;
     throw Stopped{with_facts(std::move(result))};
   }
-  waived_ = waived_ || outcome.kind == Kind::waived;
+  if (outcome.kind == Kind::waived) {
+    waiver_ = outcome.reason.empty() ? request.tolerance->waiver() : outcome.reason;
+  }
   if (outcome.kind == Kind::wrong) {
     const Claim claim = outcome.finding.claim;
     note_wrong({sample, transforms, std::exchange(outcome.finding, {claim})},
@@ -200,14 +202,14 @@ Result OperatorCase::report(Failure failure, std::vector<std::string> through, b
 
 Result OperatorCase::conclude(std::vector<std::string> notes, const Result& otherwise) {
   if (log_.findings() > 0) {
-    return with_facts(log_.failure());
+    return with_facts(log_.failure(policy.cuda_fails));
   }
   if (!has_judged()) {
     return with_facts(otherwise);
   }
-  notes.insert(notes.begin(), {waived_ ? request.tolerance->waiver() : "", log_.describe_refusals()});
+  notes.insert(notes.begin(), {waiver_, log_.describe_refusals()});
   std::erase(notes, "");
-  return with_facts({.outcome = Outcome::pass, .waived = waived_, .message = join(notes, "; ")});
+  return with_facts({.outcome = Outcome::pass, .waived = !waiver_.empty(), .message = join(notes, "; ")});
 }
 
 Result OperatorCase::with_facts(Result result) const {

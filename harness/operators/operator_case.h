@@ -58,7 +58,7 @@ class OperatorCase {
 
   CallLog log_;
   int64_t number_ = -1;
-  bool waived_ = false;
+  std::string waiver_;
 };
 
 /// The two sources of programs: a case's samples and their variants, or a recorded program's calls.

@@ -39,6 +39,10 @@ Result check_samples(OperatorCase& current) {
   }
   const std::vector<Sample> samples =
       read_samples(current.op, current.policy, current.request.parameters, current.request.seed);
+  std::vector<Call> calls;
+  calls.reserve(samples.size());
+  std::ranges::transform(samples, std::back_inserter(calls), &Sample::call);
+  current.checker.set_samples(std::move(calls));
   std::map<const Sample*, CallOutcome> outcomes;
   std::string first_reason;
   try {

@@ -132,7 +132,12 @@ at::Tensor Probe::copy_as_substep(const char* label, const std::function<at::Ten
 at::Tensor Probe::upload(const at::Tensor& host) { return upload(host, device()); }
 
 at::Tensor Probe::upload(const at::Tensor& host, c10::Device device) {
-  return copy_as_substep("uploading an input", [&] { return conform::upload(host, device); });
+  // Probes go on to change their inputs, and only the case about that rule may rest on an upload being
+  // complete.
+  constexpr size_t largest_copied = size_t{1} << 26U;
+  return copy_as_substep("uploading an input", [&] {
+    return conform::upload(host.is_cpu() && host.nbytes() <= largest_copied ? host.clone() : host, device);
+  });
 }
 
 at::Tensor Probe::read_back(const at::Tensor& tensor) {
@@ -172,15 +177,22 @@ void Probe::expect_close(const at::Tensor& found, const at::Tensor& expected, co
                          Tolerance tolerance) {
   const at::Tensor got = read_back(found);
   const at::Tensor wanted = read_back(expected);
-  std::optional<Evidence> difference = compare_close(got, wanted, tolerance);
+  const std::set<Product> products = OperatorWatch::products();
+  const int bits = arithmetic().declared_bits(products);
+  std::optional<Evidence> difference = compare_close(got, wanted, tolerance, {}, bits);
   for (const std::string& name : difference ? OperatorWatch::called() : std::set<std::string>()) {
     const VendorTolerance* vendor =
         tolerance_for(context_.tolerances, name, dtype_name(wanted.scalar_type()));
-    if (vendor != nullptr && !compare_close(got, wanted, tolerance, {vendor->relative, vendor->absolute})) {
-      tolerance_needed_ = vendor;
+    if (vendor != nullptr &&
+        !compare_close(got, wanted, tolerance, {vendor->relative, vendor->absolute}, bits)) {
+      waiver_ = vendor->waiver();
       difference.reset();
       break;
     }
+  }
+  if (difference && !compare_close(got, wanted, tolerance, {}, arithmetic().measured_bits(products))) {
+    waiver_ = DeviceArithmetic::kUndeclared;
+    difference.reset();
   }
   expect_no(difference, what);
 }

@@ -16,6 +16,7 @@
 #include "harness/catalog/operators/vendor_tolerance.h"
 #include "harness/device/backend.h"
 #include "harness/numerics/compare.h"
+#include "harness/numerics/device_arithmetic.h"
 #include "harness/protocol/messages.h"
 #include "harness/results/result.h"
 
@@ -25,6 +26,7 @@ struct CaseContext {
   Backend& backend;
   const nlohmann::json& parameters;
   const std::vector<VendorTolerance>& tolerances;
+  DeviceArithmetic& arithmetic;
   std::map<std::string, bool> capabilities;
   bool checks_capability = false;
   uint64_t seed = 0;
@@ -105,8 +107,8 @@ class Probe {
   }
   /// Shape, dtype and every bit, except that any NaN matches any other. Device tensors are read back.
   void expect_same(const at::Tensor& found, const at::Tensor& expected, const std::string& what);
-  /// Shape, dtype, and values within the tolerance, or within a vendor's for an operator that the probe has
-  /// called.
+  /// Shape, dtype, and values within the tolerance, at the declared precision of the products that the probe
+  /// has called, or within a vendor's bound for one of its operators.
   void expect_close(const at::Tensor& found, const at::Tensor& expected, const std::string& what,
                     Tolerance tolerance = Tolerance::elementwise);
   void expect_on(const at::Tensor& tensor, c10::Device device, const std::string& what);
@@ -135,8 +137,9 @@ class Probe {
   [[noreturn]] void conclude(Result result);
   const protocol::OperatorSearch& operator_search() const { return context_.search; }
   const std::vector<VendorTolerance>& vendor_tolerances() const { return context_.tolerances; }
-  /// The one that a check has needed, or null.
-  const VendorTolerance* tolerance_needed() const { return tolerance_needed_; }
+  DeviceArithmetic& arithmetic() const { return context_.arithmetic; }
+  /// Why a check held only under a looser bound. Empty when none needed one.
+  const std::string& waiver() const { return waiver_; }
 
   int64_t checks() const { return checks_; }
   const std::string& current_step() const { return step_; }
@@ -153,7 +156,7 @@ class Probe {
   at::Generator generator_;
   std::string step_;
   int64_t checks_ = 0;
-  const VendorTolerance* tolerance_needed_ = nullptr;
+  std::string waiver_;
   std::optional<Result> ending_;
 };
 

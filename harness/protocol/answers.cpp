@@ -167,6 +167,10 @@ std::optional<Result> result_in(const protocol::CaseResult& answer, const Planne
   }
   result.cause = claimed.outcome == Outcome::blocked ? kOracleCase : "";
   result.waived = claimed.waived && claimed.outcome == Outcome::pass;
+  result.cuda_fails_too =
+      claimed.cuda_fails_too && claimed.outcome == Outcome::fail && !result.op.name.empty();
+  result.own_refusal = claimed.own_refusal;
+  result.measured = one_line(claimed.measured);
   result.checks = claimed.checks;
   result.message = one_line(claimed.message, kLongestMessage);
   for (const auto field : {&Evidence::step, &Evidence::expected, &Evidence::found, &Evidence::first,

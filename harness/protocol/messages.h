@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/catalog/arithmetic.h"
 #include "harness/catalog/operators/vendor_tolerance.h"
 #include "harness/protocol/backend_source.h"
 #include "harness/results/backend_info.h"
@@ -75,8 +76,10 @@ struct Configure {
   BackendSource backend;
   uint64_t seed = 0;
   std::vector<VendorTolerance> tolerances;
+  Arithmetic arithmetic;
+  std::vector<std::string> refusals;  ///< Words of the backend's errors that mean "not supported".
 };
-CONFORM_MESSAGE(Configure, backend, seed, tolerances)
+CONFORM_MESSAGE(Configure, backend, seed, tolerances, arithmetic, refusals)
 
 struct Load {
   static constexpr const char* kType = "load";

@@ -8,7 +8,8 @@
 /// A host program is started as `HOST MODE FOLDER SUPERVISOR_PID`. HOST is the native host, or the
 /// interpreter and `openreg_conform/host.py`. FOLDER is private to the process, and holds the files
 /// below, made by the supervisor. They have names, not descriptors, so that launchers need pass nothing on.
-/// OPENREG_CONFORM_IMPORT_FIRST lists, between commas, the modules that the Python host imports before torch.
+/// OPENREG_CONFORM_IMPORT_FIRST lists, between commas, the modules that the Python host imports before torch,
+/// and OPENREG_CONFORM_PRELOAD those that it imports after it, before any fork.
 ///
 /// MODE `parent` never loads the backend, and forks workers until its requests end. MODE `worker` loads it
 /// and runs cases. MODE `recorder`, of the Python host alone, records PyTorch's operator samples. messages.h

@@ -17,6 +17,8 @@ inline constexpr const char* kSampleKind = "sample";
 inline constexpr const char* kOtherDtypeKind = "other_dtype";
 inline constexpr const char* kExcusedKind = "excused";
 
+inline constexpr const char* kCudaDoesThisToo = "; CUDA does this too";
+
 /// The factors between plus signs, or `sample`.
 std::string name_of_kind(const CallKind& kind);
 CallKind kind_named(std::string_view name);

@@ -197,6 +197,8 @@ struct Result {
   bool prerequisite = false;  ///< Not selected: in the plan only because another case needs it.
   /// Of an `environment` case: its worker is lost only when the backend is loaded.
   bool backend_at_fault = false;
+  bool cuda_fails_too = false;  ///< CUDA has each of its findings, so it is only a warning.
+  bool own_refusal = false;     ///< The backend refused something in words of its own.
   int64_t checks = 0;
   double seconds = 0;
   std::string message;  ///< One line: what was found, or why the case did not run.
@@ -205,6 +207,7 @@ struct Result {
   Evidence evidence;
   std::vector<std::string> ran_after;  ///< For a flaky case: the last cases that its worker ran before it.
   std::string opt_in;                  ///< For SkipKind::opt_in: the word that --with lacked.
+  std::string measured;                ///< Of a `precision` case: the value to declare, as JSON.
   OperatorFacts op;
   /// Of a fault. The message, the evidence and the script are those of the first.
   std::vector<CaseFinding> findings;

@@ -68,6 +68,11 @@ CONFORM_JSON_FIELDS(Result) {
   fields.unless_empty("evidence", self.evidence, "Untrusted text: escape it before showing it.");
   fields.unless_empty("backend_at_fault", self.backend_at_fault,
                       "An environment case lost its worker, and does not without the backend.");
+  fields.unless_empty("cuda_fails_too", self.cuda_fails_too,
+                      "CUDA has each of its findings, so it is a warning.");
+  fields.unless_empty("own_refusal", self.own_refusal,
+                      "The backend refused something without NotImplementedError.");
+  fields.unless_empty("measured", self.measured, "Of a precision case: the value to declare, as JSON.");
   fields.optional("findings", self.findings, "Of a fault: each thing that is wrong.");
 
   auto& op = self.op;

@@ -5,6 +5,9 @@
 namespace conform {
 
 Level Run::level_of(const Result& result) const {
+  if (result.cuda_fails_too) {
+    return Level::should;
+  }
   const auto found = requirements.find(result.requirement);
   return found == requirements.end() ? Level::must : found->second.level;
 }

@@ -106,6 +106,7 @@ struct Run {
   int generator = 0;  ///< Zero in the reports of releases that counted no kinds of call.
   Selection selection;
   GatePolicy policy;
+  std::string precision;  ///< What the config declares, in words. Empty for IEEE float32.
   FlagValues flags;
   std::vector<std::string> notes;  ///< For the verdict, which cannot tell these from the results.
   RuntimeInfo host;
@@ -134,7 +135,7 @@ struct Run {
   std::optional<std::vector<std::string>> unreached;
   std::string script_opening;  ///< What each result's script needs before it. Empty when none has one.
 
-  /// The level of a result's requirement; `must` for one that is not listed.
+  /// The level of a result's requirement, unless CUDA fails it too; `must` for one that is not listed.
   Level level_of(const Result& result) const;
   /// Null for a result that is as the baseline says, and when there is no baseline.
   const BaselineChange* change_of(const Result& result) const;

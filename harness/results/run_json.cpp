@@ -139,6 +139,7 @@ void header_fields(auto& self, RunRecords& records, auto fields) {
   fields.required("host", self.host);
   fields.required("selection", self.selection);
   fields.required("policy", self.policy);
+  fields.unless_empty("precision", self.precision, "What the config declares, in words.");
   fields.unless_empty("flags", self.flags, "Those that bear on the verdict, with their values.");
   fields.unless_empty("notes", self.notes, "Those of the verdict's notes that do not come from the results.");
   fields.unless_empty("workload_cases", self.workload_cases, "How many each workload has, planned or not.");

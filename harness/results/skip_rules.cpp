@@ -3,6 +3,7 @@
 #include "harness/base/text.h"
 #include "harness/base/version.h"
 #include "harness/catalog/operators/cases.h"
+#include "harness/results/findings.h"
 
 namespace conform {
 namespace {
@@ -153,6 +154,11 @@ Result blank_result(const PlannedCase& planned) {
 
 void excuse_pytorch(Result& result, const Case& point, const BackendInfo& backend) {
   const auto known = point.pytorch_fails.find(backend.name);
+  if (const auto cuda = point.pytorch_fails.find("cuda");
+      !backend.built_in && cuda != point.pytorch_fails.end() && is_fault(result.outcome)) {
+    result.cuda_fails_too = true;
+    result.message += kCudaDoesThisToo;
+  }
   if (backend.built_in && known != point.pytorch_fails.end() && is_fault(result.outcome)) {
     result.outcome = Outcome::skipped;
     result.skip = SkipKind::environment;

@@ -13,7 +13,8 @@ namespace conform {
 /// A result with the case's identity filled in, and the outcome `not_run`.
 Result blank_result(const PlannedCase& planned);
 
-/// Turns a fault that PyTorch's own device is known to have into a skip that says so.
+/// Turns a fault that PyTorch's own device is known to have into a skip that says so. On a backend, one that
+/// CUDA has becomes a warning.
 void excuse_pytorch(Result& result, const Case& point, const BackendInfo& backend);
 
 /// The result of a case that must not run: it does not apply here, or a need did not pass.

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/catalog/arithmetic.h"
 #include "harness/catalog/operators/vendor_tolerance.h"
 #include "harness/protocol/backend_source.h"
 #include "harness/results/run.h"
@@ -41,9 +42,12 @@ struct WorkerOptions {
   BackendSource backend;
   /// Modules to import before PyTorch. With any, no worker is forked.
   std::vector<std::string> import_first;
+  std::vector<std::string> preload;  ///< Modules that the warm parent imports, so that no worker has to.
   std::vector<std::string> backend_files;  ///< Files and folders of the build that loading does not show.
   uint64_t seed = 0;
   std::vector<VendorTolerance> tolerances;
+  Arithmetic arithmetic;
+  std::vector<std::string> refusals;
 
   Deadlines deadlines = Deadlines::for_timeout(Deadlines::kDefaultTimeout);
 };

@@ -38,6 +38,7 @@ Launch launch_for(const WorkerOptions& options) {
   // An installed backend would take the one PrivateUse1 slot, and in the warm parent it would be forked.
   variables["TORCH_DEVICE_BACKEND_AUTOLOAD"] = "0";
   variables["OPENREG_CONFORM_IMPORT_FIRST"] = join(options.import_first, ",");
+  variables["OPENREG_CONFORM_PRELOAD"] = join(options.preload, ",");
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     if (const size_t equals = text.find('='); equals != std::string_view::npos) {
@@ -142,8 +143,11 @@ std::unique_ptr<Worker> WorkerFactory::start(WorkerKind kind) {
         "starting, before the backend was loaded", lost,
         "Check that this command can start and load PyTorch: " + shell_command(launch_.command));
   }
-  process->send(protocol::Configure{
-      .backend = options_.backend, .seed = options_.seed, .tolerances = options_.tolerances});
+  process->send(protocol::Configure{.backend = options_.backend,
+                                    .seed = options_.seed,
+                                    .tolerances = options_.tolerances,
+                                    .arithmetic = options_.arithmetic,
+                                    .refusals = options_.refusals});
   if (kind != WorkerKind::unloaded) {
     try {
       load(*process, is_initialized(kind));

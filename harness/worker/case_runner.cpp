@@ -100,12 +100,13 @@ void block_if_oracle_was_used(const Oracle& oracle, Result& result) {
 
 }  // namespace
 
-Result CaseRunner::run(const protocol::RunCase& request) const {
+Result CaseRunner::run(const protocol::RunCase& request) {
   Result result;
   result.id = request.id;
   const CaseContext context = {.backend = backend_,
                                .parameters = request.parameters,
                                .tolerances = configuration_.tolerances,
+                               .arithmetic = arithmetic_,
                                .capabilities = request.capabilities,
                                .checks_capability = request.provides,
                                .seed = fnv1a(request.id, configuration_.seed),
@@ -134,8 +135,8 @@ Result CaseRunner::run(const protocol::RunCase& request) const {
       throw HarnessError("the probe made no check");
     }
     result.outcome = Outcome::pass;
-    result.waived = probe.tolerance_needed() != nullptr;
-    result.message = result.waived ? probe.tolerance_needed()->waiver() : "";
+    result.waived = !probe.waiver().empty();
+    result.message = probe.waiver();
   } catch (...) {
     judge_exception(backend_.runtime(), result);
   }
@@ -149,6 +150,7 @@ Result CaseRunner::run(const protocol::RunCase& request) const {
     result.evidence.step = probe.current_step();
   }
   result.checks = probe.checks();
+  result.own_refusal = Refusals::take_use();
   if (has_other_kernels && request.id != kOracleCase) {
     block_if_oracle_was_used(*backend_.oracle(), result);
   }

@@ -5,6 +5,8 @@
 #include <filesystem>
 
 #include "harness/device/backend.h"
+#include "harness/device/refusals.h"
+#include "harness/numerics/device_arithmetic.h"
 #include "harness/protocol/messages.h"
 
 namespace conform {
@@ -13,14 +15,20 @@ namespace conform {
 class CaseRunner {
  public:
   CaseRunner(Backend& backend, const protocol::Configure& configuration, std::filesystem::path scratch)
-      : backend_(backend), configuration_(configuration), scratch_(std::move(scratch)) {}
+      : backend_(backend),
+        configuration_(configuration),
+        scratch_(std::move(scratch)),
+        refusals_(backend, configuration.refusals),
+        arithmetic_(backend.runtime(), backend.first_device(), configuration.arithmetic) {}
 
-  Result run(const protocol::RunCase& request) const;
+  Result run(const protocol::RunCase& request);
 
  private:
   Backend& backend_;
   const protocol::Configure& configuration_;
   std::filesystem::path scratch_;
+  Refusals refusals_;
+  DeviceArithmetic arithmetic_;
 };
 
 }  // namespace conform

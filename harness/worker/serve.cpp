@@ -76,7 +76,7 @@ bool serve_cases(Runtime& runtime, const std::filesystem::path& folder) {
     return false;
   }
   Backend backend(runtime, configuration->backend);
-  const CaseRunner runner(backend, *configuration, folder / protocol::kScratch);
+  CaseRunner runner(backend, *configuration, folder / protocol::kScratch);
   const pid_t worker = getpid();
   while (const std::optional<json> request = channel.receive()) {
     json answer;

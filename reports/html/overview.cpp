@@ -147,7 +147,8 @@ Html verdict_html(const Run& run, const Tally& tally) {
                     Html(sign_of(standing)) + " " + name_of(profile)) +
                 " ";
   }
-  content += tag("p", profiles + "· " + requirement_line(tally));
+  content += tag("p", profiles + (run.precision.empty() ? "" : "with " + run.precision + " ") + "· " +
+                          requirement_line(tally));
   content += tag("p", {{"class", "quiet"}}, setting_line(run) + " · " + case_line(run, tally));
   return tag("div", {{"class", "verdict"}, {"data-tone", gate}}, content);
 }

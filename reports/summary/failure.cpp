@@ -156,7 +156,7 @@ std::string why_tolerated(const Run& run, const Result& result) {
   if (is_about_pytorch(result)) {
     return "warning: about PyTorch, not the backend";
   }
-  return result.expected ? "expected" : "warning";
+  return result.expected ? "expected" : result.cuda_fails_too ? "warning: CUDA does this too" : "warning";
 }
 
 std::string failure_title(const Run& run, const Result& result) {

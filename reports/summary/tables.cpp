@@ -232,6 +232,9 @@ Table profile_table(const Run& run) {
   for (const ProfileGroup& group : profile_groups(run)) {
     table.rows.push_back({group.names, group.status + (group.gap.empty() ? "" : ": " + group.gap)});
   }
+  if (!run.precision.empty()) {
+    table.rows.push_back({"declared precision", run.precision});
+  }
   return table;
 }
 

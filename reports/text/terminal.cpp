@@ -134,6 +134,7 @@ std::string TerminalText::diagnosis(const Run& run) const {
       {"name", run.backend.name},
       {"devices", run.load_failure ? "" : std::to_string(run.backend.device_count)},
       {"supplied by the harness", join({run.backend.supplied.begin(), run.backend.supplied.end()}, ", ")},
+      {"declared precision", run.precision},
       {"PyTorch", run.host.torch_version},
       {"Python", run.host.python_version},
       {"host", run.host.executable}};

@@ -116,3 +116,14 @@ def test_a_mistake_is_named_with_its_place(cli, text, message):
     run = cli("--config", "c.json", "--backend", "reference")
     assert (run.code, run.report) == (2, None)
     assert message in " ".join(run.stderr.split())
+
+
+def test_a_slow_module_is_preloaded_once_and_the_backend_never(cli):
+    (cli.folder / "slow.py").write_text("with open('imports', 'a') as file:\n    file.write('x')\n")
+    (cli.folder / "vendor.py").write_text("import slow, openreg_reference\n")
+    for preload, code in {"slow": 0, "vendor": 3}.items():
+        (cli.folder / "c.json").write_text(json.dumps({"format": 1, "preload": preload}))
+        run = cli.check("vendor", "--config", "c.json", only=["process.first_use*"])
+        assert run.code == code, run.output
+    assert (cli.folder / "imports").read_text() == "xx"
+    assert "preloading vendor registered the device" in run.stdout

@@ -1,24 +1,17 @@
 """What --require, --require-workload and declared capabilities demand is judged, or said not to be."""
 
-import json
-
 import pytest
 
 from tests.support.scripted import act, run_scripted
-from tests.support.vendor import write_vendor
+from tests.support.vendor import write_config, write_vendor
 
 pytestmark = pytest.mark.warm
 
 CASES = {"script.a": act("passes")}
 
 
-def config(cli, **keys):
-    (cli.folder / "c.json").write_text(json.dumps({"format": 1, **keys}))
-    return "--config", "c.json"
-
-
 def test_a_demand_that_a_narrow_run_drops_is_said_aloud(cli):
-    run = run_scripted(cli, CASES, *config(cli, require="core", require_workload="cnn_*"))
+    run = run_scripted(cli, CASES, *write_config(cli, require="core", require_workload="cnn_*"))
     assert run.code == 0
     for text in (
         run.stdout,
@@ -33,7 +26,7 @@ def test_a_demand_that_a_narrow_run_drops_is_said_aloud(cli):
 def test_a_declared_capability_that_is_not_checked_fails_the_gate(cli):
     skip = [{"cases": "script.has", "reason": "Slow."}]
     cases = CASES | {"script.has": act("passes", provides="lasers")}
-    assert run_scripted(cli, cases, *config(cli, capabilities={"lasers": True}, skip=skip)).code == 1
+    assert run_scripted(cli, cases, *write_config(cli, capabilities={"lasers": True}, skip=skip)).code == 1
 
 
 def test_a_required_workload_must_run(cli):

@@ -1,3 +1,5 @@
+#include <torch/library.h>
+
 #include "tests/operators/fake_device.h"
 
 namespace conform::testing {
@@ -104,6 +106,19 @@ TEST_CASE("the kind of call that cost a worker is set aside, and the rest is che
   const Result result = run_operator_case(request);
   CHECK(keys_of(result) == std::vector<std::string>{"crash:transposed"});
   CHECK((result.op.checked.contains("gapped") && !result.op.checked.contains("longer+transposed")));
+}
+
+TEST_CASE("a call in which the CPU reads outside its input is left out") {
+  torch::Library library(torch::Library::DEF, "careless", std::nullopt, __FILE__, __LINE__);
+  library.def("shift(Tensor self) -> Tensor");
+  library.impl("shift", c10::DispatchKey::CPU, [](const at::Tensor& self) {
+    // An allocation is a multiple of 64 bytes, so this much is still inside it.
+    return self.numel() == 17 ? self.add(1 + self.const_data_ptr<float>()[17]) : self.clone();
+  });
+  library.impl("shift", c10::DispatchKey::PrivateUse1,
+               [](const at::Tensor& self) { return self.cpu().to(self.device()); });
+  const Result result = run_operator_case(request_for("careless::shift", kMatrix));
+  CHECK((result.outcome == Outcome::pass && result.op.checked.contains("longer")));
 }
 
 TEST_CASE("the programs to avoid are left out, and the rest still run") {

@@ -115,9 +115,11 @@ FakeFault::~FakeFault() { active_fault = nullptr; }
 
 OperatorRequest request_for(const std::string& op, const std::string& call) {
   static Runtime runtime;
+  static DeviceArithmetic arithmetic(runtime, kDevice, {});
   return {
       .parameters = {.name = op, .dtype = "float32", .calls = {{nlohmann::json::parse(call), "the test"}}},
       .target = {.runtime = runtime,
+                 .arithmetic = arithmetic,
                  .device = kDevice,
                  .dtypes = {at::kBool, at::kLong, at::kHalf, at::kFloat, at::kDouble},
                  .has_storage = true},

@@ -1,5 +1,6 @@
 """Writes a backend that is the reference with a few kernels of its own, as a vendor's next release."""
 
+import json
 import textwrap
 
 OPENING = """
@@ -21,3 +22,9 @@ def on_cpu(function, *tensors):
 def write_vendor(cli, source):
     """The module is `vendor`. Its source may ask RELEASE, which `--env` sets."""
     (cli.folder / "vendor.py").write_text(OPENING + textwrap.dedent(source))
+
+
+def write_config(cli, **keys):
+    """Returns the flags that name it."""
+    (cli.folder / "c.json").write_text(json.dumps({"format": 1, **keys}))
+    return "--config", "c.json"

@@ -46,14 +46,19 @@ def capabilities_needed(id):
 def run_reduced(cli, name, *flags):
     if "backend" in REDUCED[name]:
         return cli.check(REDUCED[name]["backend"], *flags)
-    return cli.check("openreg_faults", "--env", f"OPENREG_FAULT={name}", *flags)
+    (cli.folder / "c.json").write_text(json.dumps({"format": 1, **REDUCED[name].get("config", {})}))
+    return cli.check("openreg_faults", "--env", f"OPENREG_FAULT={name}", "--config", "c.json", *flags)
 
 
-def expect_no_false_alarm(run, absent):
+def expect_no_false_alarm(run, absent, warns=False):
+    """With `warns`, it may fail a `should`, as CUDA does."""
     wrong = {
         id: result["message"]
         for id, result in run.results.items()
-        if result["outcome"] not in ("pass", "unsupported", "skipped")
+        if result["waived"]
+        or not (
+            result["outcome"] in ("pass", "unsupported", "skipped") or (warns and result["level"] == "should")
+        )
     }
     assert wrong == {}
     assert run.code == 0, run.output
@@ -71,17 +76,26 @@ def expect_no_false_alarm(run, absent):
 @pytest.mark.parametrize("name", REDUCED)
 def test_the_areas_that_it_changes_raise_no_false_alarm(cli, name):
     only = [word for area in REDUCED[name]["changes"] for word in ("--only", area)]
-    expect_no_false_alarm(run_reduced(cli, name, "--depth", "quick", *only), REDUCED[name]["absent"])
+    run = run_reduced(cli, name, "--depth", "quick", *only)
+    expect_no_false_alarm(run, REDUCED[name]["absent"], REDUCED[name].get("warns"))
 
 
 @pytest.mark.long("variants")
 @pytest.mark.parametrize("name", REDUCED)
 def test_a_default_run_raises_no_false_alarm(cli, name):
     run = run_reduced(cli, name, "--with", "multiprocess")
-    expect_no_false_alarm(run, REDUCED[name]["absent"])
+    expect_no_false_alarm(run, REDUCED[name]["absent"], REDUCED[name].get("warns"))
+    assert all(run.report["verdict"]["profiles"][profile] for profile in REDUCED[name].get("meets", []))
     assert "skipped" not in {
         run.outcomes[run.report["capabilities"][each]] for each in REDUCED[name]["absent"]
     }
+
+
+@pytest.mark.long("deep")
+@pytest.mark.parametrize("name", [name for name, entry in REDUCED.items() if entry.get("deep")])
+def test_a_deep_run_of_the_operators_raises_no_false_alarm(cli, name):
+    run = run_reduced(cli, name, "--depth", "deep", "--only", "ops")
+    expect_no_false_alarm(run, REDUCED[name]["absent"], warns=True)
 
 
 def test_missing_collectives_are_unsupported(cli):

@@ -4,6 +4,7 @@
 
 #include "harness/base/errors.h"
 #include "harness/base/text.h"
+#include "harness/catalog/arithmetic.h"
 #include "harness/catalog/patterns.h"
 
 namespace conform {
@@ -213,12 +214,22 @@ class CaseMaker {
                .needs = {provider(dtype), known_case(round_trip_of(dtype))},
                .uses = uses_,
                .depth = depth_of_sample_set(sample_set)};
+    add_precision_cases(name, point);
     point.parameters["operator"] = name;
     point.parameters[invalid ? "inputs" : "dtype"] = sample_set;
     return point;
   }
 
-  static void add_calls(const Material& material, Case& point) {
+  /// Then a precision that is not declared fails the gate, however few cases are selected.
+  void add_precision_cases(const std::string& name, Case& point) const {
+    for (const Product product : products_of(name)) {
+      if (catalog_.find(precision_case(product)) != nullptr) {
+        point.uses.push_back(precision_case(product));
+      }
+    }
+  }
+
+  void add_calls(const Material& material, Case& point) const {
     for (const OperatorEntry* entry : material.entries) {
       point.depth = Depth::quick;
       for (const json& call : entry->calls) {
@@ -227,6 +238,7 @@ class CaseMaker {
     }
     if (const std::string twin = twin_of(material); !twin.empty()) {
       point.parameters["twin"] = twin;
+      add_precision_cases(twin, point);
     }
     if (!material.recorded.is_null()) {
       point.parameters["recorded"] = material.recorded;

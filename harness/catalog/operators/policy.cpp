@@ -36,7 +36,12 @@ Shape policy_shape() {
        {"host", list(text())},
        {"host_results", positions},
        {"unspecified", positions},
+       {"unspecified_if_empty", positions},
+       {"on_request", map(integer()), "By flag: the result that means something only when it is true."},
        {"statistics", positions},
+       {"truncates", boolean(), "Its integer results are computed as floats."},
+       {"arguments", map(anything()), "Values that take the place of those in the samples."},
+       {"cuda_fails", list(text()), "Globs of the keys of findings that CUDA has too."},
        {"excuses", list(text())},
        {"longest", integer()},
        {"near_zero", boolean()}});

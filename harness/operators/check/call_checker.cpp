@@ -22,26 +22,6 @@ CallOutcome wrong(Finding finding) { return {.kind = Kind::wrong, .finding = std
 
 at::Tensor cpu_generator_state() { return at::detail::getDefaultCPUGenerator().get_state(); }
 
-/// Whether a run changed a written argument's buffer outside that argument.
-bool wrote_outside(const Call& call, const Observation& observation) {
-  const std::vector<Slot> slots = call.slots();
-  for (size_t index = 0; index < slots.size(); ++index) {
-    const auto& [before, after] = observation.buffers[observation.arguments[index].buffer];
-    if (!call.is_written(slots[index].argument) || !after.defined()) {
-      continue;
-    }
-    if (after.sizes() != before.sizes()) {
-      return true;
-    }
-    const at::Tensor restored = after.clone();
-    view_like(restored, call.tensor(slots[index])).copy_(call.tensor(slots[index]));
-    if (!same_bits(restored, before)) {
-      return true;
-    }
-  }
-  return false;
-}
-
 bool wrote_to_broadcast(const Call& call, const Observation& observation) {
   const std::vector<Slot> slots = call.slots();
   for (size_t index = 0; index < slots.size(); ++index) {
@@ -68,6 +48,7 @@ CallChecker::CallChecker(const Target& target, const c10::OperatorHandle& op, co
       policy_(policy),
       vendor_(vendor),
       no_fallback_(parameters.no_fallback),
+      dtype_(parameters.dtype.empty() ? at::kFloat : dtype_named(parameters.dtype)),
       rerun_([this](const Invocation& invocation) { return on_cpu(invocation); }),
       watch_(target.dtypes) {
   if (!parameters.twin.empty()) {
@@ -97,6 +78,7 @@ c10::Device CallChecker::device_of(const Invocation& invocation) const {
 }
 
 Observation CallChecker::on_device(const Invocation& invocation) {
+  OperatorWatch::forget_products();
   publish_call(protocol::Side::device, number_);
   return executor_.run(
       invocation, invocation.call.op, device_of(invocation), target_.has_storage,
@@ -107,22 +89,6 @@ std::optional<Raised> CallChecker::try_on_device(const Invocation& invocation) {
   publish_call(protocol::Side::device, number_);
   return target_.runtime.attempt(
       [&] { executor_.run(invocation, invocation.call.op, device_of(invocation), target_.has_storage); });
-}
-
-std::optional<std::string> CallChecker::unsupported_dtype(const Invocation& invocation,
-                                                          const std::optional<Observation>& cpu) const {
-  std::vector<at::ScalarType> wanted;
-  for (const Slot& slot : invocation.call.slots()) {
-    wanted.push_back(invocation.call.tensor(slot).scalar_type());
-  }
-  for (size_t index = 0; cpu && index < cpu->results.size(); ++index) {
-    if (cpu->results[index].device && !policy_.unspecified.contains(index)) {
-      wanted.push_back(cpu->results[index].value.scalar_type());
-    }
-  }
-  const auto lacking =
-      std::ranges::find_if(wanted, [&](at::ScalarType dtype) { return !target_.dtypes.contains(dtype); });
-  return lacking == wanted.end() ? std::nullopt : std::optional(dtype_name(*lacking));
 }
 
 void CallChecker::begin(int64_t number) {
@@ -144,7 +110,8 @@ CallOutcome CallChecker::check(const Invocation& invocation, bool uses_device) {
     return {.reason = "the CPU writes to a broadcast input"};
   }
   CallOutcome outcome{.kind = Kind::right};
-  if (const std::optional<std::string> dtype = unsupported_dtype(invocation, cpu)) {
+  if (const std::optional<std::string> dtype =
+          uses_device ? unsupported_dtype(invocation, cpu) : std::nullopt) {
     outcome = {.kind = Kind::unsupported,
                .reason = "the device does not hold " + *dtype,
                .refused_as = kOtherDtypeKind};
@@ -153,7 +120,10 @@ CallOutcome CallChecker::check(const Invocation& invocation, bool uses_device) {
   } else if (uses_device) {
     Observation found;
     const std::optional<Raised> raised = target_.runtime.attempt([&] { found = on_device(invocation); });
-    outcome = raised ? judge_exception(*raised) : judge(invocation, *cpu, found, is_random);
+    outcome = raised ? judge_exception(invocation, *raised) : judge(invocation, *cpu, found, is_random);
+    if (raised && outcome.kind == Kind::wrong && !outcome.poisons) {
+      outcome = judge_wider_statistics(invocation, *cpu).value_or(outcome);
+    }
   }
   for (size_t index = 0; cpu && index < cpu->results.size(); ++index) {
     // Each further result of a list costs as much as many elements.
@@ -172,7 +142,7 @@ CallOutcome CallChecker::judge_refusal(const Invocation& invocation) {
     }
   });
   if (raised && OperatorWatch::operator_without_kernel(*raised)) {
-    return judge_exception(*raised);
+    return judge_exception(invocation, *raised);
   }
   ++checks_;
   if (!raised) {
@@ -194,56 +164,95 @@ void CallChecker::run_references(const Invocation& invocation) {
     const ResultCheck::Terms terms{.policy = policy_};
     ResultCheck(invocation, *cpu, terms, rerun_).references(epsilon_of(at::kFloat));
     cpu_contradicts_itself(invocation, *cpu, terms);
+    cpu_reads_outside(invocation, terms);
   }
 }
 
-CallOutcome CallChecker::judge_exception(const Raised& raised) const {
-  const std::optional<std::string> missing = OperatorWatch::missing_operator(raised);
-  CallOutcome failure =
-      wrong({{Check::exception},
-             {.expected = "no exception", .found = head(raised.text(), 2000), .stack = raised.stack}});
-  // Whatever it says, an error that the device does not survive is no refusal.
-  failure.poisons = is_poisoned();
-  if (failure.poisons) {
-    failure.finding.evidence.hint = "the device no longer works after this error";
-    return failure;
+std::optional<CallOutcome> CallChecker::judge_wider_statistics(const Invocation& invocation,
+                                                               const Observation& cpu) {
+  Invocation wider = invocation;
+  bool differs = false;
+  for (const Slot& slot : invocation.call.slots()) {
+    const at::Tensor out = invocation.call.tensor(slot);
+    const size_t result = cpu.results.size() + slot.argument - invocation.call.arguments.size();
+    if (invocation.call.parameter(slot.argument).is_out() && at::isReducedFloatingType(out.scalar_type()) &&
+        (policy_.statistics.contains(result) || policy_.unspecified.contains(result))) {
+      wider.call.replace(slot, out.to(at::kFloat));
+      differs = true;
+    }
   }
-  if (missing) {
-    return {.kind = Kind::unsupported, .reason = "the backend does not implement " + *missing};
+  Observation found;
+  if (!differs || target_.runtime.attempt([&] { found = on_device(wider); })) {
+    return std::nullopt;
   }
-  const auto says = [&](const std::string& words) { return raised.message.find(words) != std::string::npos; };
-  const char* refused_as = watch_.wanted_other_dtype()                  ? kOtherDtypeKind
-                           : std::ranges::any_of(policy_.excuses, says) ? kExcusedKind
-                                                                        : nullptr;
-  // The first is how AT_DISPATCH turns down a dtype, and the second how a custom_op turns down a gradient.
-  if (says("\" not implemented for '") || says("no autograd formula was registered") ||
-      refused_as != nullptr) {
-    return {.kind = Kind::unsupported, .reason = one_line(raised.message), .refused_as = refused_as};
+  const ResultCheck::Terms terms{.policy = policy_,
+                                 .vendor = vendor_,
+                                 .judges_values = !is_ambiguous(policy_.ambiguous, invocation.call)};
+  const std::optional<Finding> finding = ResultCheck(invocation, cpu, terms, rerun_).check_results(found);
+  return finding ? wrong(*finding) : CallOutcome{.kind = Kind::right};
+}
+
+CallOutcome CallChecker::judge_results(const Invocation& invocation, const Observation& cpu,
+                                       const Observation& found, ResultCheck::Terms terms) {
+  const auto compare = [&] {
+    ResultCheck check(invocation, cpu, terms, rerun_);
+    const std::optional<Finding> finding = check.check(found, device_of(invocation));
+    checks_ += check.checks();
+    return finding ? wrong(*finding) : CallOutcome{.kind = check.waived() ? Kind::waived : Kind::right};
+  };
+  DeviceArithmetic& arithmetic = target_.arithmetic;
+  std::set<Product> products = OperatorWatch::products();
+  products.merge(twin_ ? products_of(twin_->schema().name()) : std::set<Product>());
+  terms.product_bits = arithmetic.declared_bits(products);
+  CallOutcome outcome = compare();
+  if (outcome.kind != Kind::wrong) {
+    return outcome;
   }
-  return failure;
+  if (is_ambiguous(policy_.ambiguous, invocation.call)) {
+    terms.judges_values = false;
+    outcome = invocation.leaves.empty() ? compare() : CallOutcome{.kind = Kind::right};
+  }
+  publish_call(protocol::Side::device, number_);
+  if (const int bits = outcome.kind == Kind::wrong ? arithmetic.measured_bits(products) : kFullPrecision;
+      bits < terms.product_bits) {
+    terms.product_bits = bits;
+    outcome = compare();
+    outcome = outcome.kind == Kind::wrong
+                  ? outcome
+                  : CallOutcome{.kind = Kind::waived, .reason = DeviceArithmetic::kUndeclared};
+  }
+  if (outcome.kind != Kind::wrong) {
+    return outcome;
+  }
+  const auto is_subnormal = [&](const Slot& slot) { return has_subnormals(invocation.call.tensor(slot)); };
+  if (!policy_.is_view && std::ranges::any_of(invocation.call.slots(), is_subnormal) &&
+      (arithmetic.declared().flushes_subnormals || arithmetic.flushes_subnormals().value_or(false))) {
+    return {.reason = "an input is subnormal, and the device flushes such numbers"};
+  }
+  if (cpu_contradicts_itself(invocation, cpu, terms)) {
+    return {.reason = "the CPU's result depends on the layout"};
+  }
+  return cpu_reads_outside(invocation, terms) ? CallOutcome{.reason = "the CPU reads outside its inputs"}
+                                              : outcome;
 }
 
 CallOutcome CallChecker::judge(const Invocation& invocation, const Observation& cpu, const Observation& found,
                                bool is_random) {
-  ResultCheck::Terms terms{
-      .policy = policy_, .vendor = vendor_, .has_storage = target_.has_storage, .judges_values = !is_random};
   std::optional<Finding> finding = check_current_device();
   if (finding) {
     return wrong(*finding);
   }
   const bool is_own_call = invocation.call.op == op_ && invocation.leaves.empty();
   route_ = is_own_call ? std::max(route_, watch_.route()) : route_;
-  ResultCheck result_check(invocation, cpu, terms, rerun_);
-  finding = result_check.check(found, device_of(invocation));
-  if (finding && is_ambiguous(policy_.ambiguous, invocation.call)) {
-    terms.judges_values = false;
-    finding = invocation.leaves.empty() ? result_check.check(found, device_of(invocation)) : std::nullopt;
+  CallOutcome outcome = judge_results(invocation, cpu, found,
+                                      {.policy = policy_,
+                                       .vendor = vendor_,
+                                       .has_storage = target_.has_storage,
+                                       .judges_values = !is_random});
+  if (outcome.kind != Kind::right && outcome.kind != Kind::waived) {
+    return outcome;
   }
-  checks_ += result_check.checks();
-  if (finding && cpu_contradicts_itself(invocation, cpu, terms)) {
-    return {.reason = "the CPU's result depends on the layout"};
-  }
-  if (!finding && is_random) {
+  if (is_random) {
     const RandomCall random{.call = invocation.call,
                             .policy = policy_,
                             .on_cpu = [&] { return on_cpu(invocation).value(); },
@@ -257,13 +266,13 @@ CallOutcome CallChecker::judge(const Invocation& invocation, const Observation& 
       }
     });
     if (raised) {
-      return judge_exception(*raised);
+      return judge_exception(invocation, *raised);
     }
   }
   if (!finding && is_own_call) {
     finding = check_route();
   }
-  return finding ? wrong(*finding) : CallOutcome{.kind = result_check.waived() ? Kind::waived : Kind::right};
+  return finding ? wrong(*finding) : outcome;
 }
 
 std::optional<Finding> CallChecker::check_current_device() {
@@ -287,36 +296,6 @@ std::optional<Finding> CallChecker::check_route() const {
                      {watch_.lacks_kernel() ? "without_kernel" : "on_cpu", watch_.fallback_operator()}}};
   }
   return std::nullopt;
-}
-
-// Some of the CPU's own kernels mishandle strides, and that is not the vendor's fault.
-bool CallChecker::cpu_contradicts_itself(const Invocation& invocation, const Observation& cpu,
-                                         const ResultCheck::Terms& terms) {
-  const std::vector<Slot> slots = invocation.call.slots();
-  const auto is_awkward = [&](const Slot& slot) {
-    const at::Tensor tensor = invocation.call.tensor(slot);
-    return !is_plain(tensor) || has_lazy_bit(tensor);
-  };
-  const bool depends_on_layout = policy_.is_view || op_.schema().name().starts_with("aten::as_strided");
-  if (depends_on_layout || std::ranges::none_of(slots, is_awkward)) {
-    return false;
-  }
-  if (wrote_outside(invocation.call, cpu)) {
-    return true;
-  }
-  Invocation plain = invocation;
-  for (const Slot& slot : slots) {
-    plain.call.replace(slot, packed(invocation.call.tensor(slot)));
-  }
-  const std::optional<Observation> second = on_cpu(plain);
-  if (!second) {
-    return false;
-  }
-  // Both ways, since each bound grows with the error of the result that it is built on.
-  ResultCheck from_plain(plain, *second, terms, rerun_);
-  ResultCheck from_awkward(invocation, cpu, terms, rerun_);
-  return from_plain.check_results(cpu) || from_plain.check_gradients(cpu) ||
-         from_awkward.check_results(*second) || from_awkward.check_gradients(*second);
 }
 
 }  // namespace conform

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "harness/catalog/operators/parameters.h"
 #include "harness/operators/check/result_check.h"
 #include "harness/operators/execute/route.h"
@@ -13,7 +15,7 @@ struct CallOutcome {
 
   Kind kind = Kind::inapplicable;
   Finding finding;
-  std::string reason;        ///< Why it is unsupported or does not apply.
+  std::string reason;        ///< Why it is unsupported or does not apply, or waived with no bound.
   bool is_runnable = false;  ///< It does not apply only because it cannot be judged.
   /// The kind under which a refusal is counted, when it says nothing of the operator.
   const char* refused_as = nullptr;
@@ -27,6 +29,9 @@ class CallChecker {
   /// Throws HarnessError for a twin that is unknown.
   CallChecker(const Target& target, const c10::OperatorHandle& op, const Policy& policy,
               const OperatorParameters& parameters, Allowance vendor);
+
+  /// They show whether the operator takes the case's dtype at all.
+  void set_samples(std::vector<Call> samples) { samples_ = std::move(samples); }
 
   /// Whatever comes next is published as part of the call with this number.
   void begin(int64_t number);
@@ -50,10 +55,20 @@ class CallChecker {
  private:
   c10::Device device_of(const Invocation& invocation) const;
   std::optional<std::string> unsupported_dtype(const Invocation& invocation,
-                                               const std::optional<Observation>& cpu) const;
+                                               const std::optional<Observation>& cpu);
+  bool holds(at::ScalarType dtype);
+  /// Whether an error in words that are not known means only that the operator lacks this dtype.
+  bool refuses_dtype(const Invocation& invocation, const Raised& raised);
+  bool refuses_every_sample();
   Observation on_device(const Invocation& invocation);
   CallOutcome judge_refusal(const Invocation& invocation);
-  CallOutcome judge_exception(const Raised& raised) const;
+  CallOutcome judge_exception(const Invocation& invocation, const Raised& raised);
+  /// Nothing unless the device takes the call with float32 tensors for its statistics.
+  std::optional<CallOutcome> judge_wider_statistics(const Invocation& invocation, const Observation& cpu);
+  /// At the precision that is declared, and failing that at the one that is measured.
+  CallOutcome judge_results(const Invocation& invocation, const Observation& cpu, const Observation& found,
+                            ResultCheck::Terms terms);
+  bool cpu_reads_outside(const Invocation& invocation, const ResultCheck::Terms& terms);
   bool is_poisoned() const;
   CallOutcome judge(const Invocation& invocation, const Observation& cpu, const Observation& found,
                     bool is_random);
@@ -68,10 +83,14 @@ class CallChecker {
   std::optional<c10::OperatorHandle> twin_;
   Allowance vendor_;
   bool no_fallback_;
+  at::ScalarType dtype_;
 
   Executor executor_;
   ResultCheck::Rerun rerun_;
   RouteWatch watch_;
+  std::vector<Call> samples_;
+  std::optional<bool> refuses_every_sample_;
+  std::map<at::ScalarType, bool> other_dtypes_;  ///< Whether it holds each that has no capability.
   std::string cpu_error_;
   int64_t number_ = 0;
   Route route_ = Route::none;

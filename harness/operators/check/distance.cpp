@@ -58,7 +58,7 @@ void measure_close(const at::Tensor& found, const Expectation& expected, const R
     return spread;
   };
 
-  const Precision precision = precision_of(rule.precision);
+  const Precision precision = precision_of(rule.precision, rule.product_bits);
   const Precision accumulator = precision.format.epsilon() > 0x1p-23 ? precision_of(at::kFloat) : precision;
   const bool accumulated = rule.compare == Compare::accumulated;
   double floor = (accumulated && !rule.is_gradient ? accumulator : precision).elementwise / 4;
@@ -87,7 +87,8 @@ void measure_close(const at::Tensor& found, const Expectation& expected, const R
     const Number value = device[index];
     const double size = gap(is_finite(wide[index]) ? wide[index] : cpu[index], Number());
     const double cpu_error = gap(cpu[index], wide[index]);
-    double allowed = floor + rule.vendor.absolute + (rule.vendor.relative * size);
+    double allowed =
+        floor + rule.vendor.absolute + (rule.vendor.relative * (accumulated ? std::max(size, scale) : size));
     allowed += accumulated ? 0 : (precision.elementwise * size) + (2 * cpu_error) + (4 * spread_at(index));
     allowance[index] = std::max(allowed - cpu_error, 0.0);
     const auto agrees = [&](Number other) {
@@ -106,6 +107,9 @@ at::Tensor unequal(const at::Tensor& found, const at::Tensor& expected, bool by_
   if (found.scalar_type() == at::kBool) {
     // Any byte but 0 and 1 is wrong: the CPU's kernels rely on that.
     return found.view(at::kByte).ne(expected.to(at::kBool).view(at::kByte));
+  }
+  if (found.is_floating_point() && found.element_size() == 1) {
+    return unequal(found.to(at::kFloat), expected.to(at::kFloat), by_bits);
   }
   at::Tensor differs = found.ne(expected);
   if (is_inexact(found.scalar_type())) {

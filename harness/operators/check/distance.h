@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "harness/catalog/arithmetic.h"
 #include "harness/numerics/dtypes.h"
 #include "harness/numerics/tolerances.h"
 #include "harness/operators/program/policy.h"
@@ -16,6 +17,7 @@ namespace conform {
 struct Rule {
   Compare compare = Compare::accumulated;
   at::ScalarType precision = at::kFloat;
+  int product_bits = kFullPrecision;
   bool is_gradient = false;
   bool near_zero = false;  ///< Small results must be as precise as large ones.
   bool inputs_are_finite = true;

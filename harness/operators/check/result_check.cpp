@@ -116,9 +116,21 @@ std::optional<Finding> ResultCheck::check_results(const Observation& found) {
 }
 
 bool ResultCheck::is_specified(size_t index) const {
+  const Policy& policy = terms_.policy;
+  const bool is_unwanted = std::ranges::any_of(policy.on_request, [&](const auto& entry) {
+    return entry.second == index && invocation_.call.named(entry.first) == c10::IValue(false);
+  });
+  const bool needs_input = policy.statistics.contains(index) || policy.unspecified_if_empty.contains(index);
   // A device may fill in a result that was not asked for.
-  return cpu_.results[index].value.defined() && !terms_.policy.unspecified.contains(index) &&
-         !(terms_.policy.statistics.contains(index) && invocation_.call.tensor(slots_.front()).numel() == 0);
+  return cpu_.results[index].value.defined() && !policy.unspecified.contains(index) && !is_unwanted &&
+         !(needs_input && invocation_.call.tensor(slots_.front()).numel() == 0);
+}
+
+bool ResultCheck::holds_open_result(size_t slot) const {
+  const Call& call = invocation_.call;
+  const size_t from_end = call.arguments.size() - slots_[slot].argument;
+  return call.parameter(slots_[slot].argument).is_out() && from_end <= cpu_.results.size() &&
+         !is_specified(cpu_.results.size() - from_end);
 }
 
 std::optional<Finding> ResultCheck::check_form(size_t index, const Tensor& found) {
@@ -235,6 +247,9 @@ std::optional<Finding> ResultCheck::check_buffer(size_t index, const Observation
       written.insert(written.end(), call.is_written(slots_[slot].argument) ? 1 : 0, slot);
     }
   }
+  if (std::ranges::any_of(own, [&](size_t slot) { return holds_open_result(slot); })) {
+    return std::nullopt;
+  }
   const Claim claim{Check::buffer, index};
   if (invocation_.writes_through || after.sizes() != expected.sizes()) {
     const std::optional<Evidence> evidence = compare_bits(after, expected);
@@ -304,7 +319,8 @@ std::optional<Finding> ResultCheck::check_values(const Tensor& found, const Tens
   Expectation expected{.cpu = cpu};
   std::optional<Distance> distance = measure(found, expected, rule);
   if (distance && rule.compare != Compare::bits && rule.compare != Compare::exact) {
-    for (const auto& [invocation, observation] : references(epsilon_of(rule.precision))) {
+    for (const auto& [invocation, observation] :
+         references(precision_of(rule.precision, rule.product_bits).format.epsilon())) {
       const Tensor value = pick(invocation, observation);
       if (!value.defined() || value.sizes() != cpu.sizes()) {
         break;
@@ -318,7 +334,8 @@ std::optional<Finding> ResultCheck::check_values(const Tensor& found, const Tens
       waived_ = waived_ || !distance;
     }
   }
-  if (!distance) {
+  if (!distance ||
+      (terms_.policy.truncates && !is_inexact(cpu.scalar_type()) && is_truncated_alike(found, pick))) {
     return std::nullopt;
   }
   Finding finding{.evidence = describe_wrong_elements(found.to(cpu.dtype()), cpu, distance->wrong).value(),
@@ -330,9 +347,36 @@ std::optional<Finding> ResultCheck::check_values(const Tensor& found, const Tens
   return finding;
 }
 
+bool ResultCheck::is_truncated_alike(const Tensor& found, const Pick& pick) {
+  Invocation real = invocation_;
+  for (size_t index = 0; index < real.call.arguments.size(); ++index) {
+    c10::IValue& value = real.call.arguments[index];
+    const c10::Argument& parameter = real.call.parameter(index);
+    if (parameter.name() == "dtype") {
+      value = at::kDouble;
+    } else if (value.isTensor()) {
+      value = value.toTensor().to(at::kDouble).trunc();
+    } else if (value.isDouble() && (parameter.name() == "start" || parameter.name() == "end")) {
+      // Every device makes integers of these first.
+      value = std::trunc(value.toDouble());
+    }
+  }
+  const std::optional<Observation> observation = rerun_(real);
+  const Tensor exact = observation ? pick(real, *observation) : Tensor();
+  if (!exact.defined() || exact.sizes() != found.sizes()) {
+    return false;
+  }
+  const Tensor slack = exact.abs().max().mul(precision_of(at::kFloat).elementwise);
+  return found.ge(exact.sub(slack).trunc())
+      .logical_and(found.le(exact.add(slack).trunc()))
+      .all()
+      .item<bool>();
+}
+
 Rule ResultCheck::rule_for(const Tensor& cpu, bool is_gradient) const {
   Rule rule{.compare = is_gradient ? Compare::accumulated : terms_.policy.compare,
             .precision = is_inexact(cpu.scalar_type()) ? cpu.scalar_type() : at::kDouble,
+            .product_bits = terms_.product_bits,
             .is_gradient = is_gradient,
             .near_zero = terms_.policy.near_zero && !is_gradient && cpu.is_floating_point()};
   if (rule.compare != Compare::accumulated) {
@@ -346,7 +390,8 @@ Rule ResultCheck::rule_for(const Tensor& cpu, bool is_gradient) const {
     rule.terms = std::max({rule.terms, input.numel() / std::max<int64_t>(cpu.numel(), 1),
                            input.dim() == 0 ? 1 : std::ranges::max(input.sizes())});
     if (is_inexact(input.scalar_type())) {
-      const double largest = input.abs().max().item<double>();
+      const double largest =
+          (input.element_size() == 1 ? input.to(at::kFloat) : input).abs().max().item<double>();
       rule.inputs_are_finite = rule.inputs_are_finite && std::isfinite(largest);
       rule.largest_input = std::max(rule.largest_input, std::isfinite(largest) ? largest : 0);
       rule.precision =

@@ -16,6 +16,7 @@ class ResultCheck {
   struct Terms {
     const Policy& policy;
     Allowance vendor;
+    int product_bits = kFullPrecision;
     bool has_storage = true;
     bool judges_values = true;  ///< False for a call that draws random numbers, or is ambiguous.
   };
@@ -47,7 +48,12 @@ class ResultCheck {
   std::optional<Finding> check_values(const at::Tensor& found, const at::Tensor& cpu, const Pick& pick,
                                       bool is_gradient);
 
+  /// Whether each integer is what some float32 evaluation would be cut to.
+  bool is_truncated_alike(const at::Tensor& found, const Pick& pick);
+
   bool is_specified(size_t index) const;
+  /// Whether it is the out= tensor of a result that is not specified.
+  bool holds_open_result(size_t slot) const;
   Rule rule_for(const at::Tensor& cpu, bool is_gradient) const;
   std::string label_of_buffer(size_t index) const;
 

@@ -4,6 +4,7 @@
 #include <ATen/MemoryOverlap.h>
 #include <ATen/ScalarOps.h>
 #include <ATen/ops/empty.h>
+#include <ATen/ops/from_blob.h>
 #include <torch/csrc/autograd/autograd.h>
 
 #include <cstring>
@@ -45,6 +46,16 @@ void find_buffers(const Call& call, const std::vector<Slot>& slots, Observation&
   }
 }
 
+at::Tensor surrounded(const at::Tensor& host, uint8_t byte) {
+  constexpr int64_t page = 4096;
+  const int64_t margin = (static_cast<int64_t>(host.nbytes()) / page + 4) * page;
+  const at::Tensor block =
+      at::empty({(2 * margin) + static_cast<int64_t>(host.nbytes())}, at::kByte).fill_(byte);
+  return at::from_blob(
+             block.data_ptr<uint8_t>() + margin, host.sizes(), [block](void* /*data*/) {}, host.options())
+      .copy_(host);
+}
+
 template <typename Visit>
 void for_each_result(const c10::IValue& value, const Visit& visit) {
   if (!value.isList()) {
@@ -67,11 +78,12 @@ at::Tensor as_tensor(const c10::IValue& value) {
 /// The tensors of one invocation on one side.
 class Executor::Placement {
  public:
-  Placement(const Invocation& invocation, c10::Device device, Clock::duration& bare)
+  Placement(const Invocation& invocation, c10::Device device, Clock::duration& bare,
+            std::optional<uint8_t> surroundings = std::nullopt)
       : invocation_(invocation), call_(invocation.call), slots_(call_.slots()), device_(device), bare_(bare) {
     find_buffers(call_, slots_, observation_);
     for (const Observation::Buffer& buffer : observation_.buffers) {
-      buffers_.push_back(upload(buffer.before));
+      buffers_.push_back(surroundings ? surrounded(buffer.before, *surroundings) : upload(buffer.before));
     }
     for (size_t index = 0; index < slots_.size(); ++index) {
       tensors_.push_back(place(index));
@@ -256,6 +268,16 @@ Observation Executor::run(const Invocation& invocation, const c10::OperatorHandl
   };
   around ? around(action) : action();
   return std::move(placement).collect(has_storage);
+}
+
+Observation Executor::run_surrounded(const Invocation& invocation, const c10::OperatorHandle& op,
+                                     uint8_t byte) {
+  Placement placement(invocation, c10::kCPU, bare_, byte);
+  placement.call(op);
+  if (!invocation.leaves.empty()) {
+    placement.take_gradients();
+  }
+  return std::move(placement).collect(/*has_storage=*/true);
 }
 
 Observation Executor::stated(const Call& call) {

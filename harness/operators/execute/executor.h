@@ -47,6 +47,8 @@ class Executor {
   /// Throws what the operator or a copy throws.
   Observation run(const Invocation& invocation, const c10::OperatorHandle& op, c10::Device device,
                   bool has_storage, const Around& around = nullptr);
+  /// On the CPU, with memory of this byte before and after each buffer.
+  Observation run_surrounded(const Invocation& invocation, const c10::OperatorHandle& op, uint8_t byte);
   /// What a correct operator would leave of a call that states its results.
   static Observation stated(const Call& call);
 

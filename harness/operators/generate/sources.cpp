@@ -45,7 +45,12 @@ std::vector<Sample> read_samples(const c10::OperatorHandle& op, const Policy& po
                                  const OperatorParameters& parameters, uint64_t seed) {
   std::vector<Sample> samples;
   int64_t elements = 0;
-  const auto add = [&](const json& record, const std::string& source) -> Sample& {
+  const auto add = [&](json record, const std::string& source) -> Sample& {
+    for (const auto& [name, value] : policy.arguments.items()) {
+      if (record.contains(name) && !record[name].is_null()) {
+        record[name] = value;
+      }
+    }
     try {
       Sample& sample =
           samples.emplace_back(sample_of(op, policy, record, dtype_of(parameters), seed + samples.size()));
@@ -61,8 +66,8 @@ std::vector<Sample> read_samples(const c10::OperatorHandle& op, const Policy& po
   for (const WrittenCall& written : parameters.calls) {
     add(written.call, written.place).place = written.place;
   }
-  for (const json& record : parameters.recorded ? read_recorded(*parameters.recorded) : json::array()) {
-    add(record, parameters.recorded->file);
+  for (json& record : parameters.recorded ? read_recorded(*parameters.recorded) : json::array()) {
+    add(std::move(record), parameters.recorded->file);
   }
   std::ranges::stable_sort(samples, {}, [](const Sample& sample) { return sample.call.elements(); });
   return samples;

@@ -17,7 +17,12 @@ Policy::Policy(const c10::OperatorHandle& op, const nlohmann::json& keys)
       excuses(keys.value("excuses", std::set<std::string>())),
       host_results(keys.value("host_results", std::set<size_t>())),
       unspecified(keys.value("unspecified", std::set<size_t>())),
-      statistics(keys.value("statistics", std::set<size_t>())) {
+      unspecified_if_empty(keys.value("unspecified_if_empty", std::set<size_t>())),
+      on_request(keys.value("on_request", std::map<std::string, size_t>())),
+      statistics(keys.value("statistics", std::set<size_t>())),
+      truncates(keys.value("truncates", false)),
+      cuda_fails(keys.value("cuda_fails", std::vector<std::string>())),
+      arguments(keys.value("arguments", nlohmann::json::object())) {
   is_view = std::ranges::any_of(op.schema().returns(), [](const c10::Argument& result) {
     return result.alias_info() != nullptr && !result.alias_info()->isWrite();
   });

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
+#include <nlohmann/json.hpp>
 
+#include <map>
 #include <set>
 #include <variant>
 
@@ -39,7 +40,12 @@ struct Policy {
   std::set<std::string> excuses;
   std::set<size_t> host_results;
   std::set<size_t> unspecified;
+  std::set<size_t> unspecified_if_empty;
+  std::map<std::string, size_t> on_request;
   std::set<size_t> statistics;
+  bool truncates;
+  std::vector<std::string> cuda_fails;
+  nlohmann::json arguments;
 };
 
 }  // namespace conform

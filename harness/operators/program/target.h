@@ -8,15 +8,17 @@
 #include <set>
 
 #include "harness/device/runtime.h"
+#include "harness/numerics/device_arithmetic.h"
 
 namespace conform {
 
 /// The device, and what the capability checks have shown of it.
 struct Target {
   Runtime& runtime;
+  DeviceArithmetic& arithmetic;
   c10::Device device;
   std::optional<c10::Device> other_device;
-  std::set<c10::ScalarType> dtypes;  ///< Those that it supports.
+  std::set<c10::ScalarType> dtypes;  ///< Those that it supports, of the ones that have a capability.
   bool has_storage = false;
   bool has_autograd = false;
   bool has_generator = false;

@@ -6,6 +6,8 @@ from typing import Any
 
 from openreg_conform.importing import backend_entry_points
 
+EARLY_IMPORTS = ("OPENREG_CONFORM_IMPORT_FIRST", "OPENREG_CONFORM_PRELOAD")
+
 _modules_before: set[str] = set()
 _files_read: set[str] = set()
 _is_watching = False
@@ -52,7 +54,7 @@ def _data_beside(file: str) -> set[str]:
 def collect(modules: list[str]) -> list[bytes]:
     global _is_watching  # noqa: PLW0603
     _is_watching = False
-    first = set(map(_top, os.environ.get("OPENREG_CONFORM_IMPORT_FIRST", "").split(",")))
+    first = set(map(_top, ",".join(os.environ.get(name, "") for name in EARLY_IMPORTS).split(",")))
     others = {"torch", "openreg_conform", *sys.stdlib_module_names}
     own = {*first, *map(_top, modules or [point.module for point in backend_entry_points()])}
     paths = set()

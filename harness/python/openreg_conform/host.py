@@ -66,6 +66,21 @@ def check_interpreter() -> None:
         sys.path.remove(str(PACKAGE.parent))
 
 
+def preload() -> None:
+    from openreg_conform import _native
+
+    for name in filter(None, os.environ.get("OPENREG_CONFORM_PRELOAD", "").split(",")):
+        try:
+            importlib.import_module(name)
+        except Exception as error:
+            raise UnfitError(f"preloading {name} raised {error!r}", "Check the config's preload.") from error
+        if _native.has_guard():
+            next_step = (
+                "Preload only what the backend imports: workers are forks, and some must have no backend."
+            )
+            raise UnfitError(f"preloading {name} registered the device", next_step)
+
+
 def prepare_path() -> None:
     # The script's own folder would shadow the vendor's modules with ours.
     if sys.path and Path(sys.path[0]).resolve() == Path(__file__).resolve().parent:
@@ -85,6 +100,8 @@ def main() -> None:
     try:
         import_first()
         check_interpreter()
+        if sys.argv[1] != "recorder":
+            preload()
     except UnfitError as unfit:
         cause, next_step = unfit.args
         answer = {"type": "failed", "cause": cause, "next_step": next_step}

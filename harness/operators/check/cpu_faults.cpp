@@ -1,0 +1,79 @@
+// The CPU's kernels have faults too, and those are not the vendor's.
+
+#include "harness/operators/check/call_checker.h"
+
+namespace conform {
+namespace {
+
+/// Whether a run changed a written argument's buffer outside that argument.
+bool wrote_outside(const Call& call, const Observation& observation) {
+  const std::vector<Slot> slots = call.slots();
+  for (size_t index = 0; index < slots.size(); ++index) {
+    const auto& [before, after] = observation.buffers[observation.arguments[index].buffer];
+    if (!call.is_written(slots[index].argument) || !after.defined()) {
+      continue;
+    }
+    if (after.sizes() != before.sizes()) {
+      return true;
+    }
+    const at::Tensor restored = after.clone();
+    view_like(restored, call.tensor(slots[index])).copy_(call.tensor(slots[index]));
+    if (!same_bits(restored, before)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+bool CallChecker::cpu_contradicts_itself(const Invocation& invocation, const Observation& cpu,
+                                         const ResultCheck::Terms& terms) {
+  const std::vector<Slot> slots = invocation.call.slots();
+  const auto is_awkward = [&](const Slot& slot) {
+    const at::Tensor tensor = invocation.call.tensor(slot);
+    return !is_plain(tensor) || has_lazy_bit(tensor);
+  };
+  const bool depends_on_layout = policy_.is_view || op_.schema().name().starts_with("aten::as_strided");
+  if (depends_on_layout || std::ranges::none_of(slots, is_awkward)) {
+    return false;
+  }
+  if (wrote_outside(invocation.call, cpu)) {
+    return true;
+  }
+  Invocation plain = invocation;
+  for (const Slot& slot : slots) {
+    plain.call.replace(slot, packed(invocation.call.tensor(slot)));
+  }
+  const std::optional<Observation> second = on_cpu(plain);
+  if (!second) {
+    return false;
+  }
+  // Both ways, since each bound grows with the error of the result that it is built on.
+  ResultCheck from_plain(plain, *second, terms, rerun_);
+  ResultCheck from_awkward(invocation, cpu, terms, rerun_);
+  return from_plain.check_results(cpu) || from_plain.check_gradients(cpu) ||
+         from_awkward.check_results(*second) || from_awkward.check_gradients(*second);
+}
+
+bool CallChecker::cpu_reads_outside(const Invocation& invocation, const ResultCheck::Terms& terms) {
+  if (invocation.call.returns || !terms.judges_values) {
+    return false;
+  }
+  begin(number_);
+  // Zero is a valid index, and the other byte makes ordinary numbers of every floating-point type.
+  std::vector<Observation> runs;
+  for (const uint8_t byte : {0x00, 0x44}) {
+    if (target_.runtime.attempt([&] {
+          runs.push_back(executor_.run_surrounded(invocation, twin_.value_or(invocation.call.op), byte));
+        })) {
+      return false;
+    }
+  }
+  // With no reference in float64: that would read outside too, and so widen the tolerance.
+  const ResultCheck::Rerun no_rerun = [](const Invocation& /*invocation*/) { return std::nullopt; };
+  ResultCheck check(invocation, runs.front(), terms, no_rerun);
+  return check.check_results(runs.back()) || check.check_gradients(runs.back());
+}
+
+}  // namespace conform

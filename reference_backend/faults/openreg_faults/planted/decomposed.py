@@ -1,0 +1,123 @@
+"""A correct backend whose kernels we did not write: PyTorch's decompositions and `torch._refs` compute its results."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.utils._pytree import tree_leaves, tree_map
+
+from ..edits import Package, fault
+
+# What tensors are made and moved with.
+OWN = {
+    "copy",
+    "copy_",
+    "_to_copy",
+    "clone",
+    "fill_",
+    "zero_",
+    "resize_",
+    "resize_as_",
+    "set_",
+    "_local_scalar_dense",
+    "item",
+}
+
+_libraries: list[torch.library.Library] = []
+
+
+def is_served(op: object) -> bool:
+    if not isinstance(op, torch._ops.OpOverload) or op.namespace != "aten":
+        return False
+    schema = op._schema
+    return (
+        torch._C._dispatch_has_kernel(op.name())
+        and not op.has_kernel_for_dispatch_key(torch.DispatchKey.CompositeImplicitAutograd)
+        and torch._C._dispatch_has_computed_kernel_for_dispatch_key(op.name(), "CPU")
+        and not op.is_view
+        and not {torch.Tag.nondeterministic_seeded, torch.Tag.inplace_view} & set(op.tags)
+        and schema.name.removeprefix("aten::") not in OWN
+        and "empty" not in schema.name
+        and not any(argument.name == "device" for argument in schema.arguments)
+    )
+
+
+def tensors_in(value: object) -> list[torch.Tensor]:
+    return [leaf for leaf in tree_leaves(value) if isinstance(leaf, torch.Tensor)]
+
+
+def on_host(value: Any) -> Any:
+    return tree_map(lambda leaf: leaf.to("cpu", copy=True) if isinstance(leaf, torch.Tensor) else leaf, value)
+
+
+def written(op: torch._ops.OpOverload, arguments: Any, options: dict[str, Any]) -> list[torch.Tensor]:
+    """Schemas do not mark the running statistics of every batch norm."""
+    given = {**dict(zip((each.name for each in op._schema.arguments), arguments, strict=False)), **options}
+    return tensors_in(
+        [
+            given.get(each.name)
+            for each in op._schema.arguments
+            if each.is_write or (each.name.startswith("running_") and given.get("training"))
+        ]
+    )
+
+
+def kernel_for(op: torch._ops.OpOverload, decomposition: Callable[..., Any]) -> Callable[..., Any]:
+    def kernel(*arguments: Any, **options: Any) -> Any:
+        tensors = tensors_in((arguments, options))
+        device = next(tensor.device for tensor in tensors if not tensor.is_cpu)
+        if any(
+            each.device != device and not (each.is_cpu and (each.dim() == 0 or "index" in op.name()))
+            for each in tensors
+        ):
+            raise RuntimeError(f"Expected all tensors to be on the same device in {op.name()}")
+        # The CPU's kernel checks the arguments, and gives the results their strides.
+        checked = on_host((arguments, options))
+        expected = op(*checked[0], **checked[1])
+        own = on_host((arguments, options))
+        try:
+            found = decomposition(*own[0], **own[1])
+        except Exception:
+            found = NotImplemented
+        # Some decline a call, and leave it to the kernel.
+        if found is NotImplemented:
+            own, found = checked, expected
+        targets = written(op, arguments, options)
+        for target, values in zip(targets, written(op, *own), strict=True):
+            torch.ops.aten._copy_from_and_resize(values, target)
+
+        returned = {id(host): target for host, target in zip(written(op, *checked), targets, strict=True)}
+
+        def result(like: Any, values: Any) -> Any:
+            if not isinstance(like, torch.Tensor) or values is None:
+                return values if like is None or not isinstance(like, torch.Tensor) else like.to(device)
+            if id(like) in returned:
+                return returned[id(like)]
+            fits = like.shape == values.shape and like.dtype == values.dtype
+            return (torch.empty_like(like).copy_(values) if fits else values).to(device)
+
+        if not isinstance(expected, list | tuple):
+            return None if expected is None else result(expected, found)
+        return type(expected)(
+            [
+                None if like is None else result(like, values)
+                for like, values in zip(expected, found, strict=True)
+            ]
+        )
+
+    return kernel
+
+
+@fault
+def reduced_decomposed(package: Package) -> None:
+    def register() -> None:
+        import torch._refs.nn.functional
+        from torch._decomp import decomposition_table
+
+        library = torch.library.Library("aten", "IMPL")
+        _libraries.append(library)
+        for op, decomposition in decomposition_table.items():
+            if is_served(op):
+                library.impl(op, kernel_for(op, decomposition), "PrivateUse1", allow_override=True)
+
+    package.afterwards.append(register)
