@@ -19,7 +19,7 @@ class GuardThroughPython:
         self.count, self.has_started = count, False
 
     def initialize_hooks(self) -> None:
-        # Asking for pinned memory runs their init(), whether or not there is any to give. It also comes back here.
+        # Asking for pinned memory runs their init(), even if there is none. It also comes back here.
         if not self.has_started:
             self.has_started = True
             with contextlib.suppress(RuntimeError):

@@ -53,7 +53,7 @@ class Side:
 def download(value: Any) -> Any:
     if torch.is_tensor(value):
         host = torch.empty(value.shape, dtype=value.dtype)
-        host.untyped_storage().fill_(0x5A)
+        host.view(-1).view(torch.uint8).fill_(0x5A)
         return host.copy_(value.detach())
     return (
         None if value is None else torch.tensor(value, dtype=torch.double if type(value) is float else None)

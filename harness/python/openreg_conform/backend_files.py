@@ -21,7 +21,7 @@ def _note_open(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def watch() -> None:
-    global _is_watching  # noqa: PLW0603
+    global _is_watching
     _modules_before.update(sys.modules)
     _is_watching = True
     sys.addaudithook(_note_open)
@@ -52,7 +52,7 @@ def _data_beside(file: str) -> set[str]:
 
 
 def collect(modules: list[str]) -> list[bytes]:
-    global _is_watching  # noqa: PLW0603
+    global _is_watching
     _is_watching = False
     first = set(map(_top, ",".join(os.environ.get(name, "") for name in EARLY_IMPORTS).split(",")))
     others = {"torch", "openreg_conform", *sys.stdlib_module_names}

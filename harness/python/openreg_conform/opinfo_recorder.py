@@ -1,4 +1,4 @@
-"""The host's MODE `recorder` (see harness/protocol/protocol.h): records each sample set in a process of its own."""
+"""The host's MODE `recorder` (see harness/protocol/protocol.h). Each sample set gets a process."""
 
 import faulthandler
 import gc

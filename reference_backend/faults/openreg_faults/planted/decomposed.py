@@ -1,7 +1,7 @@
-"""A correct backend whose kernels we did not write: PyTorch's decompositions and `torch._refs` compute its results."""
+"""A correct backend whose kernels we did not write: they are PyTorch's decompositions and `torch._refs`."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeGuard
 
 import torch
 from torch.utils._pytree import tree_leaves, tree_map
@@ -26,7 +26,7 @@ OWN = {
 _libraries: list[torch.library.Library] = []
 
 
-def is_served(op: object) -> bool:
+def is_served(op: object) -> TypeGuard[torch._ops.OpOverload]:
     if not isinstance(op, torch._ops.OpOverload) or op.namespace != "aten":
         return False
     schema = op._schema
