@@ -56,7 +56,9 @@ def test_the_first_screen(run, report):
     ):
         expect(page.get_by_text(words).first).to_be_in_viewport()
     expect(page.locator(".profile")).to_have_text(["○ core", "○ inference", "○ training", "○ full"])
-    expect(page.locator(".squares a")).to_have_count(len(run.report["requirements"]))
+    expect(page.locator(".squares a")).to_have_count(
+        sum(not each.get("detects") for each in run.report["requirements"])
+    )
     causes = page.locator(".card", has_text="Fix these first").locator("tbody tr")
     counts = [int(text) for text in causes.locator("td:nth-child(2)").all_inner_texts()]
     assert (counts, sum(counts)) == (sorted(counts, reverse=True), len(run.faults))

@@ -45,7 +45,7 @@ WORSE_RELEASES = {
         "a new finding: result:",
     ),
     "wrong from a smaller size": (
-        wrong_when("x.numel() > 4000", "x.numel() > 60"),
+        wrong_when("x.numel() > 4000", "x.numel() > 230"),
         "its wrong calls went from",
     ),
     "refuses strides": (refused_when("not x.is_contiguous()"), "refuses calls that it took: broadcast"),

@@ -267,8 +267,8 @@ class Host:
             if self.search["shrink"] and number > self.call.get("smallest", number):
                 self.is_lost_in("device", number - 1)
             return self.result("fail", evidence={"step": f"the call {number}"}, script=f"check({number})\n")
-        if self.call.get("shrinking") and not self.search["shrink"]:
-            return self.fails()
+        if self.call.get("shrinking") and (self.search["cpu_only"] or not self.search["shrink"]):
+            return self.passes() if self.search["cpu_only"] else self.fails()
         findings, lost = [], dict(self.search["lost"])
         for side, number in [(side, int(number)) for side, number in map(str.split, self.call["steps"])]:
             # "driver" is the backend's own thread, which ends the process while the CPU computes.

@@ -49,7 +49,9 @@ bool change_length(Call& call, const Transform& transform) {
 }
 
 std::optional<Tensor> with_lazy_bit(const Tensor& tensor, bool negated) {
-  if (tensor.numel() == 0 || !(negated ? is_inexact(tensor.scalar_type()) : tensor.is_complex())) {
+  // The CPU cannot negate a float8.
+  if (tensor.numel() == 0 || tensor.element_size() == 1 ||
+      !(negated ? is_inexact(tensor.scalar_type()) : tensor.is_complex())) {
     return std::nullopt;
   }
   return negated ? at::_neg_view(packed(tensor.neg())) : packed(tensor.conj()).conj();
