@@ -334,8 +334,8 @@ std::optional<Finding> ResultCheck::check_values(const Tensor& found, const Tens
       waived_ = waived_ || !distance;
     }
   }
-  if (!distance ||
-      (terms_.policy.truncates && !is_inexact(cpu.scalar_type()) && is_truncated_alike(found, pick))) {
+  if (!distance || (terms_.policy.truncates && !is_inexact(cpu.scalar_type()) &&
+                    (is_truncated_alike(found, pick, true) || is_truncated_alike(found, pick, false)))) {
     return std::nullopt;
   }
   Finding finding{.evidence = describe_wrong_elements(found.to(cpu.dtype()), cpu, distance->wrong).value(),
@@ -347,7 +347,7 @@ std::optional<Finding> ResultCheck::check_values(const Tensor& found, const Tens
   return finding;
 }
 
-bool ResultCheck::is_truncated_alike(const Tensor& found, const Pick& pick) {
+bool ResultCheck::is_truncated_alike(const Tensor& found, const Pick& pick, bool has_whole_limits) {
   Invocation real = invocation_;
   for (size_t index = 0; index < real.call.arguments.size(); ++index) {
     c10::IValue& value = real.call.arguments[index];
@@ -355,9 +355,9 @@ bool ResultCheck::is_truncated_alike(const Tensor& found, const Pick& pick) {
     if (parameter.name() == "dtype") {
       value = at::kDouble;
     } else if (value.isTensor()) {
-      value = value.toTensor().to(at::kDouble).trunc();
-    } else if (value.isDouble() && (parameter.name() == "start" || parameter.name() == "end")) {
-      // Every device makes integers of these first.
+      value = has_whole_limits ? value.toTensor().to(at::kDouble).trunc() : value.toTensor().to(at::kDouble);
+    } else if (has_whole_limits && value.isDouble() &&
+               (parameter.name() == "start" || parameter.name() == "end")) {
       value = std::trunc(value.toDouble());
     }
   }

@@ -48,8 +48,9 @@ class ResultCheck {
   std::optional<Finding> check_values(const at::Tensor& found, const at::Tensor& cpu, const Pick& pick,
                                       bool is_gradient);
 
-  /// Whether each integer is what some float32 evaluation would be cut to.
-  bool is_truncated_alike(const at::Tensor& found, const Pick& pick);
+  /// Whether each integer is what some float32 evaluation would be cut to. PyTorch's kernels make integers of
+  /// the limits first, and its decompositions do not.
+  bool is_truncated_alike(const at::Tensor& found, const Pick& pick, bool has_whole_limits);
 
   bool is_specified(size_t index) const;
   /// Whether it is the out= tensor of a result that is not specified.

@@ -20,6 +20,7 @@ OWN = {
     "resize_as_",
     "set_",
     "_local_scalar_dense",
+    "_unsafe_view",
     "item",
 }
 
@@ -38,6 +39,8 @@ def is_served(op: object) -> TypeGuard[torch._ops.OpOverload]:
         and not {torch.Tag.nondeterministic_seeded, torch.Tag.inplace_view} & set(op.tags)
         and schema.name.removeprefix("aten::") not in OWN
         and "empty" not in schema.name
+        # They read the storage around their input, which a copy on the host lacks.
+        and "as_strided" not in schema.name
         and not any(argument.name == "device" for argument in schema.arguments)
     )
 
@@ -83,10 +86,15 @@ def kernel_for(op: torch._ops.OpOverload, decomposition: Callable[..., Any]) -> 
         if found is NotImplemented:
             own, found = checked, expected
         targets = written(op, arguments, options)
-        for target, values in zip(targets, written(op, *own), strict=True):
-            torch.ops.aten._copy_from_and_resize(values, target)
-
         returned = {id(host): target for host, target in zip(written(op, *checked), targets, strict=True)}
+        # Some cast their out= to float32, and so only return what belongs there.
+        given = {
+            id(like): values for like, values in zip(tree_leaves(expected), tree_leaves(found), strict=False)
+        }
+        for host, values in zip(written(op, *checked), written(op, *own), strict=True):
+            torch.ops.aten._copy_from_and_resize(
+                given.get(id(host), values).to(host.dtype), returned[id(host)]
+            )
 
         def result(like: Any, values: Any) -> Any:
             if not isinstance(like, torch.Tensor) or values is None:
