@@ -1,5 +1,7 @@
 #include "harness/probe/probe.h"
 
+#include <c10/core/CachingDeviceAllocator.h>
+
 #include "harness/catalog/operators/cases.h"
 #include "harness/numerics/dtypes.h"
 #include "harness/operators/run.h"
@@ -27,7 +29,17 @@ Target target_of(const Probe& probe) {
                 .can_synchronize = probe.has("device_synchronize"),
                 .reads_negated = probe.has(kReadsNegatedCase),
                 .reads_conjugated = probe.has(kReadsConjugatedCase),
+                .allows_threads = probe.has(kThreadsCase),
                 .is_healthy = [&probe] { return probe.backend().is_healthy(); }};
+  if (probe.has("memory_statistics")) {
+    target.allocated_bytes = [device = probe.device()] {
+      constexpr auto all_pools = static_cast<size_t>(c10::CachingAllocator::StatType::AGGREGATE);
+      return dynamic_cast<c10::DeviceAllocator&>(*c10::GetAllocator(device.type()))
+          .getDeviceStats(device.index())
+          .allocated_bytes[all_pools]
+          .current;
+    };
+  }
   for (const std::string& name : sample_sets()) {
     if (name != kInvalidSampleSet && probe.has(name)) {
       target.dtypes.insert(dtype_named(name));

@@ -101,6 +101,7 @@ Catalog catalog_for(const Arguments& arguments, SampleSets samples) {
                                  {.depth = arguments.selection.depth,
                                   .samples = std::move(samples),
                                   .no_fallback = arguments.no_fallback,
+                                  .max_elements = arguments.max_elements,
                                   .workloads = share_folder() / "workloads"});
   apply_config(arguments, catalog);
   for (Case& point : catalog.cases) {

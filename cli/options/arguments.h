@@ -61,6 +61,7 @@ struct Arguments {
   std::vector<std::string> unjudged;  ///< The config's demands that this run is too narrow for, as flags.
   std::string baseline;
   bool no_fallback = false;
+  int64_t max_elements = 0;
   std::vector<VendorTolerance> bounds;
   Arithmetic arithmetic;
   std::vector<std::string> refusals;

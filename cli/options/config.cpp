@@ -83,6 +83,8 @@ void apply_rules(const std::vector<CaseRule>& rules, Catalog& catalog, const App
   }
 }
 
+constexpr int64_t kLeastMaxElements = 1024;
+
 class ConfigReader {
  public:
   explicit ConfigReader(Arguments& arguments)
@@ -98,6 +100,12 @@ class ConfigReader {
     read_selection();
     read_gate();
     take("no_fallback", "--no-fallback", arguments_.no_fallback, &JsonValue::boolean);
+    take("max_elements", "", arguments_.max_elements, [](const JsonValue& value) {
+      if (value.integer() < kLeastMaxElements) {
+        value.fail("ordinary calls need more; give at least " + std::to_string(kLeastMaxElements));
+      }
+      return value.integer();
+    });
     for (const JsonValue& bound : root_.items_at("bounds")) {
       arguments_.bounds.emplace_back(bound);
     }
@@ -334,6 +342,8 @@ Shape config_shape() {
        {"refusals", one_or_more(),
         "Words, with * for any others, of errors that mean that a call is not supported."},
        {"no_fallback", boolean()},
+       {"max_elements", integer().with({{"minimum", kLeastMaxElements}}),
+        "The operator cases make no larger tensor."},
        {"bounds", list(bound), "Looser bounds for operators. What passes only under one is waived."},
        {"depth", choice<Depth>("depth")},
        {"with", one_or_more(word("opt-in", opt_ins()))},

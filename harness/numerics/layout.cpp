@@ -85,6 +85,11 @@ Layout layout_of(LayoutKind kind, at::IntArrayRef sizes) {
       }
       std::rotate(parent.begin() + 1, parent.begin() + 2, parent.end());
       return {parent, [](const at::Tensor& tensor) { return tensor.movedim(-1, 1); }};
+    case LayoutKind::channel_slice: {
+      const Layout slice = sliced(shape, std::min<size_t>(1, shape.size() - 1), 1);
+      const Layout outer = layout_of(LayoutKind::channels_last, slice.parent_sizes);
+      return {outer.parent_sizes, [=](const at::Tensor& tensor) { return slice.view(outer.view(tensor)); }};
+    }
     case LayoutKind::broadcast:
       parent[wide.empty() ? 0 : wide.front()] = 1;
       return {parent, [=](const at::Tensor& tensor) { return tensor.expand(shape); }};

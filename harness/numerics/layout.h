@@ -30,6 +30,7 @@ enum class LayoutKind {
   transposed,        ///< Dimensions reversed, with no gaps.
   transposed_slice,  ///< Dimensions reversed, with gaps and an offset.
   channels_last,     ///< The second dimension innermost, with no gaps.
+  channel_slice,     ///< Some of the channels of such a tensor.
   broadcast,  ///< The first dimension that is longer than one is repeated, with stride 0. Not for writing.
 };
 NLOHMANN_JSON_SERIALIZE_ENUM(LayoutKind, {{LayoutKind::contiguous, "contiguous"},
@@ -41,6 +42,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(LayoutKind, {{LayoutKind::contiguous, "contiguous"}
                                           {LayoutKind::transposed, "transposed"},
                                           {LayoutKind::transposed_slice, "transposed_slice"},
                                           {LayoutKind::channels_last, "channels_last"},
+                                          {LayoutKind::channel_slice, "channel_slice"},
                                           {LayoutKind::broadcast, "broadcast"}})
 
 /// The layout of a view with these sizes. Without dimensions, only `contiguous` has no offset.

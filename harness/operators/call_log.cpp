@@ -10,16 +10,18 @@ namespace {
 // They all go to the supervisor in one answer.
 constexpr size_t kLongestFurtherScript = 200'000;
 
+std::string counted_as(const CallKind& kind) { return kind.size() > 2 ? kCombinedKind : name_of_kind(kind); }
+
 }  // namespace
 
-void CallLog::add_checked(const CallKind& kind) { ++checked[name_of_kind(kind)]; }
+void CallLog::add_checked(const CallKind& kind) { ++checked[counted_as(kind)]; }
 
 void CallLog::add_refused(const CallKind& kind, const std::string& reason) {
   first_refusal = refused.empty() ? reason : first_refusal;
   const auto simpler = std::ranges::find_if(refused, [&](const auto& entry) {
     return entry.first != kSampleKind && std::ranges::includes(kind, kind_named(entry.first));
   });
-  ++refused[simpler == refused.end() ? name_of_kind(kind) : simpler->first];
+  ++refused[simpler == refused.end() ? counted_as(kind) : simpler->first];
 }
 
 CallLog::Entry* CallLog::find(const FindingKey& key) {
@@ -27,6 +29,12 @@ CallLog::Entry* CallLog::find(const FindingKey& key) {
     return entry.key.what == key.what && std::ranges::includes(key.trigger, entry.key.trigger);
   });
   return found == entries_.end() ? nullptr : &*found;
+}
+
+bool CallLog::explains(CallKind kind) const {
+  kind.insert(kSampleKind);
+  return std::ranges::any_of(
+      entries_, [&](const Entry& entry) { return std::ranges::includes(kind, entry.key.trigger); });
 }
 
 CallLog::Entry* CallLog::find_loss(const CallKind& kind) {
@@ -51,7 +59,8 @@ void CallLog::merge_into_common_findings() {
     if (entry.key.trigger.contains(kSampleKind) && 2 * wrong_samples_[entry.key.what] > samples) {
       entry.key.trigger.clear();
       entries_.remove_if([&](const Entry& other) {
-        const bool is_covered = &other != &entry && other.key.what == entry.key.what && !other.lost_in;
+        const bool is_covered = &other != &entry && other.key.what == entry.key.what && !other.lost_in &&
+                                !other.key.trigger.contains(kEarlierCallKind);
         entry.calls += is_covered ? other.calls : 0;
         return is_covered;
       });
@@ -66,9 +75,11 @@ Result CallLog::failure(const std::vector<std::string>& cuda_fails) {
       return glob_matches(glob, entry.key.text());
     });
   };
+  // State that a call leaves behind spoils other calls too, and only its own script shows it.
   const auto gravity = [&](const Entry& entry) {
     return std::tuple(!is_cudas_too(entry), entry.key.what == name_of(Outcome::timeout),
-                      entry.key.what == name_of(Outcome::crash), entry.lost_in.has_value());
+                      entry.key.what == name_of(Outcome::crash), entry.lost_in.has_value(),
+                      entry.key.trigger.contains(kEarlierCallKind));
   };
   for (Entry& entry : entries_) {
     entry.report.message += is_cudas_too(entry) ? kCudaDoesThisToo : "";

@@ -23,6 +23,8 @@ class CallLog {
 
   /// The finding of this sort that fewer or the same factors trigger. Null when there is none.
   Entry* find(const FindingKey& key);
+  /// Whether a call of this kind would meet a finding of any sort again.
+  bool explains(CallKind kind) const;
   /// A finding that cost a worker, and that a call of this kind would only meet again.
   Entry* find_loss(const CallKind& kind);
   Entry& add(FindingKey key);

@@ -2,6 +2,7 @@
 
 #include "harness/base/text.h"
 #include "harness/operators/generate/kinds.h"
+#include "harness/operators/reproduce/describe.h"
 #include "harness/operators/reproduce/script.h"
 #include "harness/protocol/step_page.h"
 
@@ -23,6 +24,12 @@ std::string sort_of(const Claim& claim) {
 CallKind trigger_of(const Transforms& transforms) {
   const CallKind kind = kind_of(transforms);
   return kind.empty() ? CallKind{kSampleKind} : kind;
+}
+
+bool is_costly(const Transforms& transforms) {
+  return std::ranges::any_of(transforms, [](const Transform& transform) {
+    return transform.factor == Factor::stretch && transform.numbers.front() > (1 << 20);
+  });
 }
 
 }  // namespace
@@ -48,6 +55,11 @@ CallOutcome OperatorCase::check(const Sample& sample, const Transforms& transfor
   if (!invocation) {
     return {.reason = "a transform does not apply"};
   }
+  if (const int64_t most = request.parameters.max_elements;
+      most > 0 && invocation->call.largest() > std::max(most, sample.call.largest())) {
+    has_capped_ = true;
+    return {.reason = "the config allows no tensor so large"};
+  }
   Program program = sample.program;
   program.transforms = transforms;
   publish_program(encode_program(program));
@@ -66,6 +78,11 @@ CallOutcome OperatorCase::attempt(const Sample& sample, const Transforms& transf
   checker.begin(++number_);
   if (search.avoid.contains(number_)) {
     return {.reason = "the CPU's own kernel crashes"};
+  }
+  // No program depends on one of these, and a wrong one takes seconds to judge.
+  if (is_costly(transforms) && !search.lost.contains(number_) &&
+      (log_.explains(kind_of(transforms)) || (search.cpu_only && number_ != search.last))) {
+    return {.reason = "it would only meet a known fault"};
   }
   if (search.lost.contains(number_) || log_.find_loss(kind_of(transforms)) != nullptr) {
     return attempt_lost(sample, transforms);
@@ -88,10 +105,11 @@ CallOutcome OperatorCase::attempt_on_device(const Sample& sample, const Transfor
   if (outcome.kind == Kind::waived) {
     waiver_ = outcome.reason.empty() ? request.tolerance->waiver() : outcome.reason;
   }
+  CallLog::Entry* const control = std::exchange(latest_finding_, nullptr);
   if (outcome.kind == Kind::wrong) {
     const Claim claim = outcome.finding.claim;
-    note_wrong({sample, transforms, std::exchange(outcome.finding, {claim})},
-               of_sample.kind == Kind::wrong && of_sample.finding.claim == claim);
+    latest_finding_ = &note_wrong({sample, transforms, std::exchange(outcome.finding, {claim})},
+                                  of_sample.kind == Kind::wrong && of_sample.finding.claim == claim, control);
   } else if (outcome.kind == Kind::unsupported) {
     const char* as = outcome.refused_as;
     log_.add_refused(as != nullptr                         ? CallKind{as}
@@ -127,21 +145,49 @@ CallOutcome OperatorCase::attempt_lost(const Sample& sample, const Transforms& t
   return outcome;
 }
 
-void OperatorCase::note_wrong(Failure failure, bool is_sample_wrong) {
+CallLog::Entry& OperatorCase::note_wrong(Failure failure, bool is_sample_wrong, CallLog::Entry* control) {
   const CallKind kind = kind_of(failure.transforms);
-  FindingKey key{sort_of(failure.finding.claim),
-                 trigger_of(is_sample_wrong ? Transforms() : failure.transforms)};
-  CallLog::Entry* entry = log_.find(key);
+  const Transform& last = failure.transforms.empty()
+                              ? Transform()
+                              : *std::ranges::max_element(failure.transforms, {}, &Transform::factor);
+  // Such a program follows its control: the same call, without the others.
+  const bool has_control = involves_other_calls(last.factor);
+  FindingKey key{
+      sort_of(failure.finding.claim),
+      has_control ? kind_of({last}) : trigger_of(is_sample_wrong ? Transforms() : failure.transforms)};
+  // Any call has it, and only a large one shows it.
+  const bool has_trigger = failure.finding.claim.check != Check::rounding;
+  key.trigger = has_trigger ? key.trigger : CallKind();
+  CallLog::Entry* entry = has_control && control != nullptr ? control : log_.find(key);
   if (entry == nullptr) {
     std::vector<std::string> through = checker.watch().through();
-    failure.transforms = needed_transforms(failure.transforms, shrink_context(failure));
-    key.trigger = trigger_of(failure.transforms);
+    if (!has_control && has_trigger) {
+      failure.transforms = needed_transforms(failure.transforms, shrink_context(failure));
+      key.trigger = trigger_of(failure.transforms);
+      make_repeatable(failure);
+    }
     const bool has_script = log_.findings() < (request.search.shrink ? kMostScripts : 1);
     entry = &log_.add(key);
     entry->report =
         report(std::move(failure), std::move(through), has_script && request.search.shrink, has_script);
   }
   log_.add_wrong(*entry, kind);
+  return *entry;
+}
+
+void OperatorCase::make_repeatable(Failure& failure) {
+  constexpr int64_t repeats = 1000;
+  const ShrinkContext context = shrink_context(failure);
+  if (failure.finding.claim.check != Check::result || is_costly(failure.transforms) ||
+      kind_of(failure.transforms).contains("gradients") ||
+      context.retry(failure.transforms) != Retry::passes) {
+    return;
+  }
+  Transforms repeated = failure.transforms;
+  repeated.push_back({.factor = Factor::repeat, .numbers = {repeats}});
+  if (context.retry(repeated) == Retry::fails_alike) {
+    failure.transforms = std::move(repeated);
+  }
 }
 
 Result OperatorCase::describe_loss() {
@@ -180,20 +226,25 @@ Result OperatorCase::report(Failure failure, std::vector<std::string> through, b
   Result result{.outcome = Outcome::fail};
   OperatorFacts& facts = result.op;
   facts.through = std::move(through);
-  facts.variant = describe_transforms(call, shrunk.transforms, /*names_arguments=*/true);
-  facts.trigger = describe_transforms(call, shrunk.transforms, /*names_arguments=*/false);
+  const Invocation invocation = transformed(call, shrunk.transforms, transform_context).value();
+  const Call& described = invocation.call;
+  facts.variant = describe_transforms(described, shrunk.transforms, /*names_arguments=*/true);
+  facts.trigger = describe_transforms(described, shrunk.transforms, /*names_arguments=*/false);
   if (facts.variant.empty() && shrunk.needed_view) {
-    facts.variant = call.label(call.slots().at(*shrunk.needed_view)) + " is a view";
+    facts.variant = described.label(described.slots().at(*shrunk.needed_view)) + " is a view";
     facts.trigger = "an input is a view";
   }
   facts.trigger = facts.trigger == facts.variant ? "" : facts.trigger;
   facts.check = failure.finding.claim.check;
-  const Invocation invocation = transformed(call, shrunk.transforms, transform_context).value();
   facts.script = has_script ? write_script(invocation, failure.finding, checker.twin()) : "";
   result.evidence = failure.finding.evidence;
   result.evidence.step = describe_call(invocation.call);
   result.message =
       one_line(result.evidence.found) + (facts.variant.empty() ? "" : "; only when " + facts.variant);
+  if (shrunk.boundary) {
+    result.message +=
+        c10::str("; wrong from a length of ", *shrunk.boundary, ", and ", *shrunk.boundary - 1, " is right");
+  }
   if (annotate) {
     annotate(failure, result);
   }
@@ -208,6 +259,10 @@ Result OperatorCase::conclude(std::vector<std::string> notes, const Result& othe
     return with_facts(otherwise);
   }
   notes.insert(notes.begin(), {waiver_, log_.describe_refusals()});
+  if (has_capped_) {
+    notes.push_back(c10::str("the config leaves out tensors of more than ", request.parameters.max_elements,
+                             " elements"));
+  }
   std::erase(notes, "");
   return with_facts({.outcome = Outcome::pass, .waived = !waiver_.empty(), .message = join(notes, "; ")});
 }
@@ -220,6 +275,9 @@ Result OperatorCase::with_facts(Result result) const {
   facts.refused = log_.refused;
   facts.route = checker.route();
   facts.bare_seconds = checker.bare_seconds();
+  facts.tolerance_used = std::ceil(checker.tolerance_used() * 1000) / 1000;
+  facts.pairs = pairs;
+  facts.pairs_covered = pairs_covered;
   facts.reached = checker.watch().reached();
   // Calls that were right in an earlier worker count too.
   result.checks = std::max(checker.checks(), facts.calls);

@@ -40,6 +40,9 @@ class OperatorCase {
   /// May add to the report of a wrong call.
   std::function<void(const Failure&, Result&)> annotate;
 
+  int64_t pairs = 0;
+  int64_t pairs_covered = 0;
+
   const OperatorRequest& request;
   const c10::OperatorHandle op;
   const Policy policy;
@@ -52,12 +55,17 @@ class OperatorCase {
                                 const CallOutcome& of_sample);
   /// For a call that cost an earlier worker, or that is of the same kind as one that did.
   CallOutcome attempt_lost(const Sample& sample, const Transforms& transforms);
-  void note_wrong(Failure failure, bool is_sample_wrong);
+  /// `control` is the finding of the program before, if that was wrong.
+  CallLog::Entry& note_wrong(Failure failure, bool is_sample_wrong, CallLog::Entry* control);
+  /// Repeats a call that is right when it is made again, until it is wrong once more.
+  void make_repeatable(Failure& failure);
   ShrinkContext shrink_context(Failure& failure);
   Result report(Failure failure, std::vector<std::string> through, bool shrinks, bool has_script);
 
   CallLog log_;
   int64_t number_ = -1;
+  CallLog::Entry* latest_finding_ = nullptr;
+  bool has_capped_ = false;
   std::string waiver_;
 };
 

@@ -1,17 +1,43 @@
 #include <map>
 
 #include "harness/base/errors.h"
-#include "harness/operators/generate/variants.h"
 #include "harness/operators/operator_case.h"
+#include "harness/operators/search/search.h"
 
 namespace conform {
 namespace {
 
 using Kind = CallOutcome::Kind;
 
+using Effort = VariantContext::Effort;
+
+/// Effort goes where the vendor's code is. The search comes last, and its largest calls last in it, so a
+/// program's number does not depend on the answer. `forward` is what the samples alone reached.
+std::optional<SearchScope> scope_of_search(const OperatorCase& current, const RouteWatch::Kernels& forward) {
+  const RouteWatch::Kernels& all = current.checker.watch().kernels();
+  if (current.request.parameters.depth == Depth::quick) {
+    return std::nullopt;
+  }
+  if (current.request.search.cpu_only) {
+    return SearchScope{.huge_calls = true, .huge_gradients = true};
+  }
+  // A composite of many kernels leaves the largest sizes to their own cases.
+  const bool is_thin = forward.count <= 2 && !current.policy.is_view;
+  const bool is_by_name = forward.any_by_name || all.own_by_name;
+  if (!is_by_name && !all.backward_by_name && current.checker.route() == Route::fallback) {
+    return std::nullopt;
+  }
+  return SearchScope{.huge_calls = is_thin && (is_by_name || all.backward_by_name),
+                     .huge_gradients = all.backward_by_name};
+}
+
+Effort effort_of_search(at::ScalarType dtype, Depth depth) {
+  // The other dtypes share most of their code with float32.
+  return dtype != at::kFloat ? Effort::light : depth == Depth::deep ? Effort::deep : Effort::lead;
+}
+
 void check_variants(OperatorCase& current, std::vector<const Sample*> samples,
                     const std::map<const Sample*, CallOutcome>& outcomes) {
-  using Effort = VariantContext::Effort;
   const at::ScalarType dtype = current.transform_context.dtype;
   const Effort usual = dtype == at::kFloat ? Effort::lead : Effort::light;
   VariantContext context{
@@ -28,7 +54,15 @@ void check_variants(OperatorCase& current, std::vector<const Sample*> samples,
             return outcome.kind == Kind::inapplicable ? std::nullopt : std::optional(outcome.result_elements);
           },
       .next_seed = std::mt19937_64(current.request.seed)};
+  const RouteWatch::Kernels forward = current.checker.watch().kernels();
   generate_variants(context);
+  if (const std::optional<SearchScope> scope = scope_of_search(current, forward)) {
+    context.effort = effort_of_search(dtype, current.request.parameters.depth);
+    Search search(context, *scope);
+    search.run();
+    current.pairs = search.covering.possible();
+    current.pairs_covered = search.covering.covered();
+  }
 }
 
 }  // namespace

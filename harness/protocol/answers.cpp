@@ -77,6 +77,9 @@ void take_facts(const Result& claimed, Result& result) {
   result.op.poisoned_in = facts.poisoned_in;
   result.op.route = facts.route;
   result.op.bare_seconds = facts.bare_seconds;
+  result.op.tolerance_used = std::clamp(facts.tolerance_used, 0.0, 1.0);
+  result.op.pairs = std::clamp<int64_t>(facts.pairs, 0, INT32_MAX);
+  result.op.pairs_covered = std::clamp<int64_t>(facts.pairs_covered, 0, result.op.pairs);
   result.op.reached = operator_names(facts.reached);
   if (!facts.workload.empty() && !result.op.workload.empty()) {
     take_workload(facts.workload.front(), result.op.workload.front());

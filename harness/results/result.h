@@ -95,7 +95,9 @@ enum class Check {
   repeatability,
   variety,
   route,
-  current_device
+  current_device,
+  rounding,
+  leak
 };
 NLOHMANN_JSON_SERIALIZE_ENUM(Check, {{Check::none, "none"},
                                      {Check::count, "count"},
@@ -114,7 +116,9 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Check, {{Check::none, "none"},
                                      {Check::repeatability, "repeatability"},
                                      {Check::variety, "variety"},
                                      {Check::route, "route"},
-                                     {Check::current_device, "current_device"}})
+                                     {Check::current_device, "current_device"},
+                                     {Check::rounding, "rounding"},
+                                     {Check::leak, "leak"}})
 
 /// Numbers of calls, by a kind of call or by the key of a finding.
 using Counts = std::map<std::string, int64_t>;
@@ -166,6 +170,11 @@ struct OperatorFacts {
   Route route = Route::none;
   double bare_seconds = 0;           ///< Spent in the device's calls, the copies and the CPU's calls.
   std::vector<std::string> reached;  ///< The overloads that need a backend kernel and that the calls came to.
+  /// The largest error among its right values, as a share of what was allowed there.
+  double tolerance_used = 0;
+  /// Pairs of levels of two factors: those that some call had, and all that the search could make.
+  int64_t pairs_covered = 0;
+  int64_t pairs = 0;
 
   /// Between a worker and the supervisor: the program after which the device no longer worked.
   std::optional<int64_t> poisoned_in;

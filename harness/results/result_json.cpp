@@ -87,6 +87,10 @@ CONFORM_JSON_FIELDS(Result) {
   fields.unless_empty("route", op.route, "The worst among its calls.");
   fields.when(op.route != Route::none, "bare_seconds", op.bare_seconds,
               "Spent in the calls and their copies.");
+  fields.unless_empty("tolerance_used", op.tolerance_used,
+                      "The largest error among its right values, as a share of what was allowed.");
+  fields.unless_empty("pairs", op.pairs, "The pairs of factors that its search could make.");
+  fields.unless_empty("pairs_covered", op.pairs_covered, "Those of them that some call had.");
   fields.unless_empty(
       "reached", op.reached,
       "In the journal only: the overloads that need a backend kernel and that the calls came to.");

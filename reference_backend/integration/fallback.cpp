@@ -58,6 +58,19 @@ bool updates_running_statistics(const c10::OperatorHandle& op, const torch::jit:
   return schema.name() == "aten::batch_norm_update_stats";
 }
 
+/// These factor a contiguous matrix transposed, and their derivatives ask the original whether it was. So its
+/// copy on the host must not be contiguous where the original is not.
+void keep_matrix_strided(const c10::OperatorHandle& op, torch::jit::Stack& stack) {
+  const std::string& name = op.schema().name();
+  if (name != "aten::_linalg_det" && name != "aten::_linalg_slogdet" && name != "aten::_linalg_solve_ex") {
+    return;
+  }
+  c10::IValue& matrix = torch::jit::peek(stack, 0, op.schema().arguments().size());
+  if (const at::Tensor given = matrix.toTensor(); !given.is_non_overlapping_and_dense()) {
+    matrix = given.mT().contiguous().mT();
+  }
+}
+
 }  // namespace
 
 c10::Device common_device(const c10::OperatorHandle& op, const torch::jit::Stack& stack) {
@@ -138,6 +151,7 @@ void fall_back_to_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   const c10::Device device = common_device(op, *stack);
   check_output_overlap(op, *stack);
   replace_generator(op, *stack, device);
+  keep_matrix_strided(op, *stack);
   const std::vector<HiddenMutation> mutations = download_hidden_mutations(op, *stack);
   at::native::cpu_fallback(op, stack, /*error_on_views=*/true);
   for (const HiddenMutation& mutation : mutations) {

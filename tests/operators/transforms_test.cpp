@@ -1,6 +1,7 @@
 #include <random>
 #include <set>
 
+#include "harness/operators/reproduce/describe.h"
 #include "tests/operators/fake_device.h"
 
 namespace conform::testing {

@@ -128,11 +128,12 @@ class CaseMaker {
       }
     }
     for (const char* capability :
-         {"autograd", "multi_device", "storage", "generator", "device_synchronize"}) {
+         {"autograd", "multi_device", "storage", "generator", "device_synchronize", "memory_statistics"}) {
       uses_.push_back(provider(capability));
     }
-    uses_.push_back(known_case(kReadsNegatedCase));
-    uses_.push_back(known_case(kReadsConjugatedCase));
+    for (const char* id : {kReadsNegatedCase, kReadsConjugatedCase, kThreadsCase}) {
+      uses_.push_back(known_case(id));
+    }
   }
 
   std::vector<const OperatorPolicy*> policies_of(const std::string& name) const {
@@ -249,6 +250,9 @@ class CaseMaker {
     parameters["depth"] = name_of(settings_.depth);
     if (settings_.no_fallback) {
       parameters["no_fallback"] = true;
+    }
+    if (settings_.max_elements > 0) {
+      parameters["max_elements"] = settings_.max_elements;
     }
   }
 

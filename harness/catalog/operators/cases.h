@@ -26,11 +26,14 @@ inline constexpr const char* kOperatorsRefuse = "operators-refuse-invalid-input"
 inline constexpr const char* kWorkloadCallsMatch = "workload-calls-match-the-cpu";
 inline constexpr const char* kWorkloadGradientsMatch = "workload-gradients-match-the-cpu";
 
+inline constexpr const char* kThreadsCase = "tensor.threads";
+
 /// What a run adds to the case files' part of the operator cases.
 struct OperatorSettings {
   Depth depth = Depth::standard;
   SampleSets samples;
   bool no_fallback = false;
+  int64_t max_elements = 0;
   std::filesystem::path
       workloads;  ///< The folder of the bundled recordings. A build with no Python has none.
 };

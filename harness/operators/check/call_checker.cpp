@@ -10,6 +10,7 @@
 #include "harness/device/unsupported.h"
 #include "harness/numerics/dtypes.h"
 #include "harness/operators/check/randomness.h"
+#include "harness/operators/execute/surroundings.h"
 #include "harness/protocol/step_page.h"
 #include "harness/results/findings.h"
 
@@ -80,9 +81,14 @@ c10::Device CallChecker::device_of(const Invocation& invocation) const {
 Observation CallChecker::on_device(const Invocation& invocation) {
   OperatorWatch::forget_products();
   publish_call(protocol::Side::device, number_);
-  return executor_.run(
-      invocation, invocation.call.op, device_of(invocation), target_.has_storage,
-      [&](const std::function<void()>& action) { watch_.watch(invocation.call.op, action); });
+  Surroundings surroundings(invocation, target_);
+  const auto watched = [&](const std::function<void()>& action) {
+    surroundings.await_other_call();
+    watch_.watch(invocation.call.op, action);
+  };
+  return invocation.repeats > 1 ? executor_.run_repeatedly(invocation, target_, watched)
+                                : executor_.run(invocation, invocation.call.op, device_of(invocation),
+                                                target_.has_storage, watched);
 }
 
 std::optional<Raised> CallChecker::try_on_device(const Invocation& invocation) {
@@ -97,6 +103,10 @@ void CallChecker::begin(int64_t number) {
 }
 
 CallOutcome CallChecker::check(const Invocation& invocation, bool uses_device) {
+  if (!std::ranges::all_of(invocation.earlier,
+                           [&](const Call& call) { return on_cpu({.call = call}).has_value(); })) {
+    return {.reason = "the CPU raises for an earlier call"};
+  }
   const at::Tensor state = policy_.random.empty() ? at::Tensor() : cpu_generator_state();
   const std::optional<Observation> cpu = on_cpu(invocation);
   if (cpu.has_value() == invocation.call.raises || (!cpu && !is_promised(cpu_error_))) {
@@ -108,6 +118,13 @@ CallOutcome CallChecker::check(const Invocation& invocation, bool uses_device) {
   }
   if (cpu && wrote_to_broadcast(invocation.call, *cpu)) {
     return {.reason = "the CPU writes to a broadcast input"};
+  }
+  if (cpu && policy_.geometry == "convolution" && cpu->results.front().value.numel() == 0 &&
+      invocation.call.arguments.front().toTensor().numel() > 0) {
+    return {.reason = "only the CPU takes padding that leaves no output"};
+  }
+  if (invocation.repeats > 1 && cpu && cpu->has_changed_inputs()) {
+    return {.reason = "a call that changes its inputs cannot be repeated"};
   }
   CallOutcome outcome{.kind = Kind::right};
   if (const std::optional<std::string> dtype =
@@ -198,6 +215,7 @@ CallOutcome CallChecker::judge_results(const Invocation& invocation, const Obser
     ResultCheck check(invocation, cpu, terms, rerun_);
     const std::optional<Finding> finding = check.check(found, device_of(invocation));
     checks_ += check.checks();
+    tolerance_used_ = finding ? tolerance_used_ : std::max(tolerance_used_, check.tolerance_used());
     return finding ? wrong(*finding) : CallOutcome{.kind = check.waived() ? Kind::waived : Kind::right};
   };
   DeviceArithmetic& arithmetic = target_.arithmetic;
@@ -230,7 +248,7 @@ CallOutcome CallChecker::judge_results(const Invocation& invocation, const Obser
     return {.reason = "an input is subnormal, and the device flushes such numbers"};
   }
   if (cpu_contradicts_itself(invocation, cpu, terms)) {
-    return {.reason = "the CPU's result depends on the layout"};
+    return {.reason = "the CPU's result depends on the layout or the form"};
   }
   return cpu_reads_outside(invocation, terms) ? CallOutcome{.reason = "the CPU reads outside its inputs"}
                                               : outcome;
@@ -268,6 +286,12 @@ CallOutcome CallChecker::judge(const Invocation& invocation, const Observation& 
     if (raised) {
       return judge_exception(invocation, *raised);
     }
+  }
+  if (!finding && found.leaked_bytes > 0) {
+    finding = {{Check::leak},
+               {.expected = "a call keeps no memory once its results are gone",
+                .found = c10::str("each of ", invocation.repeats, " calls kept ", found.leaked_bytes,
+                                  " more bytes")}};
   }
   if (!finding && is_own_call) {
     finding = check_route();

@@ -50,6 +50,7 @@ class CallChecker {
   /// The worst so far, of the operator's own forward calls.
   Route route() const { return route_; }
   int64_t checks() const { return checks_; }
+  double tolerance_used() const { return tolerance_used_; }
   double bare_seconds() const { return executor_.bare_seconds(); }
 
  private:
@@ -59,7 +60,7 @@ class CallChecker {
   bool holds(at::ScalarType dtype);
   /// Whether an error in words that are not known means only that the operator lacks this dtype.
   bool refuses_dtype(const Invocation& invocation, const Raised& raised);
-  bool refuses_every_sample();
+  bool refuses_every_sample_as(at::ScalarType dtype);
   Observation on_device(const Invocation& invocation);
   CallOutcome judge_refusal(const Invocation& invocation);
   CallOutcome judge_exception(const Invocation& invocation, const Raised& raised);
@@ -68,6 +69,9 @@ class CallChecker {
   /// At the precision that is declared, and failing that at the one that is measured.
   CallOutcome judge_results(const Invocation& invocation, const Observation& cpu, const Observation& found,
                             ResultCheck::Terms terms);
+  /// Whether its out= form gives other results than its functional one.
+  bool cpu_forms_disagree(const Invocation& invocation, const Observation& cpu,
+                          const ResultCheck::Terms& terms);
   bool cpu_reads_outside(const Invocation& invocation, const ResultCheck::Terms& terms);
   bool is_poisoned() const;
   CallOutcome judge(const Invocation& invocation, const Observation& cpu, const Observation& found,
@@ -89,12 +93,13 @@ class CallChecker {
   ResultCheck::Rerun rerun_;
   RouteWatch watch_;
   std::vector<Call> samples_;
-  std::optional<bool> refuses_every_sample_;
+  std::map<at::ScalarType, bool> refuses_every_sample_;
   std::map<at::ScalarType, bool> other_dtypes_;  ///< Whether it holds each that has no capability.
   std::string cpu_error_;
   int64_t number_ = 0;
   Route route_ = Route::none;
   int64_t checks_ = 0;
+  double tolerance_used_ = 0;
   int samples_left_ = 3;
 };
 

@@ -34,6 +34,9 @@ bool CallChecker::cpu_contradicts_itself(const Invocation& invocation, const Obs
     const at::Tensor tensor = invocation.call.tensor(slot);
     return !is_plain(tensor) || has_lazy_bit(tensor);
   };
+  if (cpu_forms_disagree(invocation, cpu, terms)) {
+    return true;
+  }
   const bool depends_on_layout = policy_.is_view || op_.schema().name().starts_with("aten::as_strided");
   if (depends_on_layout || std::ranges::none_of(slots, is_awkward)) {
     return false;
@@ -54,6 +57,21 @@ bool CallChecker::cpu_contradicts_itself(const Invocation& invocation, const Obs
   ResultCheck from_awkward(invocation, cpu, terms, rerun_);
   return from_plain.check_results(cpu) || from_plain.check_gradients(cpu) ||
          from_awkward.check_results(*second) || from_awkward.check_gradients(*second);
+}
+
+bool CallChecker::cpu_forms_disagree(const Invocation& invocation, const Observation& cpu,
+                                     const ResultCheck::Terms& terms) {
+  const Call& call = invocation.call;
+  if (call.op == op_ || !call.op.schema().arguments().back().is_out() ||
+      call.slots().size() <= cpu.results.size()) {
+    return false;
+  }
+  Invocation functional{.call = {.op = op_, .on_host = call.on_host}};
+  for (const c10::Argument& parameter : op_.schema().arguments()) {
+    functional.call.arguments.push_back(call.named(parameter.name()));
+  }
+  const std::optional<Observation> second = on_cpu(functional);
+  return second && ResultCheck(functional, *second, terms, rerun_).check_results(cpu);
 }
 
 bool CallChecker::cpu_reads_outside(const Invocation& invocation, const ResultCheck::Terms& terms) {

@@ -1,13 +1,15 @@
 #include "harness/operators/check/distance.h"
 
 #include <ATen/EmptyTensor.h>
+#include <ATen/ops/_unique.h>
 
 #include <cmath>
 #include <complex>
-#include <cstring>
 
 namespace conform {
 namespace {
+
+constexpr int64_t kLeastTruncated = 32;
 
 bool is_finite(double value) { return std::isfinite(value); }
 bool is_finite(std::complex<double> value) {
@@ -65,7 +67,13 @@ void measure_close(const at::Tensor& found, const Expectation& expected, const R
   // Enough for a device that flushes subnormal numbers.
   floor = rule.near_zero ? 4 / precision.format.largest() : floor;
   double scale = rule.largest_input / 1000;
-  if (accumulated) {
+  const double roundings =
+      2 + (4 * std::sqrt(rule.terms) * accumulator.format.epsilon() / precision.format.epsilon());
+  // The roundings of terms that repeat add up instead of cancelling.
+  const double drift = static_cast<double>(rule.terms) * accumulator.format.epsilon() / 16;
+  if (rule.relative) {
+    floor += precision.format.smallest_normal();
+  } else if (accumulated) {
     double cpu_error = 0;
     double spread = 0;
     for (int64_t index = 0; index < found.numel(); ++index) {
@@ -73,10 +81,6 @@ void measure_close(const at::Tensor& found, const Expectation& expected, const R
       cpu_error = std::max(cpu_error, gap(cpu[index], wide[index]));
       spread = std::max(spread, spread_at(index));
     }
-    const double roundings =
-        2 + (4 * std::sqrt(rule.terms) * accumulator.format.epsilon() / precision.format.epsilon());
-    // The roundings of terms that repeat add up instead of cancelling.
-    const double drift = static_cast<double>(rule.terms) * accumulator.format.epsilon() / 16;
     floor += ((precision.accumulated + drift) * scale) + (2 * cpu_error) + (roundings * spread);
   }
 
@@ -90,6 +94,9 @@ void measure_close(const at::Tensor& found, const Expectation& expected, const R
     double allowed =
         floor + rule.vendor.absolute + (rule.vendor.relative * (accumulated ? std::max(size, scale) : size));
     allowed += accumulated ? 0 : (precision.elementwise * size) + (2 * cpu_error) + (4 * spread_at(index));
+    allowed += rule.relative ? ((precision.accumulated + drift) * size) + (2 * cpu_error) +
+                                   ((2 + roundings) * spread_at(index))
+                             : 0;
     allowance[index] = std::max(allowed - cpu_error, 0.0);
     const auto agrees = [&](Number other) {
       return is_finite(value) ? is_finite(other) && std::abs(value - other) <= allowed
@@ -100,6 +107,9 @@ void measure_close(const at::Tensor& found, const Expectation& expected, const R
                             (!is_finite(cpu[index]) || !is_finite(wide[index]) ||
                              (scale > accumulator.format.largest() && !is_finite(value)));
     wrong[index] = !overflowed && !agrees(wide[index]) && !agrees(cpu[index]);
+    distance.tolerance_used =
+        std::max(distance.tolerance_used,
+                 overflowed ? 0 : std::min(gap(value, wide[index]), gap(value, cpu[index])) / allowed);
   }
 }
 
@@ -122,13 +132,8 @@ at::Tensor unequal(const at::Tensor& found, const at::Tensor& expected, bool by_
 
 }  // namespace
 
-bool same_bits(const at::Tensor& left, const at::Tensor& right) {
-  return left.nbytes() == right.nbytes() &&
-         (left.nbytes() == 0 ||
-          std::memcmp(left.const_data_ptr(), right.const_data_ptr(), left.nbytes()) == 0);
-}
-
-std::optional<Distance> measure(const at::Tensor& found, const Expectation& expected, const Rule& rule) {
+std::optional<Distance> measure(const at::Tensor& found, const Expectation& expected, const Rule& rule,
+                                double* tolerance_used) {
   if (rule.compare == Compare::shape ||
       (found.dtype() == expected.cpu.dtype() && same_bits(found, expected.cpu))) {
     return std::nullopt;
@@ -149,7 +154,32 @@ std::optional<Distance> measure(const at::Tensor& found, const Expectation& expe
   }
   distance.wrong = distance.wrong.contiguous();
   const auto* const wrong = distance.wrong.const_data_ptr<bool>();
-  return std::any_of(wrong, wrong + found.numel(), std::identity()) ? std::optional(distance) : std::nullopt;
+  if (std::any_of(wrong, wrong + found.numel(), std::identity())) {
+    return distance;
+  }
+  if (tolerance_used != nullptr) {
+    *tolerance_used = std::max(*tolerance_used, distance.tolerance_used);
+  }
+  return std::nullopt;
+}
+
+bool leans_toward_zero(const at::Tensor& found, const at::Tensor& cpu) {
+  if (!at::isReducedFloatingType(found.scalar_type()) || found.element_size() != 2 ||
+      found.dtype() != cpu.dtype() || found.numel() < 4 * kLeastTruncated) {
+    return false;
+  }
+  const auto smaller = found.abs().lt(cpu.abs()).sum().item<int64_t>();
+  return 4 * smaller > found.numel() && 50 * found.abs().gt(cpu.abs()).sum().item<int64_t>() < found.numel();
+}
+
+bool is_truncated(const at::Tensor& found, const at::Tensor& wide) {
+  const at::Tensor nearest = wide.to(found.scalar_type());
+  const at::Tensor rounds_up = nearest.abs().gt(wide.abs());
+  // Neighbours of one sign differ by one in their bits.
+  const at::Tensor cut = nearest.view(at::kShort).sub(rounds_up.to(at::kShort)).view(found.scalar_type());
+  // A rounded constant biases results too, but by an amount that varies with their leading bits.
+  return found.eq(cut).sum().item<double>() > 0.97 * static_cast<double>(found.numel()) &&
+         std::get<0>(at::_unique(wide.masked_select(rounds_up))).numel() >= kLeastTruncated;
 }
 
 }  // namespace conform

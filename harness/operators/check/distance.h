@@ -20,6 +20,7 @@ struct Rule {
   int product_bits = kFullPrecision;
   bool is_gradient = false;
   bool near_zero = false;  ///< Small results must be as precise as large ones.
+  bool relative = false;   ///< No terms cancel, so each result is its own scale.
   bool inputs_are_finite = true;
   double largest_input = 0;
   int64_t terms = 1;  ///< About how many numbers go into one result.
@@ -35,10 +36,17 @@ struct Expectation {
 struct Distance {
   at::Tensor wrong;    ///< Bool.
   at::Tensor allowed;  ///< Float64: how far from the CPU's each element may be. Undefined for not at all.
+  double tolerance_used = 0;
 };
 
-bool same_bits(const at::Tensor& left, const at::Tensor& right);
 /// Nothing when every element is near enough. A fuller expectation only ever allows more.
-std::optional<Distance> measure(const at::Tensor& found, const Expectation& expected, const Rule& rule);
+/// `tolerance_used` is then raised to the largest error, as a share of what was allowed.
+std::optional<Distance> measure(const at::Tensor& found, const Expectation& expected, const Rule& rule,
+                                double* tolerance_used = nullptr);
+
+/// Whether many 16-bit values are smaller in magnitude than the CPU's, and hardly any is larger.
+bool leans_toward_zero(const at::Tensor& found, const at::Tensor& cpu);
+/// Whether they are the float64 values with their last bits cut off, where rounding gives others.
+bool is_truncated(const at::Tensor& found, const at::Tensor& wide);
 
 }  // namespace conform

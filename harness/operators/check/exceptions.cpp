@@ -9,10 +9,16 @@
 #include "harness/numerics/dtypes.h"
 #include "harness/numerics/transfer.h"
 #include "harness/operators/check/call_checker.h"
+#include "harness/operators/generate/transforms.h"
 #include "harness/protocol/step_page.h"
 #include "harness/results/findings.h"
 
 namespace conform {
+namespace {
+
+constexpr int64_t kLeastThatMayNotFit = int64_t{1} << 20;
+
+}  // namespace
 
 CallOutcome CallChecker::judge_exception(const Invocation& invocation, const Raised& raised) {
   const std::optional<std::string> missing = OperatorWatch::missing_operator(raised);
@@ -30,9 +36,14 @@ CallOutcome CallChecker::judge_exception(const Invocation& invocation, const Rai
     return {.kind = CallOutcome::Kind::unsupported, .reason = "the backend does not implement " + *missing};
   }
   const auto says = [&](const std::string& words) { return raised.message.find(words) != std::string::npos; };
-  const char* refused_as = watch_.wanted_other_dtype()                  ? kOtherDtypeKind
-                           : std::ranges::any_of(policy_.excuses, says) ? kExcusedKind
-                                                                        : nullptr;
+  // Fused kernels have no second derivative on any device.
+  const bool is_excused =
+      std::ranges::any_of(policy_.excuses, says) ||
+      (invocation.second_derivatives && (says("derivative") || says("differentiab"))) ||
+      (raised.type == "OutOfMemoryError" && invocation.call.largest() > kLeastThatMayNotFit);
+  const char* refused_as = watch_.wanted_other_dtype() ? kOtherDtypeKind
+                           : is_excused                ? kExcusedKind
+                                                       : nullptr;
   // The first is how AT_DISPATCH turns down a dtype, and the second how a custom_op turns down a gradient.
   if (says("\" not implemented for '") || says("no autograd formula was registered") ||
       refused_as != nullptr) {
@@ -50,7 +61,8 @@ bool CallChecker::refuses_dtype(const Invocation& invocation, const Raised& rais
   if ((raised.type != "RuntimeError" && raised.type != "TypeError") || sounds_like_driver_error(raised)) {
     return false;
   }
-  const bool is_refused_whole = dtype_ != at::kFloat && refuses_every_sample();
+  const at::ScalarType own = invocation.retyped.value_or(dtype_);
+  const bool is_refused_whole = own != at::kFloat && refuses_every_sample_as(own);
   if (!is_refused_whole && !sounds_like_refusal(raised)) {
     return false;
   }
@@ -60,7 +72,7 @@ bool CallChecker::refuses_dtype(const Invocation& invocation, const Raised& rais
   control.call = map_buffers(invocation.call, [&](const at::Tensor& buffer) {
     const at::ScalarType dtype = buffer.scalar_type();
     const bool is_cast =
-        dtype != at::kFloat && !at::isComplexType(dtype) && (dtype == dtype_ || at::isFloatingType(dtype));
+        dtype != at::kFloat && !at::isComplexType(dtype) && (dtype == own || at::isFloatingType(dtype));
     differs = differs || is_cast;
     return is_cast ? buffer.to(at::kFloat) : buffer;
   });
@@ -71,16 +83,18 @@ bool CallChecker::refuses_dtype(const Invocation& invocation, const Raised& rais
   return !again || (again->message != raised.message && is_refused_whole);
 }
 
-bool CallChecker::refuses_every_sample() {
-  if (!refuses_every_sample_) {
-    // An empty call may return before it looks at the dtype.
-    refuses_every_sample_ = !samples_.empty() && std::ranges::all_of(samples_, [&](const Call& call) {
+bool CallChecker::refuses_every_sample_as(at::ScalarType dtype) {
+  const auto [entry, is_new] = refuses_every_sample_.try_emplace(dtype);
+  if (is_new) {
+    entry->second = !samples_.empty() && std::ranges::all_of(samples_, [&](Call call) {
+      // An empty call may return before it looks at the dtype.
       const auto is_empty = [&](const Slot& slot) { return call.tensor(slot).numel() == 0; };
-      return std::ranges::any_of(call.slots(), is_empty) || !on_cpu({.call = call}) ||
+      return std::ranges::any_of(call.slots(), is_empty) ||
+             (dtype != dtype_ && !retype(call, dtype_, dtype)) || !on_cpu({.call = call}) ||
              try_on_device({.call = call});
     });
   }
-  return *refuses_every_sample_;
+  return entry->second;
 }
 
 bool CallChecker::holds(at::ScalarType dtype) {

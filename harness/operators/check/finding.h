@@ -29,6 +29,7 @@ struct Finding {
   Claim claim;
   Evidence evidence;
   at::Tensor allowed;  ///< For values: how far each may be from the CPU's. Undefined for not at all.
+  at::Tensor wrong;    ///< For values: which are wrong.
   Derivation derivation;
   nlohmann::json settings;  ///< The other arguments of that check in checks.py.
 };

@@ -209,6 +209,12 @@ bool is_ambiguous(const std::string& ambiguous, const Call& call) {
     return shape.isIntList() ? c10::multiply_integers(shape.toIntVector()) <= most
                              : self.numel() <= most * self.size(0) * groups.toInt();
   }
+  if (ambiguous == "empty_windows") {
+    const std::vector<int64_t> dilation = call.named("dilation").toIntVector();
+    const int64_t rank = call.op.schema().name().at(std::string_view("aten::max_pool").size()) - '0';
+    return std::ranges::max(call.named("padding").toIntVector()) > 0 &&
+           std::ranges::max(dilation) > std::ranges::min(self.sizes().slice(self.dim() - rank));
+  }
   if (ambiguous == "along_dim") {
     return repeats_along(call.named("index").toTensor(), dim_of(call));
   }

@@ -1,6 +1,7 @@
 #include "harness/operators/check/result_check.h"
 
 #include <ATen/CPUGeneratorImpl.h>
+#include <ATen/MemoryOverlap.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/zeros.h>
 
@@ -27,13 +28,25 @@ Call widened(const Call& call) {
   return wide;
 }
 
-Call jittered(const Call& wide, double epsilon, at::Generator& generator) {
+Call jittered(Call wide, double epsilon, at::Generator& generator) {
+  // Copies of one number must move apart, or a row of them would seem to have no rounding at all.
+  for (const Slot& slot : wide.slots()) {
+    if (at::has_internal_overlap(wide.tensor(slot)) == at::MemOverlap::Yes) {
+      wide.replace(slot, packed(wide.tensor(slot)));
+    }
+  }
   return map_buffers(wide, [&](const Tensor& buffer) {
     if (!is_inexact(buffer.scalar_type())) {
       return buffer;
     }
-    const Tensor signs = at::empty(buffer.sizes(), at::kDouble).bernoulli_(0.5, generator).mul_(2).sub_(1);
-    return buffer.mul(signs.mul_(epsilon).add_(1));
+    // Values that repeat are moved alike, or some of their many copies would happen not to show it.
+    const Tensor signs =
+        at::empty({std::min(buffer.numel(), buffer.numel() < kLeastPeriodic ? kLeastPeriodic : kPeriod)},
+                  at::kDouble)
+            .bernoulli_(0.5, generator)
+            .mul_(2)
+            .sub_(1);
+    return buffer.mul(tiled(signs.mul_(epsilon).add_(1), buffer.sizes()));
   });
 }
 
@@ -110,9 +123,30 @@ std::optional<Finding> ResultCheck::check_results(const Observation& found) {
       if (std::optional<Finding> finding = check_values(found.results[index].value, expected, pick, false)) {
         return about(finding, Claim{Check::result, index}, numbered("result", index));
       }
+      if (std::optional<Finding> finding = check_rounding(index, found.results[index].value)) {
+        return about(finding, Claim{Check::rounding, index}, numbered("result", index));
+      }
     }
   }
   return std::nullopt;
+}
+
+std::optional<Finding> ResultCheck::check_rounding(size_t index, const Tensor& found) {
+  if (terms_.policy.compare == Compare::shape || !leans_toward_zero(found, cpu_.results[index].value)) {
+    return std::nullopt;
+  }
+  const std::vector<Reference>& wide = references(epsilon_of(found.scalar_type()));
+  const Tensor exact = wide.empty() ? Tensor() : wide.front().second.results[index].value;
+  if (!exact.defined() || exact.sizes() != found.sizes() || !is_truncated(found, exact)) {
+    return std::nullopt;
+  }
+  if (terms_.vendor.relative >= epsilon_of(found.scalar_type())) {
+    waived_ = true;
+    return std::nullopt;
+  }
+  return Finding{.evidence = {.expected = "values that are rounded to the nearest",
+                              .found = "the values are truncated toward zero",
+                              .hint = "each error is small, but all have one sign, so they add up"}};
 }
 
 bool ResultCheck::is_specified(size_t index) const {
@@ -317,7 +351,7 @@ std::optional<Finding> ResultCheck::check_values(const Tensor& found, const Tens
   }
   Rule rule = rule_for(cpu, is_gradient);
   Expectation expected{.cpu = cpu};
-  std::optional<Distance> distance = measure(found, expected, rule);
+  std::optional<Distance> distance = measure(found, expected, rule, &tolerance_used_);
   if (distance && rule.compare != Compare::bits && rule.compare != Compare::exact) {
     for (const auto& [invocation, observation] :
          references(precision_of(rule.precision, rule.product_bits).format.epsilon())) {
@@ -327,10 +361,10 @@ std::optional<Finding> ResultCheck::check_values(const Tensor& found, const Tens
       }
       (expected.wide.defined() ? expected.jittered.emplace_back() : expected.wide) = value;
     }
-    distance = measure(found, expected, rule);
+    distance = measure(found, expected, rule, &tolerance_used_);
     if (distance && (terms_.vendor.relative > 0 || terms_.vendor.absolute > 0)) {
       rule.vendor = terms_.vendor;
-      distance = measure(found, expected, rule);
+      distance = measure(found, expected, rule, &tolerance_used_);
       waived_ = waived_ || !distance;
     }
   }
@@ -339,7 +373,8 @@ std::optional<Finding> ResultCheck::check_values(const Tensor& found, const Tens
     return std::nullopt;
   }
   Finding finding{.evidence = describe_wrong_elements(found.to(cpu.dtype()), cpu, distance->wrong).value(),
-                  .allowed = distance->allowed};
+                  .allowed = distance->allowed,
+                  .wrong = distance->wrong};
   if (distance->allowed.defined()) {
     finding.evidence.first += c10::str(
         ", where ", distance->allowed.masked_select(distance->wrong)[0].item<double>(), " is allowed");
@@ -379,9 +414,15 @@ Rule ResultCheck::rule_for(const Tensor& cpu, bool is_gradient) const {
             .product_bits = terms_.product_bits,
             .is_gradient = is_gradient,
             .near_zero = terms_.policy.near_zero && !is_gradient && cpu.is_floating_point()};
+  if (terms_.policy.float32_constants && rule.precision == at::kDouble) {
+    rule.precision = at::kFloat;
+  }
   if (rule.compare != Compare::accumulated) {
     return rule;
   }
+  const bool is_sum = terms_.policy.sums && !is_gradient && cpu.is_floating_point();
+  bool has_one_sign = is_sum;
+  bool has_whole_terms = is_sum;
   for (const Slot& slot : slots_) {
     const Tensor input = invocation_.call.tensor(slot);
     if (input.numel() == 0 || invocation_.call.parameter(slot.argument).is_out()) {
@@ -397,6 +438,16 @@ Rule ResultCheck::rule_for(const Tensor& cpu, bool is_gradient) const {
       rule.precision =
           epsilon_of(input.scalar_type()) > epsilon_of(rule.precision) ? input.scalar_type() : rule.precision;
     }
+    has_one_sign = has_one_sign && input.is_floating_point() && input.element_size() > 1 &&
+                   input.min().item<double>() >= 0;
+    has_whole_terms = has_whole_terms && has_one_sign && input.equal(input.trunc());
+  }
+  // Short sums are near enough in any precision.
+  constexpr int64_t least_terms = 128;
+  rule.relative = (has_one_sign && rule.terms >= least_terms) || (terms_.policy.relative && !is_gradient);
+  // Every partial sum is then exact, in any order.
+  if (has_whole_terms && cpu.numel() > 0 && cpu.max().item<double>() <= 0x1p24) {
+    rule.terms = 1;
   }
   return rule;
 }
@@ -408,11 +459,18 @@ const std::vector<ResultCheck::Reference>& ResultCheck::references(double epsilo
   references_.emplace();
   at::Generator generator = at::detail::createCPUGenerator(1);
   const Call wide = widened(invocation_.call);
+  // Four copies of large inputs in float64 would take gigabytes.
+  const bool needs_inputs =
+      !terms_.policy.invariant.empty() || wide.op.schema().is_mutable() || cpu_.has_changed_inputs();
   for (int run = 0; run <= kJitteredRuns && !invocation_.call.returns; ++run) {
     Invocation invocation = invocation_;
     invocation.call = run == 0 ? wide : jittered(wide, epsilon, generator);
     std::optional<Observation> observation = rerun_(invocation);
     if (observation && observation->results.size() == cpu_.results.size()) {
+      if (!needs_inputs) {
+        invocation.call.arguments.clear();
+        observation->buffers.clear();
+      }
       references_->emplace_back(std::move(invocation), std::move(*observation));
     } else if (run == 0) {
       break;

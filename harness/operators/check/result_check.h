@@ -35,6 +35,7 @@ class ResultCheck {
   const std::vector<Reference>& references(double epsilon);
 
   bool waived() const { return waived_; }
+  double tolerance_used() const { return tolerance_used_; }
   int64_t checks() const { return checks_; }
 
  private:
@@ -47,6 +48,8 @@ class ResultCheck {
   std::optional<Finding> check_versions(const Observation& found);
   std::optional<Finding> check_values(const at::Tensor& found, const at::Tensor& cpu, const Pick& pick,
                                       bool is_gradient);
+
+  std::optional<Finding> check_rounding(size_t index, const at::Tensor& found);
 
   /// Whether each integer is what some float32 evaluation would be cut to. PyTorch's kernels make integers of
   /// the limits first, and its decompositions do not.
@@ -65,6 +68,7 @@ class ResultCheck {
   std::vector<Slot> slots_;
   std::optional<std::vector<Reference>> references_;
   bool waived_ = false;
+  double tolerance_used_ = 0;
   int64_t checks_ = 0;
 };
 

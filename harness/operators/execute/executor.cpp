@@ -73,6 +73,25 @@ at::Tensor as_tensor(const c10::IValue& value) {
                             : at::Tensor();
 }
 
+double distance_between(const std::vector<at::Tensor>& left, const std::vector<at::Tensor>& right) {
+  double most = 0;
+  for (size_t index = 0; index < std::min(left.size(), right.size()); ++index) {
+    const at::Tensor& one = left[index];
+    const at::Tensor& other = right[index];
+    if (one.defined() && other.defined() && !same_bits(one, other)) {
+      const bool is_alike = one.sizes() == other.sizes() && one.isnan().equal(other.isnan());
+      most = is_alike ? std::max(most, one.to(at::kComplexDouble)
+                                           .sub(other.to(at::kComplexDouble))
+                                           .abs()
+                                           .nan_to_num()
+                                           .max()
+                                           .item<double>())
+                      : std::numeric_limits<double>::infinity();
+    }
+  }
+  return most;
+}
+
 }  // namespace
 
 /// The tensors of one invocation on one side.
@@ -92,6 +111,8 @@ class Executor::Placement {
   }
 
   void call(const c10::OperatorHandle& op) {
+    results_.clear();
+    observation_.results.clear();
     Call staged = call_;
     for (size_t index = 0; index < slots_.size(); ++index) {
       staged.replace(slots_[index], tensors_[index]);
@@ -126,22 +147,17 @@ class Executor::Placement {
   }
 
   void take_gradients() {
-    std::vector<at::Tensor> outputs;
-    std::vector<at::Tensor> upstream;
-    for (const at::Tensor& result : results_) {
-      if (result.defined() && result.requires_grad()) {
-        upstream.push_back(upload_upstream(upstream_for(result, outputs.size())));
-        outputs.push_back(result);
-      }
+    gradients_ = gradients_from(results_, /*has_graph=*/invocation_.second_derivatives);
+    if (invocation_.second_derivatives) {
+      gradients_ = gradients_from(gradients_, /*has_graph=*/false);
     }
-    TORCH_CHECK(!outputs.empty(), "no result requires a gradient");
-    std::vector<at::Tensor> leaves;
-    leaves.reserve(invocation_.leaves.size());
-    for (const size_t leaf : invocation_.leaves) {
-      leaves.push_back(tensors_[leaf]);
-    }
-    const Timed timed(bare_);
-    gradients_ = torch::autograd::grad(outputs, leaves, upstream, false, false, /*allow_unused=*/true);
+  }
+
+  std::vector<at::Tensor> result_values() {
+    std::vector<at::Tensor> values(results_.size());
+    std::ranges::transform(results_, values.begin(),
+                           [&](const at::Tensor& result) { return download(result); });
+    return values;
   }
 
   Observation collect(bool has_storage) && {
@@ -174,6 +190,25 @@ class Executor::Placement {
   }
 
  private:
+  std::vector<at::Tensor> gradients_from(const std::vector<at::Tensor>& results, bool has_graph) {
+    std::vector<at::Tensor> outputs;
+    std::vector<at::Tensor> upstream;
+    for (const at::Tensor& result : results) {
+      if (result.defined() && result.requires_grad()) {
+        upstream.push_back(upload_upstream(upstream_for(result, outputs.size())));
+        outputs.push_back(result);
+      }
+    }
+    TORCH_CHECK(!outputs.empty(), "no result has a derivative");
+    std::vector<at::Tensor> leaves;
+    leaves.reserve(invocation_.leaves.size());
+    for (const size_t leaf : invocation_.leaves) {
+      leaves.push_back(tensors_[leaf]);
+    }
+    const Timed timed(bare_);
+    return torch::autograd::grad(outputs, leaves, upstream, has_graph, has_graph, /*allow_unused=*/true);
+  }
+
   at::Tensor upload(const at::Tensor& host) {
     const Timed timed(bare_);
     return conform::upload(host, device_);
@@ -270,6 +305,35 @@ Observation Executor::run(const Invocation& invocation, const c10::OperatorHandl
   return std::move(placement).collect(has_storage);
 }
 
+Observation Executor::run_repeatedly(const Invocation& invocation, const Target& target,
+                                     const Around& around) {
+  Placement placement(invocation, target.device, bare_);
+  std::vector<at::Tensor> first;
+  std::vector<at::Tensor> farthest;
+  double distance = 0;
+  std::vector<int64_t> allocated;
+  for (int64_t repeat = 0; repeat < invocation.repeats; ++repeat) {
+    around([&] { placement.call(invocation.call.op); });
+    std::vector<at::Tensor> values = placement.result_values();
+    if (repeat == 0) {
+      first = std::move(values);
+    } else if (const double found = distance_between(first, values); found > distance) {
+      distance = found;
+      farthest = std::move(values);
+    }
+    allocated.push_back(target.allocated_bytes && !invocation.two_threads ? target.allocated_bytes() : 0);
+  }
+  Observation observation = std::move(placement).collect(target.has_storage);
+  for (size_t index = 0; index < std::min(farthest.size(), observation.results.size()); ++index) {
+    observation.results[index].value = farthest[index];
+  }
+  // A cache fills, and late frees catch up; only a leak grows with every call.
+  if (std::ranges::adjacent_find(allocated, std::greater_equal()) == allocated.end()) {
+    observation.leaked_bytes = (allocated.back() - allocated.front()) / (invocation.repeats - 1);
+  }
+  return observation;
+}
+
 Observation Executor::run_surrounded(const Invocation& invocation, const c10::OperatorHandle& op,
                                      uint8_t byte) {
   Placement placement(invocation, c10::kCPU, bare_, byte);
@@ -296,6 +360,12 @@ std::vector<at::Tensor> Observation::result_values() const {
   std::vector<at::Tensor> values(results.size());
   std::ranges::transform(results, values.begin(), &Returned::value);
   return values;
+}
+
+bool Observation::has_changed_inputs() const {
+  return std::ranges::any_of(buffers, [](const Buffer& buffer) {
+    return !buffer.after.defined() || !same_bits(buffer.after, buffer.before);
+  });
 }
 
 at::Tensor Observation::argument_value(const Call& call, const std::vector<Slot>& slots, size_t slot) const {

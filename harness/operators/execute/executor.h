@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "harness/operators/program/call.h"
+#include "harness/operators/program/target.h"
 
 namespace conform {
 
@@ -30,11 +31,13 @@ struct Observation {
   at::Tensor argument_value(const Call& call, const std::vector<Slot>& slots, size_t slot) const;
 
   std::vector<at::Tensor> result_values() const;
+  bool has_changed_inputs() const;
 
   std::vector<Returned> results;  ///< Lists are flattened.
   std::vector<at::Tensor> gradients;
   std::vector<Argument> arguments;  ///< One for each slot.
   std::vector<Buffer> buffers;
+  int64_t leaked_bytes = 0;  ///< By each of several repeats.
 };
 
 /// Carries out invocations on the CPU or on a device.
@@ -47,6 +50,8 @@ class Executor {
   /// Throws what the operator or a copy throws.
   Observation run(const Invocation& invocation, const c10::OperatorHandle& op, c10::Device device,
                   bool has_storage, const Around& around = nullptr);
+  /// Repeats the call on the same tensors. The results are those that lie farthest from the first ones.
+  Observation run_repeatedly(const Invocation& invocation, const Target& target, const Around& around);
   /// On the CPU, with memory of this byte before and after each buffer.
   Observation run_surrounded(const Invocation& invocation, const c10::OperatorHandle& op, uint8_t byte);
   /// What a correct operator would leave of a call that states its results.

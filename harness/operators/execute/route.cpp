@@ -125,6 +125,14 @@ void RouteWatch::enter(const at::RecordFunction& call) {
       add_once(reached_, &op);
     }
     has_own_kernel_ = has_own_kernel_ || (op.has_kernel && op.family == family_);
+    kernels_.own_by_name = kernels_.own_by_name || has_own_kernel_;
+    // Any composite may clear its result first.
+    if (op.computes && (op.needs_kernel || op.has_kernel) && !is_among(op.family, {"fill", "zero"})) {
+      kernels_.count += computing_families_.insert(op.family).second ? 1 : 0;
+      kernels_.any_by_name = kernels_.any_by_name || op.has_kernel;
+      kernels_.backward_by_name =
+          kernels_.backward_by_name || (op.has_kernel && op.family.find("backward") != std::string::npos);
+    }
     // A fallback that hands the CPU the device's own memory makes no copy that would show it.
     const bool lacks_kernel =
         op.needs_kernel && !op.has_kernel && (op.computes || op.family == family_) &&

@@ -35,6 +35,15 @@ class RouteWatch {
   std::vector<std::string> through() const;
   std::vector<std::string> reached() const;
 
+  /// The kernels that computed something in any call so far.
+  struct Kernels {
+    int count = 0;
+    bool any_by_name = false;       ///< Registered for the device, as against reached by its fallback.
+    bool own_by_name = false;       ///< The same, of the watched operator itself in any form.
+    bool backward_by_name = false;  ///< The same, of a backward kernel.
+  };
+  const Kernels& kernels() const { return kernels_; }
+
  private:
   struct Known;
 
@@ -48,6 +57,8 @@ class RouteWatch {
   std::optional<at::DisableRecordFunctionGuard> quiet_;
   bool is_watching_ = false;
 
+  Kernels kernels_;
+  std::set<std::string_view> computing_families_;
   std::vector<const Known*> reached_;
   std::vector<const Known*> through_;
   std::string_view family_;

@@ -6,13 +6,19 @@ namespace conform {
 namespace {
 
 std::string layout_word(const std::string& level) {
-  static const std::map<std::string, std::string> words = {{"swapped", "transposed"},
-                                                           {"transposed", "permuted"},
-                                                           {"stepped", "gapped"},
-                                                           {"column_slice", "padded_rows"},
-                                                           {"unaligned", "offset"}};
+  static const std::map<std::string, std::string> words = {
+      {"swapped", "transposed"}, {"transposed", "permuted"},      {"transposed_slice", "permuted_slice"},
+      {"stepped", "gapped"},     {"column_slice", "padded_rows"}, {"unaligned", "offset"}};
   const auto found = words.find(level);
   return found == words.end() ? level : found->second;
+}
+
+CallKind factors_of_length(int64_t length) {
+  constexpr int64_t longest_ordinary = 1 << 14;
+  if (length > longest_ordinary) {
+    return {"longer", "very_long"};
+  }
+  return {length == 0 ? "empty" : length == 1 ? "unit_dimension" : "longer"};
 }
 
 CallKind factors_of(const Transform& transform) {
@@ -22,9 +28,22 @@ CallKind factors_of(const Transform& transform) {
       return level.substr(0, level.find('.')).ends_with('_') ? CallKind{"in_place"} : CallKind();
     case Factor::sizes:
     case Factor::length:
-      return {transform.numbers.empty()        ? "no_dimensions"
-              : transform.numbers.front() == 0 ? "empty"
-                                               : "longer"};
+    case Factor::stretch:
+      return transform.numbers.empty() ? CallKind{"no_dimensions"}
+                                       : factors_of_length(transform.numbers.front());
+    case Factor::geometry:
+    case Factor::rank:
+    case Factor::alias:
+    case Factor::poison:
+      return {name_of(transform.factor)};
+    case Factor::list:
+      return level.empty() ? CallKind{"long_list"} : CallKind{"long_list", "empty"};
+    case Factor::retype:
+      return {"inputs=" + level};
+    case Factor::earlier:
+      return {kEarlierCallKind};
+    case Factor::repeat:
+      return {level.empty() ? "repeated" : "two_threads"};
     case Factor::values:
     case Factor::option:
     case Factor::dtype:
@@ -38,6 +57,9 @@ CallKind factors_of(const Transform& transform) {
     case Factor::overwrite:
       return {"written_to"};
     case Factor::gradients:
+      if (!transform.numbers.empty()) {
+        return {"gradients", "second_derivatives"};
+      }
       return level == "contiguous" ? CallKind{"gradients"}
                                    : CallKind{"gradients", "upstream=" + layout_word(level)};
     case Factor::device:

@@ -11,27 +11,6 @@ namespace {
 using at::Tensor;
 using Sizes = std::vector<int64_t>;
 
-bool makes_a_difference(LayoutKind kind, at::IntArrayRef sizes) {
-  const Sizes wide = wide_dimensions(sizes);
-  switch (kind) {
-    case LayoutKind::swapped:
-      return wide.size() >= 2;
-    case LayoutKind::transposed:
-      return wide.size() >= 3;
-    case LayoutKind::channels_last:
-      // With one channel only the strides would differ, and some CPU kernels trip over those.
-      return (sizes.size() == 4 || sizes.size() == 5) && sizes[1] > 1;
-    case LayoutKind::column_slice:
-      return !wide.empty() && wide.front() + 1 < std::ssize(sizes);
-    default:
-      return kind == LayoutKind::unaligned || !wide.empty();
-  }
-}
-
-bool states_shape(const std::string& name) {
-  return name == "size" || name == "shape" || name == "normalized_shape" || name == "input_sizes";
-}
-
 void add_once(std::vector<Axis>& axes, const Axis& axis) {
   if (axis.size > 1 && std::ranges::find(axes, axis) == axes.end()) {
     axes.push_back(axis);
@@ -50,6 +29,34 @@ Sizes changed(at::IntArrayRef sizes, const Axis& axis, int64_t length) {
 }
 
 }  // namespace
+
+bool makes_a_difference(LayoutKind kind, at::IntArrayRef sizes) {
+  const Sizes wide = wide_dimensions(sizes);
+  switch (kind) {
+    case LayoutKind::swapped:
+    case LayoutKind::transposed_slice:
+      return wide.size() >= 2;
+    case LayoutKind::transposed:
+      return wide.size() >= 3;
+    case LayoutKind::channels_last:
+    case LayoutKind::channel_slice:
+      // With one channel only the strides would differ, and some CPU kernels trip over those.
+      return (sizes.size() == 4 || sizes.size() == 5) && sizes[1] > 1;
+    case LayoutKind::column_slice:
+      return !wide.empty() && wide.front() + 1 < std::ssize(sizes);
+    default:
+      return kind == LayoutKind::unaligned || !wide.empty();
+  }
+}
+
+bool states_shape(const std::string& name) {
+  return name == "size" || name == "shape" || name == "normalized_shape" || name == "input_sizes";
+}
+
+bool names_dimensions(const std::string& name) {
+  return name.starts_with("dim") || name.starts_with("axis") || name.ends_with("_dim") || name == "source" ||
+         name == "destination";
+}
 
 Tensor sentinels(at::IntArrayRef sizes, at::ScalarType dtype) {
   return at::empty(sizes, dtype).fill_(dtype == at::kBool ? 1 : 77);
@@ -72,6 +79,11 @@ std::optional<Tensor> laid_out(const Tensor& tensor, LayoutKind kind) {
 }
 
 Tensor resampled(const Tensor& like, at::IntArrayRef sizes, at::Generator& generator) {
+  const int64_t count = c10::multiply_integers(sizes);
+  const Sizes drawn_sizes = count >= kLeastPeriodic ? Sizes{kPeriod} : sizes.vec();
+  const auto whole = [&](const Tensor& drawn) {
+    return count >= kLeastPeriodic ? tiled(drawn, sizes) : drawn;
+  };
   if (like.is_floating_point()) {
     const Tensor values = like.to(at::kDouble).contiguous();
     const auto* const first = values.const_data_ptr<double>();
@@ -80,18 +92,18 @@ Tensor resampled(const Tensor& like, at::IntArrayRef sizes, at::Generator& gener
     const auto is_tame = [](double value) { return std::abs(value) < 1e30; };
     if (std::any_of(first, first + values.numel(), is_fraction) &&
         std::all_of(first, first + values.numel(), is_tame)) {
-      const Tensor drawn = at::empty(sizes, at::kFloat).uniform_(*least, *most, generator);
+      Tensor drawn =
+          whole(at::empty(drawn_sizes, at::kFloat).uniform_(*least, *most, generator).to(like.scalar_type()));
       // With the extremes last, a maximum or minimum that stops early is never right by chance.
-      if (constexpr int64_t longer_than_a_block = 4096; drawn.numel() > longer_than_a_block) {
-        auto* const end = drawn.data_ptr<float>() + drawn.numel();
-        end[-1] = static_cast<float>(*most);
-        end[-2] = static_cast<float>(*least);
+      if (constexpr int64_t longer_than_a_block = 4096; count > longer_than_a_block) {
+        drawn.view(-1)[-1].fill_(*most);
+        drawn.view(-1)[-2].fill_(*least);
       }
-      return drawn.to(like.scalar_type());
+      return drawn;
     }
   }
-  return like.resolve_conj().resolve_neg().take(
-      at::empty(sizes, at::kLong).random_(0, like.numel(), generator));
+  return whole(like.resolve_conj().resolve_neg().take(
+      at::empty(drawn_sizes, at::kLong).random_(0, like.numel(), generator)));
 }
 
 std::vector<Axis> axes_of(const Call& call) {
@@ -123,7 +135,8 @@ std::vector<Axis> axes_of(const Call& call) {
 }
 
 std::optional<Call> with_length(const Call& call, const Axis& axis, int64_t length, int64_t most_elements,
-                                const std::function<Tensor(const Tensor&, at::IntArrayRef)>& remake) {
+                                const std::function<Tensor(const Tensor&, at::IntArrayRef)>& remake,
+                                at::ArrayRef<size_t> only) {
   Call result = call;
   bool differs = false;
   double elements = 0;
@@ -132,7 +145,11 @@ std::optional<Call> with_length(const Call& call, const Axis& axis, int64_t leng
     elements += std::accumulate(sizes.begin(), sizes.end(), 1.0, std::multiplies());
     return elements <= static_cast<double>(most_elements);
   };
+  size_t position = 0;
   for (const Slot& slot : call.slots()) {
+    if (std::ranges::count(only, position++) == 0 && !only.empty()) {
+      continue;
+    }
     const Tensor tensor = call.tensor(slot);
     if (const Sizes sizes = changed(tensor.sizes(), axis, length); sizes != tensor.sizes()) {
       if (!admit(sizes) || tensor.numel() == 0) {
@@ -141,7 +158,7 @@ std::optional<Call> with_length(const Call& call, const Axis& axis, int64_t leng
       result.replace(slot, remake(tensor, sizes));
     }
   }
-  for (size_t index = 0; index < call.arguments.size(); ++index) {
+  for (size_t index = 0; only.empty() && index < call.arguments.size(); ++index) {
     if (call.arguments[index].isIntList() && states_shape(call.parameter(index).name())) {
       const Sizes before = call.arguments[index].toIntVector();
       const Sizes sizes = changed(before, axis, length);

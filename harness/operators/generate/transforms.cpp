@@ -5,11 +5,10 @@
 #include <ATen/ops/empty.h>
 
 #include <algorithm>
-#include <map>
 
-#include "harness/base/text.h"
 #include "harness/numerics/dtypes.h"
 #include "harness/operators/generate/reshaping.h"
+#include "harness/operators/program/call_format.h"
 
 namespace conform {
 namespace {
@@ -70,6 +69,39 @@ void make_scalar(Call& call, const Transform& transform, at::ScalarType dtype) {
   call.on_host[slot.argument] = level == "cpu";
 }
 
+bool make_alias(Call& call, const std::vector<size_t>& chosen) {
+  const std::vector<Slot> slots = call.slots();
+  if (chosen.at(1) >= slots.size()) {
+    return false;
+  }
+  const Tensor first = call.tensor(slots[chosen[0]]);
+  const Tensor second = call.tensor(slots[chosen[1]]);
+  call.replace(slots[chosen[1]], first);
+  return first.dtype() == second.dtype();
+}
+
+void poison(Invocation& invocation, const TransformContext& context) {
+  // The margins keep the alignment, so that the kernel takes the path that it takes without them.
+  constexpr int64_t margin = 256;
+  constexpr size_t most_blocks = 8;
+  std::vector<Tensor> tensors = context.results_of(invocation.call);
+  change_slots(invocation.call, {}, [&](const Tensor& tensor, const Slot& slot) -> std::optional<Tensor> {
+    tensors.push_back(tensor);
+    if (!tensor.is_floating_point() || tensor.numel() == 0 || !is_plain(tensor) ||
+        invocation.call.is_written(slot.argument)) {
+      return std::nullopt;
+    }
+    const Tensor parent = at::empty({tensor.numel() + (2 * margin)}, tensor.dtype()).fill_(std::nan(""));
+    tensors.push_back(parent);
+    return parent.narrow(0, margin, tensor.numel()).view(tensor.sizes()).copy_(tensor);
+  });
+  for (const Tensor& tensor : at::ArrayRef(tensors).slice(0, std::min(tensors.size(), most_blocks))) {
+    // Twice, for a workspace of the same size.
+    invocation.poisoned_blocks.insert(invocation.poisoned_blocks.end(), tensor.defined() ? 2 : 0,
+                                      tensor.defined() ? static_cast<int64_t>((tensor.nbytes() + 3) / 4) : 0);
+  }
+}
+
 /// The gradient goes to whichever of the tied elements was chosen, and follows the order of the results.
 bool has_ambiguous_gradient(const Call& call, const Policy& policy) {
   if (policy.invariant.empty()) {
@@ -99,12 +131,36 @@ bool apply(Invocation& invocation, const Transform& transform, const TransformCo
     case Factor::length:
     case Factor::crop:
       return change_length(call, transform);
+    case Factor::geometry:
+      return change_geometry(call, transform, context.dtype);
+    case Factor::stretch:
+      return stretch(call, transform);
+    case Factor::list:
+      return lengthen_lists(call, transform, context.policy);
+    case Factor::rank:
+      return raise_rank(call, transform);
+    case Factor::retype:
+      invocation.retyped = dtype_named(level);
+      return retype(call, context.dtype, *invocation.retyped);
     case Factor::values:
-      return change_values(call, transform, context);
+      return change_values(call, transform, invocation.retyped.value_or(context.dtype), context.policy);
+    case Factor::alias:
+      return make_alias(call, transform.slots);
+    case Factor::poison:
+      poison(invocation, context);
+      return true;
+    case Factor::earlier:
+      invocation.earlier.push_back(call);
+      return true;
+    case Factor::repeat:
+      invocation.repeats = transform.numbers.at(0);
+      invocation.two_threads = !level.empty();
+      return !call.op.schema().is_mutable();
     case Factor::option: {
-      c10::IValue& value = call.arguments.at(call.op.schema().argumentIndexWithName(level).value());
-      value =
-          value.isBool() ? c10::IValue(transform.numbers.at(0) != 0) : c10::IValue(transform.numbers.at(0));
+      const int index = call.op.schema().argumentIndexWithName(level).value();
+      at::Generator unused;
+      call.arguments.at(index) = decode_argument(
+          call.parameter(index), nlohmann::json::parse(transform.value), context.dtype, unused);
       return true;
     }
     case Factor::dtype:
@@ -140,7 +196,8 @@ bool apply(Invocation& invocation, const Transform& transform, const TransformCo
     case Factor::gradients:
       invocation.leaves = transform.slots;
       invocation.upstream = parse_name<LayoutKind>(level).value();
-      return !transform.slots.empty() &&
+      invocation.second_derivatives = !transform.numbers.empty();
+      return !transform.slots.empty() && transform.slots.back() < call.slots().size() &&
              !(context.avoids_ties && has_ambiguous_gradient(call, context.policy));
     case Factor::device:
       invocation.on_other_device = true;
@@ -149,102 +206,49 @@ bool apply(Invocation& invocation, const Transform& transform, const TransformCo
   return false;
 }
 
-/// A level in the words of a report.
-std::string in_words(const std::string& level) {
-  static const std::map<std::string, std::string> words = {
-      {"swapped", "transposed"},
-      {"transposed", "permuted"},
-      {"stepped", "gapped"},
-      {"column_slice", "in padded rows"},
-      {"unaligned", "at an offset"},
-      {"channels_last", "channels-last"},
-      {"negated", "lazily negated"},
-      {"conjugated", "lazily conjugated"},
-      {"number", "a Python number"},
-      {"float", "a Python float"},
-      {"cpu", "a CPU tensor with no dimensions"},
-      {"integer", "an int64 tensor with no dimensions"},
-      {"fitting", "it is given out="},
-      {"empty", "out= is empty"},
-      {"wrong_size", "out= has the wrong size"},
-      {"input", "out= is the first input"},
-      {"edge_pairs", "the inputs hold zeros, halves and large numbers"},
-      {"non_finite_pairs", "the inputs hold NaN or infinities"},
-      {"nan", "an input holds nan"},
-      {"inf", "an input holds inf"},
-      {"-inf", "an input holds -inf"},
-      {"-0", "an input holds -0"},
-      {"large", "the inputs are large"},
-      {"negative", "the inputs are all negative"},
-      {"positive", "the inputs are all positive"},
-      {"ties", "the inputs have ties"},
-      {"large_integers", "an integer is too large for a float"},
-      {"large_integer_pairs", "an integer is too large for a float"}};
-  const auto found = words.find(level);
-  return found == words.end() ? level : found->second;
-}
-
-/// `subject` is as "'self' is ". Empty for what is not worth a word.
-std::string describe(const Transform& transform, const std::string& subject) {
-  const std::string words = in_words(transform.level);
-  const std::vector<int64_t>& numbers = transform.numbers;
-  switch (transform.factor) {
-    case Factor::overload:
-      return transform.level.substr(0, transform.level.find('.')).ends_with('_') ? "it is called in place"
-                                                                                 : "";
-    case Factor::sizes:
-    case Factor::length:
-      return numbers.empty()        ? "the inputs have no dimensions"
-             : numbers.front() == 0 ? "a dimension is empty"
-                                    : "a dimension is longer";
-    case Factor::values:
-      return words;
-    case Factor::option:
-      return c10::str("'", transform.level, "' is ",
-                      numbers.at(0) > 1 ? c10::str(numbers[0])
-                      : numbers[0] == 1 ? "true"
-                                        : "false");
-    case Factor::dtype:
-    case Factor::scalar:
-    case Factor::layout:
-    case Factor::lazy_bit:
-      return subject + words;
-    case Factor::out:
-      return parse_name<LayoutKind>(transform.level) ? "out= is a view that is " + words : words;
-    case Factor::overwrite:
-      return "the result is written to";
-    case Factor::gradients:
-      return transform.level == name_of(LayoutKind::contiguous) ? "gradients are taken"
-                                                                : "the upstream gradient is " + words;
-    case Factor::device:
-      return "the tensors are not on the current device";
-    default:
-      return "";
-  }
-}
-
 }  // namespace
 
 std::optional<Invocation> transformed(const Call& call, at::ArrayRef<Transform> transforms,
                                       const TransformContext& context) {
   Invocation invocation{.call = call};
-  const auto applies = [&](const Transform& transform) { return apply(invocation, transform, context); };
-  return std::ranges::all_of(transforms, applies) ? std::optional(std::move(invocation)) : std::nullopt;
+  std::optional<Call> before_latest;
+  const bool undoes = std::ranges::count(transforms, Factor::earlier, &Transform::factor) > 0;
+  for (const Transform& transform : transforms) {
+    if (undoes && transform.factor != Factor::earlier) {
+      before_latest = invocation.call;
+    }
+    if (!apply(invocation, transform, context)) {
+      return std::nullopt;
+    }
+    if (transform.factor == Factor::earlier && !transform.level.empty()) {
+      invocation.call = before_latest.value();
+    }
+  }
+  return invocation;
 }
 
-std::string describe_transforms(const Call& call, const Transforms& transforms, bool names_arguments) {
-  const std::vector<Slot> slots = call.slots();
-  std::vector<std::string> parts;
-  for (const Transform& transform : transforms) {
-    const size_t slot = transform.slots.empty() ? 0 : transform.slots.front();
-    const bool is_one = slot < slots.size() && (transform.slots.size() == 1 || slots.size() == 1);
-    const std::string subject = !is_one           ? "the inputs are "
-                                : names_arguments ? call.label(slots[slot]) + " is "
-                                                  : "an input is ";
-    parts.push_back(describe(transform, subject));
+bool retype(Call& call, at::ScalarType from, at::ScalarType to) {
+  const auto is_negative = [](const c10::IValue& value) {
+    return value.isScalar() && !value.isComplexDouble() && value.toScalar().toDouble() < 0;
+  };
+  for (size_t index = 0; index < call.arguments.size(); ++index) {
+    // Devices differ on what a negative number is among unsigned ones.
+    if (!c10::isSignedType(to) && is_negative(call.arguments[index]) &&
+        !names_dimensions(call.parameter(index).name())) {
+      return false;
+    }
+    if (call.parameter(index).name().ends_with("dtype") && call.arguments[index] == c10::IValue(from)) {
+      call.arguments[index] = to;
+    }
   }
-  std::erase(parts, "");
-  return join(parts, " and ");
+  const std::vector<size_t> data = data_slots(call, from);
+  return !data.empty() && change_slots(call, data, [&](const Tensor& tensor, const Slot& /*slot*/) {
+    return packed(c10::isSignedType(to) ? tensor : tensor.abs()).to(to);
+  });
+}
+
+Transform option_transform(std::string name, const nlohmann::json& value) {
+  return {.factor = Factor::option, .level = std::move(name), .value = value.dump()};
 }
 
 Transform layout_transform(LayoutKind kind, std::vector<size_t> slots) {

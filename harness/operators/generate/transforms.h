@@ -22,13 +22,15 @@ struct TransformContext {
 std::optional<Invocation> transformed(const Call& call, at::ArrayRef<Transform> transforms,
                                       const TransformContext& context);
 
-/// Completes "only when ...". Without `names_arguments`, it is the same for every operator.
-std::string describe_transforms(const Call& call, const Transforms& transforms, bool names_arguments);
-
 Transform layout_transform(LayoutKind kind, std::vector<size_t> slots = {});
+
+Transform option_transform(std::string name, const nlohmann::json& value);
 
 /// The slots that hold data of the case's dtype, as against indices and masks.
 std::vector<size_t> data_slots(const Call& call, at::ScalarType dtype);
+
+/// Casts the data of one dtype to another. Says whether it applied.
+bool retype(Call& call, at::ScalarType from, at::ScalarType to);
 
 /// An integer that the float of this dtype's width cannot hold.
 inline int64_t large_integer(at::ScalarType dtype) {
@@ -36,7 +38,11 @@ inline int64_t large_integer(at::ScalarType dtype) {
 }
 
 // The parts of `transformed` that have files of their own. Each says whether it applied.
-bool change_values(Call& call, const Transform& transform, const TransformContext& context);
+bool change_geometry(Call& call, const Transform& transform, at::ScalarType dtype);
+bool stretch(Call& call, const Transform& transform);
+bool lengthen_lists(Call& call, const Transform& transform, const Policy& policy);
+bool raise_rank(Call& call, const Transform& transform);
+bool change_values(Call& call, const Transform& transform, at::ScalarType dtype, const Policy& policy);
 bool add_out(Call& call, const Transform& transform, const TransformContext& context);
 
 }  // namespace conform

@@ -1,11 +1,13 @@
 // Values that random samples never have.
 
 #include <ATen/CPUGeneratorImpl.h>
+#include <ATen/ops/arange.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/tensor.h>
 
 #include <limits>
 
+#include "harness/numerics/tolerances.h"
 #include "harness/operators/generate/reshaping.h"
 #include "harness/operators/generate/transforms.h"
 
@@ -42,7 +44,74 @@ void make_pairs(Call& call, const std::vector<size_t>& data, const Tensor& value
   }
 }
 
-Tensor with_values(const Tensor& tensor, const std::string& level, at::Generator& generator) {
+/// Numbers of both signs whose logarithms are spread evenly.
+Tensor magnitudes(const Tensor& like, double largest_exponent, at::Generator& generator) {
+  const Tensor exponents = at::empty(like.sizes(), at::kFloat).uniform_(-12, largest_exponent, generator);
+  const Tensor signs = at::empty(like.sizes(), at::kFloat).bernoulli_(0.5, generator).mul_(2).sub_(1);
+  return exponents.exp2().mul(signs).to(like.scalar_type());
+}
+
+/// Each value of an 8-bit or 16-bit type in turn, if there is room. Floats are zero or normal, and below
+/// `bound`.
+Tensor whole_range(const Tensor& like, double bound, at::Generator& generator) {
+  const bool is_byte = like.element_size() == 1;
+  const int64_t count = is_byte ? 1 << 8 : 1 << 16;
+  const Tensor bits = like.numel() >= count ? at::arange(like.numel()).view(like.sizes())
+                                            : at::empty(like.sizes(), at::kLong).random_(0, count, generator);
+  Tensor values = bits.to(is_byte ? at::kChar : at::kShort).view(like.scalar_type());
+  if (!like.is_floating_point()) {
+    return values;
+  }
+  const Tensor sizes = values.to(at::kDouble).abs();
+  return values.where(
+      sizes.ge(precision_of(like.scalar_type()).format.smallest_normal()).logical_and(sizes.lt(bound)), 0);
+}
+
+bool mask_a_row(Call& call, const std::vector<size_t>& data, const Policy& policy) {
+  const std::vector<Slot> slots = call.slots();
+  const auto mask = std::ranges::find_if(
+      slots, [&](const Slot& slot) { return call.parameter(slot.argument).name().ends_with("mask"); });
+  if (mask == slots.end() && (data.empty() || policy.values != "any" || policy.pointwise)) {
+    return false;
+  }
+  const Slot slot = mask == slots.end() ? slots[data.front()] : *mask;
+  const Tensor values = packed(call.tensor(slot));
+  if (values.dim() < 2 || values.numel() == 0 ||
+      !(values.is_floating_point() || values.scalar_type() == at::kBool)) {
+    return false;
+  }
+  values.select(-2, 0).fill_(values.is_floating_point() ? -std::numeric_limits<double>::infinity() : 0);
+  call.replace(slot, values);
+  return true;
+}
+
+Tensor with_values(const Tensor& tensor, const std::string& level, const Policy& policy,
+                   at::Generator& generator) {
+  // As far as `edge_pairs` goes.
+  constexpr double finite_exponent = 6.5;
+  const bool takes_any = policy.values == "any";
+  if (level == "magnitudes") {
+    return magnitudes(tensor, takes_any ? 15 : finite_exponent, generator);
+  }
+  if (level == "whole_range") {
+    return whole_range(
+        tensor, takes_any ? std::numeric_limits<double>::infinity() : std::exp2(finite_exponent), generator);
+  }
+  if (level == "other") {
+    return resampled(tensor, tensor.sizes(), generator);
+  }
+  if (level == "zeros_and_ones") {
+    return tensor.mul(997).frac_().abs_().lt_(0.75);
+  }
+  if (level == "outlier") {
+    Tensor values = packed(tensor);
+    // Its square overflows float16, and the variance of its row does not.
+    values.view(-1)[values.numel() / 3].fill_(tensor.scalar_type() == at::kHalf ? 260 : 1000);
+    return values;
+  }
+  if (level == "small") {
+    return tensor.div(256);
+  }
   if (level == "large") {
     return tensor.mul(32);
   }
@@ -76,9 +145,15 @@ std::vector<size_t> data_slots(const Call& call, at::ScalarType dtype) {
   return data;
 }
 
-bool change_values(Call& call, const Transform& transform, const TransformContext& context) {
+bool change_values(Call& call, const Transform& transform, at::ScalarType dtype, const Policy& policy) {
   const std::vector<Slot> slots = call.slots();
-  const std::vector<size_t> data = data_slots(call, context.dtype);
+  std::vector<size_t> data = data_slots(call, dtype);
+  std::erase_if(data, [&](size_t slot) {
+    return !transform.slots.empty() && std::ranges::count(transform.slots, slot) == 0;
+  });
+  if (transform.level == "masked_row") {
+    return mask_a_row(call, data, policy);
+  }
   at::Generator generator = at::detail::createCPUGenerator(transform.seed);
   if (transform.level == "positive") {
     for (const Slot& slot : slots) {
@@ -87,10 +162,10 @@ bool change_values(Call& call, const Transform& transform, const TransformContex
     return true;
   }
   if (transform.level.ends_with("_pairs")) {
-    make_pairs(call, data, value_set(transform.level, context.dtype).to(context.dtype), generator);
+    make_pairs(call, data, value_set(transform.level, dtype).to(dtype), generator);
   } else {
     for (const size_t index : data) {
-      call.replace(slots[index], with_values(call.tensor(slots[index]), transform.level, generator));
+      call.replace(slots[index], with_values(call.tensor(slots[index]), transform.level, policy, generator));
     }
   }
   return !data.empty();

@@ -109,7 +109,7 @@ void offer_out(VariantContext& context, const Sample& sample) {
 }
 
 void generate_forms(VariantContext& context) {
-  const bool has_forms = !context.policy.is_view && !context.op().schema().is_mutable() && !context.has_twin;
+  const bool has_forms = context.has_forms();
   const std::optional<c10::OperatorHandle> in_place = has_forms ? in_place_form(context.op()) : std::nullopt;
   const bool has_out = has_forms && out_form(context.op());
   for (const Sample* sample : context.choose(1, 2, context.is_rich())) {
@@ -133,19 +133,6 @@ bool is_for_inference(const c10::OperatorHandle& op) {
          !op.hasKernelForDispatchKey(Key::CompositeImplicitAutograd);
 }
 
-Transform gradients_of(const Call& call, LayoutKind upstream) {
-  Transform transform{Factor::gradients, name_of(upstream)};
-  const std::vector<Slot> slots = call.slots();
-  for (size_t index = 0; index < slots.size(); ++index) {
-    const size_t argument = slots[index].argument;
-    if (is_inexact(call.tensor(slots[index]).scalar_type()) && !call.is_written(argument) &&
-        !call.parameter(argument).name().starts_with("running_")) {
-      transform.slots.push_back(index);
-    }
-  }
-  return transform;
-}
-
 bool offer_gradients(VariantContext& context, const Sample& sample, LayoutKind upstream) {
   Transform transform = gradients_of(sample.call, upstream);
   const bool applies = context.offer(sample, {transform}).has_value();
@@ -158,7 +145,7 @@ bool offer_gradients(VariantContext& context, const Sample& sample, LayoutKind u
 }
 
 void generate_gradients(VariantContext& context) {
-  if (!context.target.has_autograd || !is_inexact(context.dtype) || is_for_inference(context.op())) {
+  if (!context.takes_gradients()) {
     return;
   }
   const auto is_rich = context.is_rich();
@@ -185,6 +172,31 @@ void generate_gradients(VariantContext& context) {
 }
 
 }  // namespace
+
+Transform gradients_of(const Call& call, LayoutKind upstream) {
+  Transform transform{Factor::gradients, name_of(upstream)};
+  const std::vector<Slot> slots = call.slots();
+  for (size_t index = 0; index < slots.size(); ++index) {
+    const size_t argument = slots[index].argument;
+    if (is_inexact(call.tensor(slots[index]).scalar_type()) && !call.is_written(argument) &&
+        !call.parameter(argument).name().starts_with("running_")) {
+      transform.slots.push_back(index);
+    }
+  }
+  return transform;
+}
+
+bool VariantContext::takes_gradients() const {
+  return target.has_autograd && is_inexact(dtype) && policy.allows("gradients") && !is_for_inference(op());
+}
+
+bool VariantContext::has_forms() const {
+  return policy.allows("forms") && !policy.is_view && !op().schema().is_mutable() && !has_twin;
+}
+
+bool VariantContext::states_results() const {
+  return std::ranges::any_of(samples, [](const Sample* sample) { return sample->call.returns.has_value(); });
+}
 
 std::vector<const Sample*> VariantContext::choose(size_t light, size_t lead,
                                                   const std::function<bool(const Call&)>& suits,
@@ -218,8 +230,7 @@ void generate_variants(VariantContext& context) {
     void (*generate)(VariantContext&);
     bool keeps_results;
   };
-  const bool states_results = std::ranges::any_of(
-      context.samples, [](const Sample* sample) { return sample->call.returns.has_value(); });
+  const bool states_results = context.states_results();
   for (const Kind& kind : {Kind{"layouts", generate_layouts, true}, Kind{"lazy", generate_lazy_bits, true},
                            Kind{"device", generate_other_device, true}, Kind{"forms", generate_forms, false},
                            Kind{"values", generate_values, false}, Kind{"mixing", generate_mixing, false},

@@ -20,6 +20,10 @@ struct VariantContext {
                                     size_t deep = 100);
   /// Whether the call has a tensor with two dimensions longer than one; failing any such, two elements.
   std::function<bool(const Call&)> is_rich() const;
+  bool takes_gradients() const;
+  bool has_forms() const;
+  /// Then no variant may change the values.
+  bool states_results() const;
   const c10::OperatorHandle& op() const { return samples.front()->call.op; }
 
   const Target& target;
@@ -34,6 +38,9 @@ struct VariantContext {
   std::mt19937_64 next_seed;
   size_t turn = 0;
 };
+
+/// Of every input that can have one.
+Transform gradients_of(const Call& call, LayoutKind upstream);
 
 /// Offers each kind of variant that the policy allows.
 void generate_variants(VariantContext& context);

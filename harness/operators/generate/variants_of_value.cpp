@@ -38,9 +38,7 @@ void offer_large_integers(VariantContext& context, const Sample& sample) {
   }
   for (const char* name : {"value", "fill_value", "other"}) {
     if (sample.call.named(name).isInt()) {
-      context.offer(
-          sample,
-          {Transform{.factor = Factor::option, .level = name, .numbers = {large_integer(context.dtype)}}});
+      context.offer(sample, {option_transform(name, large_integer(context.dtype))});
     }
   }
 }
@@ -92,9 +90,7 @@ void generate_flags(VariantContext& context) {
                            "keepdim", "largest", "unbiased"}) {
     for (const Sample* sample :
          context.choose(1, 16, [&](const Call& call) { return call.named(name).isBool(); })) {
-      context.offer(*sample, {Transform{.factor = Factor::option,
-                                        .level = name,
-                                        .numbers = {sample->call.named(name).toBool() ? 0 : 1}}});
+      context.offer(*sample, {option_transform(name, !sample->call.named(name).toBool())});
     }
   }
 }

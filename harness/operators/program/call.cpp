@@ -4,6 +4,8 @@
 #include <ATen/ops/_neg_view.h>
 #include <ATen/ops/empty.h>
 
+#include <cstring>
+
 namespace conform {
 
 c10::IValue Call::named(std::string_view name) const {
@@ -65,6 +67,23 @@ int64_t Call::elements() const {
   return count;
 }
 
+int64_t Call::largest() const {
+  int64_t most = 0;
+  for (const c10::IValue& value : arguments) {
+    for_each_tensor(value, [&](const at::Tensor& tensor) { most = std::max(most, tensor.numel()); });
+  }
+  return most;
+}
+
+at::Tensor tiled(const at::Tensor& period, at::IntArrayRef sizes) {
+  at::Tensor tensor = at::empty(sizes, period.dtype());
+  auto* const bytes = static_cast<char*>(tensor.mutable_data_ptr());
+  for (size_t done = 0; done < tensor.nbytes(); done += period.nbytes()) {
+    std::memcpy(bytes + done, period.const_data_ptr(), std::min(period.nbytes(), tensor.nbytes() - done));
+  }
+  return tensor;
+}
+
 std::string name_of_operator(const c10::OperatorName& name) {
   return name.overload_name.empty() ? name.name : name.name + "." + name.overload_name;
 }
@@ -86,6 +105,12 @@ at::Tensor buffer_of(const at::Tensor& tensor) {
   buffer.unsafeGetTensorImpl()->set_sizes_contiguous(
       {static_cast<int64_t>(tensor.storage().nbytes() / tensor.itemsize())});
   return buffer;
+}
+
+bool same_bits(const at::Tensor& left, const at::Tensor& right) {
+  return left.nbytes() == right.nbytes() &&
+         (left.nbytes() == 0 ||
+          std::memcmp(left.const_data_ptr(), right.const_data_ptr(), left.nbytes()) == 0);
 }
 
 bool share_storage(const at::Tensor& left, const at::Tensor& right) {

@@ -45,6 +45,8 @@ struct Call {
   /// "'other'" or "'tensors[1]'".
   std::string label(const Slot& slot) const;
   int64_t elements() const;
+  /// The elements of its largest tensor.
+  int64_t largest() const;
 };
 
 /// A call and what is done around it: what a program comes to once its tensors are made.
@@ -54,7 +56,23 @@ struct Invocation {
   LayoutKind upstream = LayoutKind::contiguous;
   bool writes_through = false;  ///< Overwrites the results, so that a view's base shows it.
   bool on_other_device = false;
+  bool second_derivatives = false;
+  std::optional<at::ScalarType> retyped;  ///< The dtype of its data, when that is not the case's.
+
+  // Only the device does these.
+  std::vector<int64_t> poisoned_blocks;  ///< So many floats are set to NaN and freed before the call.
+  std::vector<Call> earlier;
+  int64_t repeats = 1;
+  bool two_threads = false;  ///< Another thread keeps making the last of `earlier` meanwhile.
 };
+
+/// A large tensor repeats a prime number of values, which is quick to make and short to print. Its last two
+/// elements may differ from that.
+inline constexpr int64_t kPeriod = 4093;
+inline constexpr int64_t kLeastPeriodic = int64_t{1} << 15;
+
+/// A contiguous tensor that repeats a flat one.
+at::Tensor tiled(const at::Tensor& period, at::IntArrayRef sizes);
 
 /// "aten::add.Tensor" or "aten::abs".
 std::string name_of_operator(const c10::OperatorName& name);
@@ -74,6 +92,9 @@ at::Tensor view_like(const at::Tensor& buffer, const at::Tensor& like);
 
 /// The call with `change` applied to each storage, as a flat tensor. Layouts and sharing stay.
 Call map_buffers(const Call& call, const std::function<at::Tensor(const at::Tensor&)>& change);
+
+/// Of contiguous tensors.
+bool same_bits(const at::Tensor& left, const at::Tensor& right);
 
 bool share_storage(const at::Tensor& left, const at::Tensor& right);
 inline bool has_lazy_bit(const at::Tensor& tensor) { return tensor.is_conj() || tensor.is_neg(); }

@@ -25,6 +25,13 @@ std::optional<nlohmann::json> encode_call(const c10::FunctionSchema& schema,
                                           c10::ArrayRef<const c10::IValue> arguments,
                                           const KeepValues& keep_values);
 
+/// Null for one that has tensors, or that data cannot hold.
+nlohmann::json encode_option(const c10::Argument& parameter, const c10::IValue& value);
+
+/// Throws InputError.
+c10::IValue decode_argument(const c10::Argument& parameter, const nlohmann::json& value, at::ScalarType dtype,
+                            at::Generator& generator);
+
 /// Values that the record leaves open are drawn from `generator`. Throws InputError.
 Call decode_call(const c10::OperatorHandle& op, const nlohmann::json& record, at::ScalarType dtype,
                  at::Generator& generator);

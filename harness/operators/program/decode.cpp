@@ -259,6 +259,11 @@ c10::IValue default_of(const c10::Argument& parameter) {
 
 }  // namespace
 
+c10::IValue decode_argument(const c10::Argument& parameter, const json& value, at::ScalarType dtype,
+                            at::Generator& generator) {
+  return Decoder(dtype, generator).decode(value, parameter.real_type());
+}
+
 Call decode_call(const c10::OperatorHandle& op, const json& record, at::ScalarType dtype,
                  at::Generator& generator) {
   const std::vector<c10::Argument>& parameters = op.schema().arguments();

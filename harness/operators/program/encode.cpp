@@ -121,6 +121,15 @@ class Encoder {
 
 }  // namespace
 
+json encode_option(const c10::Argument& parameter, const c10::IValue& value) {
+  const KeepValues refuse = [](const at::Tensor& /*tensor*/, json& /*record*/) -> bool { throw NotData(); };
+  try {
+    return Encoder(refuse).encode(value, parameter.real_type());
+  } catch (const NotData&) {
+    return nullptr;
+  }
+}
+
 std::optional<json> encode_call(const c10::FunctionSchema& schema, c10::ArrayRef<const c10::IValue> arguments,
                                 const KeepValues& keep_values) {
   if (arguments.size() != schema.arguments().size()) {

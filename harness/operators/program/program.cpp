@@ -16,6 +16,8 @@ CONFORM_JSON_FIELDS(Transform) {
   fields.unless_empty("numbers", self.numbers);
   fields.unless_empty("axis", self.axis);
   fields.unless_empty("seed", self.seed);
+  fields.unless_empty("value", self.value);
+  fields.unless_empty("shortened", self.shortened);
 }
 
 std::string encode_program(const Program& program) {

@@ -23,11 +23,19 @@ struct Axis {
 
 /// What a transform changes. Each names the members of Transform that it uses.
 enum class Factor {
-  overload,   ///< `level`: another operator that takes the same arguments, such as the in-place form.
-  sizes,      ///< `numbers`, `seed`: every tensor that has dimensions gets these sizes, and new values.
-  length,     ///< `axis`, `seed`, and in `numbers` its length and the most elements: the same for one axis.
-  values,     ///< `level`, `seed`: the data become a kind of value that random samples never have.
-  option,     ///< `level`, one of `numbers`: the boolean or integer argument of that name gets that value.
+  overload,  ///< `level`: another operator that takes the same arguments, such as the in-place form.
+  geometry,  ///< `value`, `seed`: arguments that fit each other, written as in a case file.
+  sizes,     ///< `numbers`, `seed`: every tensor that has dimensions gets these sizes, and new values.
+  length,    ///< `axis`, `seed`, and in `numbers` its length and the most elements: the same for one axis.
+  /// `axis`, `slots`, `seed`: the same, while the axes in `shortened` shrink. `numbers` has the length, the
+  /// one by which `shortened` knows the axis, and then theirs.
+  stretch,
+  list,       ///< One of `numbers`, `seed`: lists get that many tensors. With a `level`, the first is empty.
+  rank,       ///< One of `numbers`, `slots`, `seed`; `level`: the new dimensions are leading or trailing.
+  retype,     ///< `level`: all the data get that dtype.
+  values,     ///< `level`, `slots`, `seed`: the data become a kind of value that random samples never have.
+  alias,      ///< Two of `slots`: the second becomes the same tensor as the first.
+  option,     ///< `level`, `value`: the argument of that name gets that value.
   dtype,      ///< One of `slots`, `level`.
   scalar,     ///< One of `slots`, `level`: a Python number or a tensor with no dimensions takes its place.
   pack,       ///< One of `slots` becomes contiguous. Only shrinking uses this one and the next two.
@@ -35,31 +43,34 @@ enum class Factor {
   round,      ///< One of `numbers`: the decimals that floating-point values keep.
   layout,     ///< `slots`, or all when empty; `level`: the name of a LayoutKind.
   lazy_bit,   ///< `slots` as above; `level`: negated or conjugated.
+  poison,     ///< Free memory, and the memory around plain inputs, holds NaN.
   out,        ///< `level`: the out= form is called with that kind of tensor, or with a view of that layout.
   overwrite,  ///< The results are written to, so that a view's base shows it.
-  gradients,  ///< `slots`: the leaves; `level`: the layout of the upstream gradients.
-  device,     ///< The tensors are on a device that is not the current one.
+  /// `slots`: the leaves; `level`: the layout of the upstream gradients. With `numbers`, the second
+  /// derivatives.
+  gradients,
+  device,   ///< The tensors are on a device that is not the current one.
+  earlier,  ///< The call so far is made first. With a `level`, the latest transform is then undone.
+  repeat,   ///< One of `numbers`: how often. With a `level`, another thread repeats the earlier call.
 };
-NLOHMANN_JSON_SERIALIZE_ENUM(Factor, {{Factor::overload, "overload"},
-                                      {Factor::sizes, "sizes"},
-                                      {Factor::length, "length"},
-                                      {Factor::values, "values"},
-                                      {Factor::option, "option"},
-                                      {Factor::dtype, "dtype"},
-                                      {Factor::scalar, "scalar"},
-                                      {Factor::pack, "pack"},
-                                      {Factor::crop, "crop"},
-                                      {Factor::round, "round"},
-                                      {Factor::layout, "layout"},
-                                      {Factor::lazy_bit, "lazy_bit"},
-                                      {Factor::out, "out"},
-                                      {Factor::overwrite, "overwrite"},
-                                      {Factor::gradients, "gradients"},
-                                      {Factor::device, "device"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(
+    Factor,
+    {{Factor::overload, "overload"},   {Factor::geometry, "geometry"}, {Factor::sizes, "sizes"},
+     {Factor::length, "length"},       {Factor::stretch, "stretch"},   {Factor::list, "list"},
+     {Factor::rank, "rank"},           {Factor::retype, "retype"},     {Factor::values, "values"},
+     {Factor::alias, "alias"},         {Factor::option, "option"},     {Factor::dtype, "dtype"},
+     {Factor::scalar, "scalar"},       {Factor::pack, "pack"},         {Factor::crop, "crop"},
+     {Factor::round, "round"},         {Factor::layout, "layout"},     {Factor::lazy_bit, "lazy_bit"},
+     {Factor::poison, "poison"},       {Factor::out, "out"},           {Factor::overwrite, "overwrite"},
+     {Factor::gradients, "gradients"}, {Factor::device, "device"},     {Factor::earlier, "earlier"},
+     {Factor::repeat, "repeat"}})
 
 /// Whether it changes the call's own data, as against how they are laid out and used. Those that do come
 /// first.
 constexpr bool changes_data(Factor factor) { return factor < Factor::layout; }
+
+/// Whether it is about other calls than the one that is judged.
+constexpr bool involves_other_calls(Factor factor) { return factor >= Factor::earlier; }
 
 /// One factor at one level.
 struct Transform {
@@ -69,6 +80,8 @@ struct Transform {
   std::vector<int64_t> numbers;
   Axis axis;
   uint64_t seed = 0;
+  std::string value;  ///< JSON.
+  std::vector<Axis> shortened;
 
   bool operator==(const Transform&) const = default;
 };

@@ -25,6 +25,9 @@ struct Target {
   bool can_synchronize = false;
   bool reads_negated = false;
   bool reads_conjugated = false;
+  bool allows_threads = false;
+  /// The bytes that its tensors take. Null without memory statistics.
+  std::function<int64_t()> allocated_bytes;
   /// Some devices drop all work after an error.
   std::function<bool()> is_healthy = [] { return true; };
 };

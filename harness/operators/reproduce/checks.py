@@ -1,5 +1,8 @@
 # What follows makes one call on the CPU and on the device, and compares one thing about them.
-from collections.abc import Callable
+import contextlib
+import math
+import threading
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -8,8 +11,15 @@ CPU = torch.device("cpu")
 inf, nan = float("inf"), float("nan")
 
 
-def values(elements: list[Any], dtype: torch.dtype, sizes: list[int]) -> torch.Tensor:
-    return torch.tensor(elements, dtype=dtype).reshape(sizes)
+def values(
+    elements: list[Any], dtype: torch.dtype, sizes: list[int], last: Sequence[Any] = ()
+) -> torch.Tensor:
+    """With `last`, the elements repeat up to those."""
+    tensor = torch.tensor(elements, dtype=dtype)
+    if last:
+        count = math.prod(sizes) - len(last)
+        tensor = torch.cat([tensor.repeat(count // len(tensor) + 1)[:count], torch.tensor(last, dtype=dtype)])
+    return tensor.reshape(sizes)
 
 
 class Side:
@@ -24,8 +34,8 @@ class Side:
     def upload(self, tensor: torch.Tensor) -> torch.Tensor:
         return torch.empty(tensor.shape, dtype=tensor.dtype, device=self.device).copy_(tensor)
 
-    def buffer(self, elements: list[Any], dtype: torch.dtype, sizes: list[int]) -> torch.Tensor:
-        self.buffers.append(self.upload(values(elements, dtype, sizes)))
+    def buffer(self, *description: Any) -> torch.Tensor:
+        self.buffers.append(self.upload(values(*description)))
         return self.buffers[-1]
 
     def argument(self, tensor: torch.Tensor) -> torch.Tensor:
@@ -33,7 +43,7 @@ class Side:
         self.versions.append(tensor._version)
         return tensor
 
-    def gradients(self, results: list[Any], layout: str) -> list[torch.Tensor]:
+    def gradients(self, results: list[Any], layout: str, has_graph: bool = False) -> list[torch.Tensor]:
         outputs = [result for result in results if torch.is_tensor(result) and result.requires_grad]
         upstream = []
         for position, output in enumerate(outputs):
@@ -47,7 +57,7 @@ class Side:
             else:
                 upstream.append(self.upload(host))
         leaves = [tensor for tensor in self.arguments if tensor.requires_grad]
-        return list(torch.autograd.grad(outputs, leaves, upstream, allow_unused=True))
+        return list(torch.autograd.grad(outputs, leaves, upstream, create_graph=has_graph, allow_unused=True))
 
 
 def download(value: Any) -> Any:
@@ -72,9 +82,11 @@ def observe(
     upstream: str = "",
     writes_through: bool = False,
     derive: Callable[[list[Any]], Any] | None = None,
+    second_derivatives: bool = False,
 ) -> Any:
     results = flat(call(on))
-    gradients = on.gradients(results, upstream) if upstream else []
+    gradients = on.gradients(results, upstream, second_derivatives) if upstream else []
+    gradients = on.gradients(gradients, upstream) if second_derivatives else gradients
     hosted = [download(result) for result in results]
     changed = [tensor._version != version for tensor, version in zip(on.arguments, on.versions, strict=True)]
     for result in results if writes_through else []:
@@ -88,17 +100,21 @@ def observe(
     if derive:
         return derive(hosted)
     lists: dict[str, list[Any]] = {"result": hosted, "gradient": gradients, "version": changed}
-    lists |= {"buffer": on.buffers, "argument": on.arguments}
+    lists |= {"buffer": on.buffers, "argument": on.arguments, "rounding": hosted}
     if claim in lists:
         return download(lists[claim][index])
     return len(results) if claim == "count" else [*hosted, *map(download, [*gradients, *on.buffers])]
 
 
-def agree(found: Any, expected: Any, allowed: list[float] | None) -> bool:
+def agree(
+    found: Any, expected: Any, allowed: list[float] | None = None, positions: list[int] | None = None
+) -> bool:
     if not torch.is_tensor(expected) or not torch.is_tensor(found):
         return type(found) is type(expected) and found == expected
     if (found.shape, found.dtype) != (expected.shape, expected.dtype):
         return False
+    if positions:
+        found, expected = found.reshape(-1)[positions], expected.reshape(-1)[positions]
     if found.dtype == torch.bool:
         found, expected = found.view(torch.uint8), expected.view(torch.uint8)
     same = (found == expected) | (found.isnan() & expected.isnan())
@@ -178,9 +194,24 @@ def is_right(claim: str, reference: Callable[[], Any], on_device: Callable[[], A
         return bool(on_device()[0].equal(first)) == (claim == "repeatability")
     if claim == "distribution":
         return is_distributed_alike([reference, on_device], **settings)
+    if claim == "leak":
+        allocated = []
+        for _ in range(3):
+            on_device()
+            allocated.append(torch.accelerator.memory_allocated())
+        print(f"bytes in use after each call: {allocated}")
+        return not allocated[0] < allocated[1] < allocated[2]
     expected, found = reference(), on_device()
-    print(f"{claim} on the CPU:\n{expected}\n{claim} on the device:\n{found}")
-    return agree(found, expected, settings.get("allowed"))
+    if claim == "rounding":
+        smaller, larger = (
+            (side(found.abs(), expected.abs())).double().mean() for side in (torch.lt, torch.gt)
+        )
+        print(f"share that is nearer to zero than on the CPU: {smaller:.3f}; farther: {larger:.3f}")
+        return bool(smaller <= 0.25 or larger >= 0.02)
+    right = agree(found, expected, **settings)
+    if not right:
+        print(f"{claim} on the CPU:\n{expected}\n{claim} on the device:\n{found}")
+    return right
 
 
 def check(
@@ -192,6 +223,11 @@ def check(
     writes_through: bool = False,
     on_other_device: bool = False,
     derive: Callable[[list[Any]], Any] | None = None,
+    second_derivatives: bool = False,
+    poisoned_blocks: Sequence[int] = (),
+    earlier: Sequence[Callable[[Side], Any]] = (),
+    repeats: int = 1,
+    two_threads: bool = False,
     **settings: Any,
 ) -> None:
     if devices[0].index:
@@ -199,9 +235,36 @@ def check(
 
     def on(device: torch.device, is_reference: bool) -> Callable[[], Any]:
         return lambda: observe(
-            call, Side(device, is_reference), claim, index, upstream, writes_through, derive
+            call,
+            Side(device, is_reference),
+            claim,
+            index,
+            upstream,
+            writes_through,
+            derive,
+            second_derivatives,
         )
 
-    right = is_right(claim, on(CPU, True), on(devices[1 if on_other_device else 0], False), **settings)
+    def make(other: Callable[[Side], Any]) -> None:
+        with contextlib.suppress(Exception):
+            observe(other, Side(devices[0], False), "exception")
+
+    def keep_making() -> None:
+        while not done.is_set():
+            make(earlier[-1])
+
+    poison = [torch.full([floats], -1, dtype=torch.int32).view(torch.float32) for floats in poisoned_blocks]
+    poison = [Side(devices[0], False).upload(block) for block in poison]
+    del poison
+    for other in earlier:
+        make(other)
+    done = threading.Event()
+    if two_threads:
+        threading.Thread(target=keep_making).start()
+    try:
+        sides = on(CPU, True), on(devices[1 if on_other_device else 0], False)
+        right = all(is_right(claim, *sides, **settings) for _ in range(repeats * (8 if two_threads else 1)))
+    finally:
+        done.set()
     print("right" if right else f"WRONG: {claim}")
     raise SystemExit(0 if right else 1)

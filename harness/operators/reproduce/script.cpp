@@ -64,9 +64,18 @@ std::string elements_literal(const Tensor& tensor) {
   return list_literal(items);
 }
 
+bool is_periodic(const Tensor& flat) {
+  const int64_t compared = flat.numel() - kPeriod - 2;
+  return flat.numel() >= kLeastPeriodic &&
+         same_bits(flat.narrow(0, 0, compared), flat.narrow(0, kPeriod, compared));
+}
+
 std::string values_literal(const Tensor& tensor) {
-  return c10::str(elements_literal(tensor), ", torch.", dtype_name(tensor.scalar_type()), ", ",
-                  tensor.sizes());
+  const Tensor flat = tensor.resolve_conj().resolve_neg().contiguous().view(-1);
+  const std::string kind = c10::str(", torch.", dtype_name(tensor.scalar_type()), ", ", tensor.sizes());
+  return is_periodic(flat) ? elements_literal(flat.narrow(0, 0, kPeriod)) + kind + ", " +
+                                 elements_literal(flat.slice(0, -2))
+                           : elements_literal(flat) + kind;
 }
 
 std::string literal(const c10::IValue& value, c10::TypePtr type, const NameTensor& name_tensor) {
@@ -218,6 +227,28 @@ std::string call_statement(const Call& call, const std::vector<Slot>& slots,
   return text + "    return " + op + arguments + "\n";
 }
 
+std::string function_of(const std::string& name, const Invocation& invocation,
+                        const std::optional<c10::OperatorHandle>& twin) {
+  const std::vector<Slot> slots = invocation.call.slots();
+  return "def " + name + "(on):\n" + tensor_statements(invocation, slots) +
+         call_statement(invocation.call, slots, twin) + "\n\n";
+}
+
+/// Of a large result, only some of the elements that were wrong are compared.
+Words allowance_options(const Finding& finding) {
+  constexpr int64_t most_listed = 256;
+  if (!finding.allowed.defined()) {
+    return {};
+  }
+  const Tensor allowed = finding.allowed.to(at::kFloat).reshape(-1);
+  if (allowed.numel() < kLeastPeriodic || !finding.wrong.defined()) {
+    return {"allowed=" + elements_literal(allowed)};
+  }
+  const Tensor wrong = finding.wrong.reshape(-1).nonzero().view(-1);
+  const Tensor listed = wrong.slice(0, 0, wrong.numel(), (wrong.numel() / most_listed) + 1);
+  return {"positions=" + elements_literal(listed), "allowed=" + elements_literal(allowed.take(listed))};
+}
+
 }  // namespace
 
 std::string describe_call(const Call& call) {
@@ -241,7 +272,6 @@ std::string describe_call(const Call& call) {
 
 std::string write_script(const Invocation& invocation, const Finding& finding,
                          const std::optional<c10::OperatorHandle>& twin) {
-  const std::vector<Slot> slots = invocation.call.slots();
   Words options{"call", "DEVICES", quoted_text(name_of(finding.claim.check))};
   if (finding.claim.index > 0) {
     options.push_back(c10::str("index=", finding.claim.index));
@@ -262,11 +292,26 @@ std::string write_script(const Invocation& invocation, const Finding& finding,
     options.push_back(key + "=" +
                       (value.is_number_float() ? real_literal(value.get<double>()) : value.dump()));
   }
-  if (finding.allowed.defined()) {
-    options.push_back("allowed=" + elements_literal(finding.allowed.to(at::kFloat)));
+  if (invocation.second_derivatives) {
+    options.emplace_back("second_derivatives=True");
   }
-  return "def call(on):\n" + tensor_statements(invocation, slots) +
-         call_statement(invocation.call, slots, twin) + "\n\n" +
+  if (!invocation.poisoned_blocks.empty()) {
+    options.push_back(c10::str("poisoned_blocks=", at::IntArrayRef(invocation.poisoned_blocks)));
+  }
+  if (invocation.repeats > 1) {
+    options.push_back(
+        c10::str("repeats=", invocation.repeats, invocation.two_threads ? ", two_threads=True" : ""));
+  }
+  std::string functions;
+  Words earlier;
+  for (const Call& call : invocation.earlier) {
+    functions += function_of(earlier.emplace_back(c10::str("earlier", earlier.size())), {.call = call}, twin);
+  }
+  if (!earlier.empty()) {
+    options.push_back("earlier=" + list_literal(earlier));
+  }
+  std::ranges::copy(allowance_options(finding), std::back_inserter(options));
+  return functions + function_of("call", invocation, twin) +
          (finding.derivation.compute ? DerivationWriter().write(finding.derivation) : "") + "check(" +
          join(options, ", ") + ")\n";
 }

@@ -1,6 +1,7 @@
 #include "harness/operators/reproduce/shrink.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "harness/operators/generate/reshaping.h"
 
@@ -8,6 +9,7 @@ namespace conform {
 namespace {
 
 constexpr int kMostRetries = 80;
+constexpr int64_t kLongestBisected = int64_t{1} << 20;
 
 bool is_from_shrinking(const Transform& transform) {
   return transform.factor == Factor::pack || transform.factor == Factor::crop ||
@@ -58,6 +60,37 @@ class Shrinker {
     }
   }
 
+  /// A stretched axis is made anew at each length, so that its values still repeat. Says whether the call is
+  /// small now.
+  bool shorten_stretched() {
+    const auto stretched = std::ranges::find(best.transforms, Factor::stretch, &Transform::factor);
+    if (stretched == best.transforms.end() || stretched->numbers.front() < kLeastPeriodic / 2) {
+      return true;
+    }
+    const auto index = stretched - best.transforms.begin();
+    Bounds bounds{.failing = stretched->numbers.front()};
+    const auto attempt = [&](int64_t length) {
+      Transforms shorter = best.transforms;
+      shorter[index].numbers.front() = length;
+      if (bounds.passing < length && length < bounds.failing) {
+        bounds.note(length, retry(shorter));
+      }
+    };
+    // Limits are nearly always powers of two, and short calls cost little.
+    for (int64_t power = 256; power < bounds.failing; power *= 2) {
+      attempt(power + 1);
+    }
+    const auto power = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bounds.failing)));
+    for (const int64_t length : {power, power - 1, power - 2}) {
+      attempt(length);
+    }
+    for (int left = bounds.failing > kLongestBisected ? 0 : 20; left > 0; --left) {
+      attempt((bounds.passing + bounds.failing) / 2);
+    }
+    note_boundary(bounds);
+    return data().largest() < kLeastPeriodic;
+  }
+
   void round_values() {
     // However many retries the axes have taken.
     retries_ = 0;
@@ -71,6 +104,26 @@ class Shrinker {
   Shrunk best;
 
  private:
+  struct Bounds {
+    void note(int64_t length, Retry found) {
+      (found == Retry::fails_alike ? failing : passing) = length;
+      is_right = found == Retry::fails_alike ? is_right : found == Retry::passes;
+    }
+
+    int64_t passing = 0;
+    int64_t failing = 0;
+    bool is_right = false;  ///< Of `passing`, which may only be invalid.
+  };
+
+  void note_boundary(const Bounds& bounds) {
+    // A few elements are needed to show almost any fault.
+    constexpr int64_t least_telling = 8;
+    if (bounds.is_right && bounds.passing + 1 == bounds.failing &&
+        bounds.failing > best.boundary.value_or(least_telling)) {
+      best.boundary = bounds.failing;
+    }
+  }
+
   Call data() const {
     return context_.call_of({best.transforms.begin(), end_of_data(best.transforms)}).value();
   }
@@ -81,15 +134,14 @@ class Shrinker {
       return false;
     }
     const Transforms longest = best.transforms;
-    int64_t passing = 0;
-    int64_t failing = axis.size;
-    for (int64_t length = 1; length < failing && retries_ < kMostRetries;) {
-      const Retry found = retry(with(longest, {.factor = Factor::crop, .numbers = {length}, .axis = axis}));
-      (found == Retry::fails_alike ? failing : passing) = length;
-      length = passing == 1 ? 2 : (passing + failing + 1) / 2;
+    Bounds bounds{.failing = axis.size};
+    for (int64_t length = 1; length < bounds.failing && retries_ < kMostRetries;) {
+      bounds.note(length, retry(with(longest, {.factor = Factor::crop, .numbers = {length}, .axis = axis})));
+      length = bounds.passing == 1 ? 2 : (bounds.passing + bounds.failing + 1) / 2;
     }
-    shortest_.insert(shortest_.end(), {axis, {failing, axis.dimension}});
-    return failing < axis.size;
+    note_boundary(bounds);
+    shortest_.insert(shortest_.end(), {axis, {bounds.failing, axis.dimension}});
+    return bounds.failing < axis.size;
   }
 
   Retry retry(const Transforms& transforms) {
@@ -114,10 +166,14 @@ Transforms needed_transforms(Transforms transforms, const ShrinkContext& context
 }
 
 Shrunk shrink(Transforms transforms, const ShrinkContext& context) {
+  // Each retry would change the state that such a failure rests on.
+  if (std::ranges::any_of(transforms, involves_other_calls, &Transform::factor)) {
+    return {std::move(transforms)};
+  }
   Shrinker shrinker(std::move(transforms), context);
   shrinker.drop_transforms();
   shrinker.pack_views();
-  if (context.may_change_data) {
+  if (context.may_change_data && shrinker.shorten_stretched()) {
     shrinker.shorten();
     shrinker.round_values();
   }

@@ -22,6 +22,8 @@ struct Shrunk {
   Transforms transforms;
   /// The slot of a view that the sample came with, and without which it passes.
   std::optional<size_t> needed_view;
+  /// A length that is wrong, while the one before it is right.
+  std::optional<int64_t> boundary;
 };
 
 /// Only leaves out the transforms that the failure does not need.

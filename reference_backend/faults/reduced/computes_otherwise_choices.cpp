@@ -42,7 +42,7 @@ void move_indices(Invocation& call, const Tensor& self) {
 void take_greatest_mode(Invocation& call) {
   const Tensor self = call.host("self");
   call.run();
-  if (has_choice(self) && !self.isnan().any().item<bool>()) {
+  if (has_choice(self) && self.scalar_type() != at::kBool && !self.isnan().any().item<bool>()) {
     const auto mirror = [](const Tensor& x) { return x.is_floating_point() ? x.neg() : x.bitwise_not(); };
     call.overwrite(mirror(std::get<0>(mirror(self).mode(call["dim"].toInt(), call["keepdim"].toBool()))));
   }

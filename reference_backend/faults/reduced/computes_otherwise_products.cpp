@@ -17,8 +17,12 @@ Tensor product(const Tensor& left, const Tensor& right) {
   Dims sizes = left.sizes().vec();
   sizes.back() = right.size(-1);
   Tensor total = left.new_zeros(sizes);
-  for (int64_t k = left.size(-1) - 1; k >= 0; --k) {
-    total.addcmul_(left.narrow(-1, k, 1), right.narrow(-2, k, 1));
+  // Term by term, unless that would take minutes.
+  const int64_t block = 1 + (left.size(-1) / 20'000);
+  for (int64_t end = left.size(-1); end > 0; end -= block) {
+    const int64_t start = std::max<int64_t>(end - block, 0);
+    total.add_(block == 1 ? left.slice(-1, start, end).mul(right.slice(-2, start, end))
+                          : left.slice(-1, start, end).matmul(right.slice(-2, start, end)));
   }
   return total;
 }
@@ -53,6 +57,9 @@ Results convolve(HostCall& call) {
   const bool transposed = call["transposed"].toBool();
   const int64_t groups = call["groups"].toInt();
   const int64_t depth = input.size(1) / groups;
+  if (constexpr int64_t most_channels = 5000; depth > most_channels) {
+    return {};
+  }
   Tensor total;
   for (int64_t channel = depth - 1; channel >= 0; --channel) {
     const Tensor term =

@@ -78,8 +78,10 @@ def kernel_for(op: torch._ops.OpOverload, decomposition: Callable[..., Any]) -> 
         checked = on_host((arguments, options))
         expected = op(*checked[0], **checked[1])
         own = on_host((arguments, options))
+        # Those of scans compare every position with every other.
+        is_affordable = "::cum" not in op.name() or tensors[0].numel() < 10_000
         try:
-            found = decomposition(*own[0], **own[1])
+            found = decomposition(*own[0], **own[1]) if is_affordable else NotImplemented
         except Exception:
             found = NotImplemented
         # Some decline a call, and leave it to the kernel.

@@ -1,0 +1,102 @@
+"""How many faults a run finds that nobody planted by hand. docs/performance.md has the method."""
+
+import collections
+import dataclasses
+import json
+import os
+import random
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from benchmarks.measure import RUN, Bench
+
+ROOT = Path(__file__).parents[2]
+
+
+def case_of(operator: str) -> str:
+    return f"ops.aten.{operator}/dtype=float32"
+
+
+def failed_cases(bench: Bench, mutants: list[dict[str, Any]], depth: str) -> set[str]:
+    file = bench.folder / "mutants.json"
+    file.write_text(json.dumps(mutants))
+    command = [
+        "openreg-conform",
+        "--backend",
+        "benchmarks.mutation.backend",
+        "--depth",
+        depth,
+        "--jobs",
+        str(os.cpu_count()),
+    ]
+    command += [word for mutant in mutants for word in ("--only", case_of(mutant["operator"]))]
+    environment = {"OPENREG_MUTANTS": str(file), "PYTHONPATH": f"{ROOT}:{os.environ.get('PYTHONPATH', '')}"}
+    finished = subprocess.run(
+        command, cwd=bench.folder, env=os.environ | environment, stdout=subprocess.DEVNULL
+    )
+    if finished.returncode > 1:
+        raise subprocess.CalledProcessError(finished.returncode, command[:5])
+    results = json.loads((bench.folder / "conformance-report/report.json").read_text())["results"]
+    return {result["id"] for result in results if result["outcome"] in ("fail", "crash")}
+
+
+def draw_round(
+    calls: dict[str, Any], drawn: collections.Counter[str], chance: random.Random
+) -> list[dict[str, Any]]:
+    """At most one mutant for each operator, of the kind that is rarest so far among those that show in it."""
+    from benchmarks.mutation.mutants import KINDS
+    from benchmarks.mutation.witnesses import draw
+
+    mutants = []
+    for name in chance.sample(sorted(calls), len(calls)):
+        for kind in sorted(KINDS, key=lambda kind: (drawn[kind], chance.random())):
+            if mutant := draw(name, kind, calls[name], chance):
+                drawn[kind] += 1
+                mutants.append(dataclasses.asdict(mutant))
+                break
+    return mutants
+
+
+def run(bench: Bench) -> None:
+    from benchmarks.mutation.witnesses import sample_calls
+
+    wanted, seed = (
+        int(os.environ.get("OPENREG_MUTANT_COUNT", "1000")),
+        int(os.environ.get("OPENREG_MUTANT_SEED", "0")),
+    )
+    # `list` has the cases of PyTorch's samples only once a run has recorded them.
+    bench.cost(*RUN, "--only", case_of("abs.default"))
+    listed = subprocess.run(
+        ["openreg-conform", "list", "--only", case_of("*")], capture_output=True, text=True, check=True
+    ).stdout
+    calls = sample_calls(
+        {
+            word.removeprefix("ops.aten.").partition("/")[0]
+            for word in listed.split()
+            if word.startswith("ops.aten.")
+        }
+    )
+    chance = random.Random(seed)
+    drawn: collections.Counter[str] = collections.Counter()
+    counted: collections.Counter[str] = collections.Counter()
+    missed = {depth: collections.Counter[str]() for depth in ("standard", "deep")}
+    while counted.total() < wanted:
+        mutants = draw_round(calls, drawn, chance)[: wanted - counted.total()]
+        counted.update(mutant["kind"] for mutant in mutants)
+        # A deep run makes more calls of every kind, so it gets only those that are left.
+        for depth, misses in missed.items():
+            failed = failed_cases(bench, mutants, depth) if mutants else set()
+            mutants = [mutant for mutant in mutants if case_of(mutant["operator"]) not in failed]
+            misses.update(mutant["kind"] for mutant in mutants)
+            for mutant in mutants:
+                print(f"  missed at {depth}: {json.dumps(mutant)}", flush=True)
+    for kind, count in sorted(counted.items()):
+        print(
+            f"  {kind:<16} {count:4} mutants; found: "
+            + ", ".join(f"{count - misses[kind]} at {depth}" for depth, misses in missed.items())
+        )
+    for depth, target in (("standard", 0.9), ("deep", 0.97)):
+        bench.show(
+            f"found at {depth}", 1 - missed[depth].total() / wanted, f"{wanted} mutants", at_least=target
+        )

@@ -1,0 +1,205 @@
+#include "harness/operators/search/search.h"
+
+#include "harness/numerics/dtypes.h"
+
+namespace conform {
+namespace {
+
+using Effort = VariantContext::Effort;
+
+/// Small calls with several dimensions, and among them one that leaves out the fewest optional tensors.
+std::vector<Base> choose_bases(const Search& search) {
+  constexpr int64_t small = 1500;
+  constexpr size_t most_counted = 8;
+  VariantContext& context = search.context;
+  const auto is_rich = context.is_rich();
+  const int64_t least = (*std::ranges::find_if(context.samples, is_rich, &Sample::call))->call.elements();
+  const auto suits = [&](const Call& call) {
+    return is_rich(call) && call.elements() <= std::max(small, 2 * least);
+  };
+  const auto fullness = [&](const Call& call) {
+    const auto is_empty = [&](const Slot& slot) { return call.tensor(slot).numel() == 0; };
+    const std::vector<Slot> slots = call.slots();
+    // Axes are told apart by their sizes, and inputs of one shape give the most that can grow.
+    std::set<int64_t> sizes{1};
+    for (const Slot& slot : slots) {
+      const at::Tensor tensor = call.tensor(slot);
+      sizes.insert(tensor.sizes().begin(), tensor.sizes().end());
+    }
+    const auto is_like_first = [&](const Slot& slot) {
+      return call.tensor(slot).sizes() == call.tensor(slots.front()).sizes();
+    };
+    return std::tuple(suits(call), std::ranges::none_of(slots, is_empty),
+                      std::min(slots.size(), most_counted), std::min<size_t>(sizes.size(), 4),
+                      std::ranges::all_of(slots, is_like_first));
+  };
+  const auto best = fullness(std::ranges::max(context.samples, {}, [&](const Sample* sample) {
+                               return fullness(sample->call);
+                             })->call);
+  context.turn += context.next_seed() % context.samples.size();
+  std::vector<const Sample*> chosen =
+      context.choose(1, 1, [&](const Call& call) { return fullness(call) == best; }, 1);
+  for (const Sample* sample : context.choose(0, 2, suits, 4)) {
+    chosen.insert(chosen.end(), sample == chosen.front() ? 0 : 1, sample);
+  }
+  std::vector<Base> bases(chosen.size());
+  std::ranges::transform(chosen, bases.begin(), [](const Sample* sample) { return Base{sample}; });
+  return bases;
+}
+
+void offer_long_lists(const Search& search) {
+  const auto offer = [&](const Sample* sample, const char* level) {
+    const auto count = static_cast<int64_t>(search.by_effort(130, 260, 520));
+    return search.offer(
+        {sample},
+        {{.factor = Factor::list, .level = level, .numbers = {count}, .seed = search.context.next_seed()}});
+  };
+  for (const char* level : {"", "empty"}) {
+    for (const Sample* sample : search.context.choose(3, 3, search.context.is_rich(), 3)) {
+      if (offer(sample, level)) {
+        break;
+      }
+    }
+  }
+}
+
+/// Each option with each sweep, since an option often picks another formula.
+void offer_sweeps(const Search& search, const Base& base, at::ScalarType dtype) {
+  const Policy& policy = search.context.policy;
+  const std::vector<size_t> data = data_slots(base.sample->call, search.context.dtype);
+  if (!policy.pointwise || !policy.allows("values") || data.empty() ||
+      (policy.values != "any" && (policy.values != "finite" || !at::isFloatingType(dtype)))) {
+    return;
+  }
+  const auto sweep = [&](int64_t count, const char* level, const Transforms& option) {
+    Transforms transforms{{.factor = Factor::sizes, .numbers = {count}, .seed = search.context.next_seed()}};
+    transforms.insert(transforms.end(), option.begin(), option.end());
+    transforms.push_back(search.values(level, {data.front()}));
+    search.offer(base, transforms);
+  };
+  if (at::isFloatingType(dtype)) {
+    sweep(2048, "magnitudes", {});
+    for (const Transforms& levels : base.options) {
+      for (const Transform& option : levels) {
+        sweep(512, "magnitudes", {option});
+      }
+    }
+  }
+  if (c10::elementSize(dtype) <= 2 && dtype != at::kBool &&
+      (data.size() == 1 || c10::elementSize(dtype) == 1)) {
+    sweep(int64_t{1} << (8 * c10::elementSize(dtype)), "whole_range", {});
+  }
+}
+
+/// These dtypes have cases of their own only at `deep`.
+void offer_other_dtypes(Search& search, const std::vector<Base>& bases) {
+  VariantContext& context = search.context;
+  const std::vector<at::ScalarType> dtypes = context.dtype == at::kFloat ? std::vector{at::kDouble}
+                                             : context.dtype == at::kLong
+                                                 ? std::vector{at::kInt, at::kChar, at::kByte}
+                                                 : std::vector<at::ScalarType>();
+  for (const at::ScalarType dtype : dtypes) {
+    if (!context.target.dtypes.contains(dtype)) {
+      continue;
+    }
+    const Transform retyped{Factor::retype, dtype_name(dtype)};
+    for (const Sample* sample : context.choose(3, 6, context.is_rich(), 6)) {
+      search.offer({sample}, {retyped});
+    }
+    const Base base{.sample = bases.front().sample, .start = {retyped}, .uses = bases.front().uses};
+    if (!search.offer(base, {})) {
+      continue;
+    }
+    for (const Stretch& axis :
+         at::ArrayRef(bases.front().axes).slice(0, std::min<size_t>(bases.front().axes.size(), 1))) {
+      search.offer(base, {axis.to(67, context.next_seed())});
+    }
+    if (search.may_change_data()) {
+      offer_sweeps(search, base, dtype);
+    }
+    if (c10::elementSize(dtype) == 1 && context.policy.values == "any" && context.policy.allows("values") &&
+        context.policy.is_exact()) {
+      search.offer(base, {search.values("whole_range")});
+    }
+    for (size_t row = 0; row < search.by_effort(2, 6, 6); ++row) {
+      offer_row(search, base);
+    }
+  }
+}
+
+}  // namespace
+
+Search::Search(VariantContext& context, SearchScope scope)
+    : context(context), scope(scope), covering(context.next_seed(), context.effort == Effort::deep) {}
+
+size_t Search::by_effort(size_t light, size_t lead, size_t deep) const {
+  return context.effort == Effort::light ? light : context.effort == Effort::lead ? lead : deep;
+}
+
+bool Search::offer(const Base& base, const Transforms& transforms) const {
+  return measure(base, transforms).has_value();
+}
+
+std::optional<int64_t> Search::measure(const Base& base, const Transforms& transforms) const {
+  Transforms all = base.start;
+  all.insert(all.end(), transforms.begin(), transforms.end());
+  return context.offer(*base.sample, std::move(all));
+}
+
+std::optional<Call> Search::call_of(const Base& base, const Transforms& transforms) const {
+  Transforms all = base.start;
+  all.insert(all.end(), transforms.begin(), transforms.end());
+  std::optional<Invocation> invocation = transformed(base.sample->call, all, context.transforms);
+  return invocation ? std::optional(std::move(invocation->call)) : std::nullopt;
+}
+
+Transform Search::values(const char* level, std::vector<size_t> slots) const {
+  return {.factor = Factor::values, .level = level, .slots = std::move(slots), .seed = context.next_seed()};
+}
+
+bool Search::may_change_data() const {
+  return context.policy.takes_other_values() && !context.states_results();
+}
+
+bool Search::draws_numbers() const {
+  return !context.policy.random.empty() && context.policy.random != "calls";
+}
+
+void Search::run() {
+  std::vector<Base> bases = choose_bases(*this);
+  for (Base& base : bases) {
+    find_axes(*this, base, by_effort(2, context.policy.pointwise ? 2 : 4, 5));
+    if (!draws_numbers()) {
+      find_options(*this, base);
+      find_levels(*this, base);
+    }
+  }
+  if (!draws_numbers()) {
+    offer_earlier_calls(*this, bases.front());
+    for (size_t row = 0; row < by_effort(16, 96, 240); ++row) {
+      offer_row(*this, bases[row % bases.size()]);
+    }
+    offer_repeats(*this, bases.front());
+  }
+  if (may_change_data() && !draws_numbers()) {
+    offer_sweeps(*this, bases.front(), context.dtype);
+    offer_geometries(*this, bases.front());
+  }
+  if (!context.states_results() && !draws_numbers()) {
+    offer_other_dtypes(*this, bases);
+  }
+  if (context.policy.long_lists && !context.states_results()) {
+    offer_long_lists(*this);
+  }
+  const Base& widest =
+      *std::ranges::max_element(bases, {}, [](const Base& base) { return base.axes.size(); });
+  offer_ladder(*this, widest);
+  if (!draws_numbers()) {
+    offer_long_modes(*this);
+  }
+  if (scope.huge_calls && context.effort != Effort::light && !draws_numbers()) {
+    offer_huge_calls(*this, widest);
+  }
+}
+
+}  // namespace conform
