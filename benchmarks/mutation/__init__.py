@@ -6,6 +6,7 @@ import json
 import os
 import random
 import subprocess
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +62,8 @@ def draw_round(
 def run(bench: Bench) -> None:
     from benchmarks.mutation.witnesses import sample_calls
 
+    # PyTorch's samples provoke its warnings on purpose.
+    warnings.simplefilter("ignore")
     wanted, seed = (
         int(os.environ.get("OPENREG_MUTANT_COUNT", "1000")),
         int(os.environ.get("OPENREG_MUTANT_SEED", "0")),

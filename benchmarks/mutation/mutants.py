@@ -75,14 +75,15 @@ class Mutant:
 
     def holds(self, condition: str, arguments: Arguments) -> bool:
         tensor = arguments[self.tensor]
-        return {
+        conditions: dict[str, bool] = {
             "strided": not tensor.is_contiguous(),
             "offset": tensor.storage_offset() > 0,
             "rank": tensor.dim() >= 5,
             "unit_dimension": 1 in tensor.shape,
             "long": self.length(tensor) >= self.threshold,
             "option": arguments.get(self.option) != self.usual,
-        }[condition]
+        }
+        return conditions[condition]
 
     def misread(self, arguments: Arguments) -> Arguments:
         tensor = arguments[self.tensor]

@@ -1,10 +1,13 @@
-"""Draws mutants, and keeps those for which a call is found that shows them. It shares no code with the engine."""
+"""Draws mutants, and keeps those that some call shows. It shares no code with the engine."""
 
 import contextlib
 import dataclasses
 import random
+import sys
+import unittest
 from collections import defaultdict
 from typing import Any
+from unittest import mock
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -36,6 +39,8 @@ def is_plain_function(op: torch._ops.OpOverload) -> bool:
 
 def sample_calls(names: set[str]) -> dict[str, list[Arguments]]:
     """PyTorch's float32 samples of these overloads."""
+    # PyTorch's samples import it for a base class that they do not need.
+    sys.modules.setdefault("expecttest", mock.Mock(TestCase=unittest.TestCase))
     from torch.testing._internal.common_methods_invocations import op_db
 
     calls: dict[str, list[Arguments]] = defaultdict(list)
@@ -105,7 +110,7 @@ def meeting(condition: str, call: Arguments, mutant: Mutant, shares: bool) -> Ar
 def differ(found: Any, right: Any) -> bool:
     return any(
         left.shape != other.shape
-        or not torch.allclose(left.double(), other.double(), 1e-3, 1e-3, equal_nan=True)
+        or not torch.allclose(left.cdouble(), other.cdouble(), 1e-3, 1e-3, equal_nan=True)
         for left, other in zip(tree_leaves(found), tree_leaves(right), strict=True)
     )
 

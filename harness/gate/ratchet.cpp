@@ -10,7 +10,7 @@ namespace conform {
 namespace {
 
 /// A known finding covers one of the same sort that takes more to trigger, and a lost worker covers any sort.
-bool covers(FindingKey known, FindingKey found, bool same_calls) {
+bool covers(FindingKey known, const FindingKey& found, bool same_calls) {
   // Which samples are wrong may depend on their values.
   if (!same_calls) {
     known.trigger.erase(kSampleKind);

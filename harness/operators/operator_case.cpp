@@ -28,7 +28,7 @@ CallKind trigger_of(const Transforms& transforms) {
 
 bool is_costly(const Transforms& transforms) {
   return std::ranges::any_of(transforms, [](const Transform& transform) {
-    return transform.factor == Factor::stretch && transform.numbers.front() > (1 << 20);
+    return transform.factor == Factor::stretch && transform.numbers.front() > (1 << 18);
   });
 }
 

@@ -54,6 +54,7 @@ bool is_required_workload(const GatePolicy& policy, const std::string& name) {
 
 void check_required_workloads(const Run& run) {
   std::vector<std::string> known;
+  known.reserve(run.workload_cases.size());
   for (const auto& [name, cases] : run.workload_cases) {
     known.push_back(name);
   }

@@ -148,6 +148,15 @@ Table route_table(const Run& run, const Tally& tally) {
   if (run.unreached && run.selection.only.empty()) {
     table.rows.push_back({"need a kernel, not reached", std::to_string(run.unreached->size()), ""});
   }
+  int64_t pairs = 0;
+  int64_t covered = 0;
+  for (const Result& result : run.results) {
+    pairs += std::clamp<int64_t>(result.op.pairs, 0, INT32_MAX);
+    covered += std::clamp<int64_t>(result.op.pairs_covered, 0, INT32_MAX);
+  }
+  if (pairs > 0) {
+    table.rows.push_back({"pairs of factors covered", std::to_string(100 * covered / pairs) + "%", ""});
+  }
   return table;
 }
 

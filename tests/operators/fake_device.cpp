@@ -113,17 +113,19 @@ FakeFault::FakeFault(std::string op, Applies applies, Spoil spoil)
 
 FakeFault::~FakeFault() { active_fault = nullptr; }
 
-OperatorRequest request_for(const std::string& op, const std::string& call) {
+OperatorRequest request_for(const std::string& op, const std::string& call, Depth depth) {
   static Runtime runtime;
   static DeviceArithmetic arithmetic(runtime, kDevice, {});
-  return {
-      .parameters = {.name = op, .dtype = "float32", .calls = {{nlohmann::json::parse(call), "the test"}}},
-      .target = {.runtime = runtime,
-                 .arithmetic = arithmetic,
-                 .device = kDevice,
-                 .dtypes = {at::kBool, at::kLong, at::kHalf, at::kFloat, at::kDouble},
-                 .has_storage = true},
-      .seed = 1};
+  return {.parameters = {.name = op,
+                         .dtype = "float32",
+                         .depth = depth,
+                         .calls = {{nlohmann::json::parse(call), "the test"}}},
+          .target = {.runtime = runtime,
+                     .arithmetic = arithmetic,
+                     .device = kDevice,
+                     .dtypes = {at::kBool, at::kLong, at::kHalf, at::kFloat, at::kDouble},
+                     .has_storage = true},
+          .seed = 1};
 }
 
 Sample sample_for(const std::string& op, const std::string& call, uint64_t seed) {

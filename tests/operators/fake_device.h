@@ -34,7 +34,7 @@ struct FakeFault {
 };
 
 /// A case of one written call in float32, on a device in host memory that runs the CPU's kernels.
-OperatorRequest request_for(const std::string& op, const std::string& call);
+OperatorRequest request_for(const std::string& op, const std::string& call, Depth depth = Depth::quick);
 
 /// `call` is JSON, as in a case file.
 Sample sample_for(const std::string& op, const std::string& call, uint64_t seed = 0);

@@ -34,7 +34,7 @@ def test_only_the_device_folder_names_a_device_type():
 
 
 def test_the_stages_of_the_engine_include_only_earlier_ones():
-    stages = ["program", "generate", "execute", "check", "reproduce", "record"]
+    stages = ["program", "generate", "search", "execute", "check", "reproduce", "record"]
     for position, stage in enumerate(stages):
         for file, text in sources(f"harness/operators/{stage}").items():
             assert set(re.findall(r'#include "harness/operators/([\w.]+)', text)) <= {

@@ -20,8 +20,10 @@ std::string foundation() {
   // Ordered, as ids depend on the order of a matrix's keys.
   auto file = nlohmann::ordered_json::parse(case_file({
       declare("tensor.holds", R"("provides": {"parameter": "dtype"}, )" + matrix),
-      declare("device.has", R"("provides": {"parameter": "what"}, "matrix": {"what": ["autograd",)"
-                            R"("multi_device", "storage", "generator", "device_synchronize"]})"),
+      declare("device.has",
+              R"("provides": {"parameter": "what"}, "matrix": {"what": ["autograd",)"
+              R"("multi_device", "storage", "generator", "device_synchronize", "memory_statistics"]})"),
+      declare("tensor.threads"),
       declare("copy.round_trip", matrix),
       declare("copy.lazy_source",
               R"("matrix": {"bit": ["negative"], "dtype": ["float32"], "direction": ["within"]})"),

@@ -51,6 +51,8 @@ Shape policy_shape() {
        {"unpaired", list(word("level", {"inf", "out"})), "What the search tries only by itself."},
        {"long_lists", boolean(), "Its lists of tensors may have any length."},
        {"float32_constants", boolean(), "In float64 it is only as precise as in float32."},
+       {"keeps_nan", boolean(), "A NaN reaches each result that it goes into, and no other."},
+       {"adds_in_place", boolean(), "Its sums are rounded to the dtype of the result after each term."},
        {"sums", boolean(), "Each result is a sum of inputs, or of their products."},
        {"relative", boolean(), "Small results are as precise as the largest."},
        {"near_zero", boolean()}});

@@ -78,15 +78,17 @@ c10::Device CallChecker::device_of(const Invocation& invocation) const {
   return invocation.on_other_device ? target_.other_device.value() : target_.device;
 }
 
-Observation CallChecker::on_device(const Invocation& invocation) {
+Observation CallChecker::on_device(const Invocation& invocation, const std::vector<at::Tensor>& expected) {
   OperatorWatch::forget_products();
   publish_call(protocol::Side::device, number_);
   Surroundings surroundings(invocation, target_);
   const auto watched = [&](const std::function<void()>& action) {
+    // Each repeat is progress.
+    publish_call(protocol::Side::device, number_);
     surroundings.await_other_call();
     watch_.watch(invocation.call.op, action);
   };
-  return invocation.repeats > 1 ? executor_.run_repeatedly(invocation, target_, watched)
+  return invocation.repeats > 1 ? executor_.run_repeatedly(invocation, target_, expected, watched)
                                 : executor_.run(invocation, invocation.call.op, device_of(invocation),
                                                 target_.has_storage, watched);
 }
@@ -106,6 +108,10 @@ CallOutcome CallChecker::check(const Invocation& invocation, bool uses_device) {
   if (!std::ranges::all_of(invocation.earlier,
                            [&](const Call& call) { return on_cpu({.call = call}).has_value(); })) {
     return {.reason = "the CPU raises for an earlier call"};
+  }
+  if (!invocation.leaves.empty() && policy_.ambiguous == "empty_windows" &&
+      is_ambiguous(policy_.ambiguous, invocation.call)) {
+    return {.reason = "the CPU would write the gradient of an empty window outside the input"};
   }
   const at::Tensor state = policy_.random.empty() ? at::Tensor() : cpu_generator_state();
   const std::optional<Observation> cpu = on_cpu(invocation);
@@ -136,7 +142,8 @@ CallOutcome CallChecker::check(const Invocation& invocation, bool uses_device) {
     outcome = judge_refusal(invocation);
   } else if (uses_device) {
     Observation found;
-    const std::optional<Raised> raised = target_.runtime.attempt([&] { found = on_device(invocation); });
+    const std::optional<Raised> raised =
+        target_.runtime.attempt([&] { found = on_device(invocation, cpu->result_values()); });
     outcome = raised ? judge_exception(invocation, *raised) : judge(invocation, *cpu, found, is_random);
     if (raised && outcome.kind == Kind::wrong && !outcome.poisons) {
       outcome = judge_wider_statistics(invocation, *cpu).value_or(outcome);

@@ -61,7 +61,8 @@ class CallChecker {
   /// Whether an error in words that are not known means only that the operator lacks this dtype.
   bool refuses_dtype(const Invocation& invocation, const Raised& raised);
   bool refuses_every_sample_as(at::ScalarType dtype);
-  Observation on_device(const Invocation& invocation);
+  /// `expected` picks the worst among repeats.
+  Observation on_device(const Invocation& invocation, const std::vector<at::Tensor>& expected = {});
   CallOutcome judge_refusal(const Invocation& invocation);
   CallOutcome judge_exception(const Invocation& invocation, const Raised& raised);
   /// Nothing unless the device takes the call with float32 tensors for its statistics.

@@ -61,7 +61,8 @@ void measure_close(const at::Tensor& found, const Expectation& expected, const R
   };
 
   const Precision precision = precision_of(rule.precision, rule.product_bits);
-  const Precision accumulator = precision.format.epsilon() > 0x1p-23 ? precision_of(at::kFloat) : precision;
+  const Precision accumulator =
+      precision.format.epsilon() > 0x1p-23 && !rule.adds_in_place ? precision_of(at::kFloat) : precision;
   const bool accumulated = rule.compare == Compare::accumulated;
   double floor = (accumulated && !rule.is_gradient ? accumulator : precision).elementwise / 4;
   // Enough for a device that flushes subnormal numbers.
@@ -97,6 +98,8 @@ void measure_close(const at::Tensor& found, const Expectation& expected, const R
     allowed += rule.relative ? ((precision.accumulated + drift) * size) + (2 * cpu_error) +
                                    ((2 + roundings) * spread_at(index))
                              : 0;
+    // Its own terms overflow when the results come near the largest number.
+    allowed = std::isnan(allowed) ? std::numeric_limits<double>::infinity() : allowed;
     allowance[index] = std::max(allowed - cpu_error, 0.0);
     const auto agrees = [&](Number other) {
       return is_finite(value) ? is_finite(other) && std::abs(value - other) <= allowed

@@ -19,8 +19,9 @@ struct Rule {
   at::ScalarType precision = at::kFloat;
   int product_bits = kFullPrecision;
   bool is_gradient = false;
-  bool near_zero = false;  ///< Small results must be as precise as large ones.
-  bool relative = false;   ///< No terms cancel, so each result is its own scale.
+  bool near_zero = false;      ///< Small results must be as precise as large ones.
+  bool adds_in_place = false;  ///< Halves are not accumulated in float32.
+  bool relative = false;       ///< No terms cancel, so each result is its own scale.
   bool inputs_are_finite = true;
   double largest_input = 0;
   int64_t terms = 1;  ///< About how many numbers go into one result.

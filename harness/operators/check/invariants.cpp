@@ -212,8 +212,11 @@ bool is_ambiguous(const std::string& ambiguous, const Call& call) {
   if (ambiguous == "empty_windows") {
     const std::vector<int64_t> dilation = call.named("dilation").toIntVector();
     const int64_t rank = call.op.schema().name().at(std::string_view("aten::max_pool").size()) - '0';
-    return std::ranges::max(call.named("padding").toIntVector()) > 0 &&
-           std::ranges::max(dilation) > std::ranges::min(self.sizes().slice(self.dim() - rank));
+    const std::vector<int64_t> padding = call.named("padding").toIntVector();
+    return self.dim() > rank && std::ranges::any_of(padding, [](int64_t each) { return each > 0; }) &&
+           std::ranges::any_of(dilation, [&](int64_t each) {
+             return each > std::ranges::min(self.sizes().slice(self.dim() - rank));
+           });
   }
   if (ambiguous == "along_dim") {
     return repeats_along(call.named("index").toTensor(), dim_of(call));

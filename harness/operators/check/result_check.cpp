@@ -2,6 +2,7 @@
 
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/MemoryOverlap.h>
+#include <ATen/ops/_unique2.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/zeros.h>
 
@@ -65,6 +66,21 @@ std::optional<Finding> differing_bits(const Tensor& found, const Tensor& expecte
   }
   const std::optional<Evidence> evidence = compare_bits(found, expected);
   return evidence ? std::optional(Finding{.evidence = *evidence}) : std::nullopt;
+}
+
+/// At most so many terms go into one element: as many as the commonest index occurs.
+int64_t most_additions(const Call& call) {
+  int64_t most = 1;
+  for_each_tensor(
+      call.named("index").isTensor() ? call.named("index") : call.named("indices"), [&](const Tensor& index) {
+        if (index.numel() > 0 && index.scalar_type() != at::kBool) {
+          most = std::max(most, std::get<2>(at::_unique2(index, /*sorted=*/false, /*return_inverse=*/false,
+                                                         /*return_counts=*/true))
+                                    .max()
+                                    .item<int64_t>());
+        }
+      });
+  return most;
 }
 
 std::string numbered(const char* noun, size_t index) { return c10::str(noun, " ", index); }
@@ -441,6 +457,10 @@ Rule ResultCheck::rule_for(const Tensor& cpu, bool is_gradient) const {
     has_one_sign = has_one_sign && input.is_floating_point() && input.element_size() > 1 &&
                    input.min().item<double>() >= 0;
     has_whole_terms = has_whole_terms && has_one_sign && input.equal(input.trunc());
+  }
+  if (terms_.policy.adds_in_place && !is_gradient && at::isReducedFloatingType(cpu.scalar_type())) {
+    rule.terms = most_additions(invocation_.call);
+    rule.adds_in_place = rule.terms > 1;
   }
   // Short sums are near enough in any precision.
   constexpr int64_t least_terms = 128;

@@ -306,18 +306,15 @@ Observation Executor::run(const Invocation& invocation, const c10::OperatorHandl
 }
 
 Observation Executor::run_repeatedly(const Invocation& invocation, const Target& target,
-                                     const Around& around) {
+                                     const std::vector<at::Tensor>& expected, const Around& around) {
   Placement placement(invocation, target.device, bare_);
-  std::vector<at::Tensor> first;
   std::vector<at::Tensor> farthest;
   double distance = 0;
   std::vector<int64_t> allocated;
   for (int64_t repeat = 0; repeat < invocation.repeats; ++repeat) {
     around([&] { placement.call(invocation.call.op); });
     std::vector<at::Tensor> values = placement.result_values();
-    if (repeat == 0) {
-      first = std::move(values);
-    } else if (const double found = distance_between(first, values); found > distance) {
+    if (const double found = distance_between(expected, values); found > distance) {
       distance = found;
       farthest = std::move(values);
     }

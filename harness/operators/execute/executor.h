@@ -50,8 +50,9 @@ class Executor {
   /// Throws what the operator or a copy throws.
   Observation run(const Invocation& invocation, const c10::OperatorHandle& op, c10::Device device,
                   bool has_storage, const Around& around = nullptr);
-  /// Repeats the call on the same tensors. The results are those that lie farthest from the first ones.
-  Observation run_repeatedly(const Invocation& invocation, const Target& target, const Around& around);
+  /// Repeats the call on the same tensors. The results are those that lie farthest from `expected`.
+  Observation run_repeatedly(const Invocation& invocation, const Target& target,
+                             const std::vector<at::Tensor>& expected, const Around& around);
   /// On the CPU, with memory of this byte before and after each buffer.
   Observation run_surrounded(const Invocation& invocation, const c10::OperatorHandle& op, uint8_t byte);
   /// What a correct operator would leave of a call that states its results.

@@ -18,11 +18,13 @@ Surroundings::Surroundings(const Invocation& invocation, const Target& target) {
   }
   blocks.clear();
 
-  const auto make = [&target](const Call& call) {
+  const auto make = [&target](const Call& call, const Executor::Around& around) {
     return !target.runtime.attempt(
-        [&] { Executor().run({.call = call}, call.op, target.device, /*has_storage=*/false); });
+        [&] { Executor().run({.call = call}, call.op, target.device, /*has_storage=*/false, around); });
   };
-  std::ranges::for_each(invocation.earlier, make);
+  for (const Call& call : invocation.earlier) {
+    make(call, nullptr);
+  }
   if (!invocation.two_threads) {
     return;
   }
@@ -31,10 +33,16 @@ Surroundings::Surroundings(const Invocation& invocation, const Target& target) {
     const at::DisableRecordFunctionGuard unobserved;
     c10::OptionalDeviceGuard device;
     for (bool works = !target.runtime.attempt([&] { device.reset_device(target.device); });
-         works && !must_stop_;) {
-      ++other_calls_;
-      other_calls_.notify_one();
-      works = make(call);
+         works && seen_calls_ != kStopped;) {
+      works = make(call, [&](const std::function<void()>& action) {
+        const int begun = ++other_calls_;
+        other_calls_.notify_one();
+        // The threads take turns to go first, since it is the first whose data the second overwrites.
+        for (int seen = seen_calls_; begun % 2 == 1 && seen < begun; seen = seen_calls_) {
+          seen_calls_.wait(seen);
+        }
+        action();
+      });
     }
     other_calls_ = -1;
     other_calls_.notify_one();
@@ -42,13 +50,14 @@ Surroundings::Surroundings(const Invocation& invocation, const Target& target) {
 }
 
 void Surroundings::await_other_call() {
-  if (const int begun = other_calls_; begun >= 0) {
-    other_calls_.wait(begun);
-  }
+  other_calls_.wait(seen_calls_);
+  seen_calls_ = std::max<int>(other_calls_, 0);
+  seen_calls_.notify_one();
 }
 
 Surroundings::~Surroundings() {
-  must_stop_ = true;
+  seen_calls_ = kStopped;
+  seen_calls_.notify_one();
   if (other_thread_.joinable()) {
     other_thread_.join();
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <limits>
 #include <thread>
 
 #include "harness/operators/program/call.h"
@@ -22,9 +23,11 @@ class Surroundings {
   void await_other_call();
 
  private:
+  static constexpr int kStopped = std::numeric_limits<int>::max();
+
   /// How many the other thread has begun. Negative while there is none.
   std::atomic<int> other_calls_ = -1;
-  std::atomic<bool> must_stop_ = false;
+  std::atomic<int> seen_calls_ = 0;  ///< Of those, by this thread.
   std::thread other_thread_;
 };
 

@@ -6,9 +6,11 @@ namespace conform {
 namespace {
 
 std::string layout_word(const std::string& level) {
-  static const std::map<std::string, std::string> words = {
-      {"swapped", "transposed"}, {"transposed", "permuted"},      {"transposed_slice", "permuted_slice"},
-      {"stepped", "gapped"},     {"column_slice", "padded_rows"}, {"unaligned", "offset"}};
+  static const std::map<std::string, std::string> words = {{"swapped", "transposed"},
+                                                           {"transposed", "permuted"},
+                                                           {"stepped", "gapped"},
+                                                           {"column_slice", "padded_rows"},
+                                                           {"unaligned", "offset"}};
   const auto found = words.find(level);
   return found == words.end() ? level : found->second;
 }
@@ -51,6 +53,10 @@ CallKind factors_of(const Transform& transform) {
       return {name_of(transform.factor) + "=" + level};
     case Factor::layout:
     case Factor::lazy_bit:
+      // Two layouts at once, so that a finding with either of them covers it.
+      if (level == "transposed_slice" || level == "channel_slice") {
+        return {"padded_rows", level == "channel_slice" ? "channels_last" : "transposed"};
+      }
       return {layout_word(level)};
     case Factor::out:
       return level == "fitting" ? CallKind{"out"} : CallKind{"out", "out=" + layout_word(level)};

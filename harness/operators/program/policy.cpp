@@ -8,6 +8,8 @@ Policy::Policy(const c10::OperatorHandle& op, const nlohmann::json& keys)
     : scalars(keys.value("scalars", false)),
       near_zero(keys.value("near_zero", false)),
       float32_constants(keys.value("float32_constants", false)),
+      keeps_nan(keys.value("keeps_nan", false)),
+      adds_in_place(keys.value("adds_in_place", false)),
       sums(keys.value("sums", false)),
       relative(keys.value("relative", false)),
       long_lists(keys.value("long_lists", false)),

@@ -30,6 +30,8 @@ struct Policy {
   bool scalars = false;
   bool near_zero = false;
   bool float32_constants;
+  bool keeps_nan;
+  bool adds_in_place;
   bool sums;
   bool relative;
   bool long_lists;

@@ -53,7 +53,7 @@ std::string in_words(const std::string& level) {
 
 /// `subject` is as "'self' is ". Empty for what is not worth a word.
 std::string describe(const Transform& transform, const std::string& subject) {
-  const std::string words = in_words(transform.level);
+  std::string words = in_words(transform.level);
   const std::vector<int64_t>& numbers = transform.numbers;
   switch (transform.factor) {
     case Factor::overload:

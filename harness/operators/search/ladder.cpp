@@ -292,7 +292,7 @@ void offer_huge_calls(Search& search, const Base& base) {
   const VariantContext& context = search.context;
   std::vector<Growth> axes;
   for (const Stretch& axis : at::ArrayRef(base.axes).slice(
-           0, std::min<size_t>(base.axes.size(), context.policy.pointwise ? 1 : 3))) {
+           0, std::min<size_t>(base.axes.size(), context.policy.pointwise ? 2 : 3))) {
     axes.emplace_back(search, base, with_short_axes(search, base, axis, 1));
   }
   const auto offer = [&](const Growth& growth, int64_t length, double most_work,
@@ -319,14 +319,24 @@ void offer_huge_calls(Search& search, const Base& base) {
   for (const Growth& growth : axes) {
     if (!has_largest && offer(growth, largest, 1.1 * largest, std::nullopt)) {
       has_largest = true;
-    } else {
-      offer(growth, huge, 4.1 * huge, std::nullopt);
+      continue;
+    }
+    // Where the other axes cannot be short, as far toward it as the work allows. That is known to be
+    // linear only for operators that add nothing up.
+    const int64_t least = context.policy.compare == Compare::accumulated ? huge : 2 * kLongLength;
+    int64_t length = huge;
+    while (length >= least && !offer(growth, length, 4.1 * huge, std::nullopt)) {
+      length = (length / 2) + 1;
     }
   }
   // A sum that many blocks add to is where races are.
-  if (context.policy.sums && base.sample->call.slots().size() == 1 && !axes.empty() &&
-      !context.op().schema().name().ends_with("cumsum")) {
-    offer(axes.front(), 2 * huge, 2.2 * huge, Transform{.factor = Factor::repeat, .numbers = {224}});
+  if (context.policy.sums && base.sample->call.slots().size() == 1) {
+    const auto reduced = std::ranges::find_if(axes, [&](const Growth& growth) {
+      return search.measure(base, {growth.axis.transform}).value_or(kTrialLength) < kTrialLength;
+    });
+    if (reduced != axes.end()) {
+      offer(*reduced, 2 * huge, 2.2 * huge, Transform{.factor = Factor::repeat, .numbers = {224}});
+    }
   }
   if (const std::optional<Transform> gradients =
           search.scope.huge_gradients ? gradients_for(search, base) : std::nullopt) {

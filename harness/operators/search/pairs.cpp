@@ -41,18 +41,20 @@ Transforms value_levels(const Search& search, const Call& call) {
   if (!at::isFloatingType(dtype)) {
     return levels;
   }
-  levels.push_back(search.values("small", {data.front()}));
-  levels.push_back(search.values(policy.pointwise && has_edges ? "magnitudes" : "outlier", {data.front()}));
+  levels.push_back(search.values("small", {main_input(call, data)}));
+  levels.push_back(
+      search.values(policy.pointwise && has_edges ? "magnitudes" : "outlier", {main_input(call, data)}));
   if (!policy.unpaired.contains("inf")) {
     levels.push_back(search.values("masked_row"));
   }
   // In one argument at a time, since a kernel may drop a NaN only when the other operand has none.
   std::vector<std::vector<size_t>> arguments = data_arguments(call, dtype);
-  arguments.resize(policy.values == "any" ? std::min(arguments.size(), kInputsToldApart) : 0);
+  arguments.resize(policy.values == "any" || policy.keeps_nan ? std::min(arguments.size(), kInputsToldApart)
+                                                              : 0);
   for (const std::vector<size_t>& slots : arguments) {
     levels.push_back(search.values("nan", slots));
   }
-  if (!arguments.empty() && !policy.unpaired.contains("inf")) {
+  if (!arguments.empty() && policy.values == "any" && !policy.unpaired.contains("inf")) {
     levels.push_back(search.values("inf", arguments.back()));
   }
   return levels;
@@ -151,6 +153,11 @@ void choose_layouts(Search& search, const Call& call, Transforms& row) {
 }
 
 }  // namespace
+
+size_t main_input(const Call& call, const std::vector<size_t>& data) {
+  const bool is_gradient = call.parameter(call.slots()[data.front()].argument).name().starts_with("grad");
+  return data[is_gradient && data.size() > 1 ? 1 : 0];
+}
 
 std::vector<Use> uses_of(const Search& search, const Call& call) {
   const VariantContext& context = search.context;

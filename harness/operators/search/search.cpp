@@ -20,7 +20,7 @@ std::vector<Base> choose_bases(const Search& search) {
   const auto fullness = [&](const Call& call) {
     const auto is_empty = [&](const Slot& slot) { return call.tensor(slot).numel() == 0; };
     const std::vector<Slot> slots = call.slots();
-    // Axes are told apart by their sizes, and inputs of one shape give the most that can grow.
+    // Axes are told apart by their sizes, and inputs of one shape all grow together.
     std::set<int64_t> sizes{1};
     for (const Slot& slot : slots) {
       const at::Tensor tensor = call.tensor(slot);
@@ -30,7 +30,8 @@ std::vector<Base> choose_bases(const Search& search) {
       return call.tensor(slot).sizes() == call.tensor(slots.front()).sizes();
     };
     return std::tuple(suits(call), std::ranges::none_of(slots, is_empty),
-                      std::min(slots.size(), most_counted), std::min<size_t>(sizes.size(), 4),
+                      std::min(slots.size(), most_counted),
+                      std::min<size_t>(sizes.size(), context.policy.pointwise ? 0 : 4),
                       std::ranges::all_of(slots, is_like_first));
   };
   const auto best = fullness(std::ranges::max(context.samples, {}, [&](const Sample* sample) {
@@ -74,7 +75,7 @@ void offer_sweeps(const Search& search, const Base& base, at::ScalarType dtype) 
   const auto sweep = [&](int64_t count, const char* level, const Transforms& option) {
     Transforms transforms{{.factor = Factor::sizes, .numbers = {count}, .seed = search.context.next_seed()}};
     transforms.insert(transforms.end(), option.begin(), option.end());
-    transforms.push_back(search.values(level, {data.front()}));
+    transforms.push_back(search.values(level, {main_input(base.sample->call, data)}));
     search.offer(base, transforms);
   };
   if (at::isFloatingType(dtype)) {

@@ -70,6 +70,8 @@ void find_axes(Search& search, Base& base, size_t most);
 void find_options(Search& search, Base& base);
 void find_levels(Search& search, Base& base);
 
+/// The first of the data slots that is not an upstream gradient, which only scales a result.
+size_t main_input(const Call& call, const std::vector<size_t>& data);
 std::vector<Use> uses_of(const Search& search, const Call& call);
 /// One call, with the levels that add the most pairs.
 void offer_row(Search& search, const Base& base);

@@ -106,8 +106,10 @@ std::string ChildProcess::next_line(double seconds) {
   };
   const Clock::time_point start = Clock::now();
   bool in_time = false;
-  for (double left = seconds; left > 0 && !in_time; left = seconds_left(seconds, start)) {
+  double left = seconds;
+  while (left > 0 && !in_time) {
     in_time = loop_.wait_until(after_seconds(left), has_ended);
+    left = seconds_left(seconds, start);
   }
   loop_.throw_if_interrupted();
   if (!in_time) {

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <thread>
 
 #include "reference_backend/faults/invocation.h"
 
@@ -256,7 +257,8 @@ OPENREG_FAULT(sinh_shares_a_staging_buffer_between_threads) {
     const Tensor self = call.tensor("self");
     if (self.scalar_type() == at::kFloat && self.numel() <= std::ssize(staging)) {
       const Tensor staged = at::from_blob(staging.data(), self.sizes()).copy_(self);
-      call.run();
+      // As long as a real transfer takes.
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
       call.overwrite(staged.sinh());
     }
   });
