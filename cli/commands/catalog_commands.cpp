@@ -101,6 +101,7 @@ Catalog catalog_for(const Arguments& arguments, SampleSets samples) {
                                  {.depth = arguments.selection.depth,
                                   .samples = std::move(samples),
                                   .no_fallback = arguments.no_fallback,
+                                  .large = arguments.selection.with.contains("large"),
                                   .max_elements = arguments.max_elements,
                                   .workloads = share_folder() / "workloads"});
   apply_config(arguments, catalog);

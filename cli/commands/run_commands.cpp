@@ -94,7 +94,10 @@ Run blank_run(const Arguments& arguments, const Catalog& catalog) {
 
 /// Runs the plan and judges it.
 void execute_plan(const Arguments& arguments, const Catalog& catalog, const Plan& plan,
-                  const SupervisorOptions& options, Run& run, const EarlierTry& earlier = {}) {
+                  SupervisorOptions options, Run& run, const EarlierTry& earlier = {}) {
+  options.script_opening = [&](const BackendInfo& backend) {
+    return script_opening(arguments, options.worker, backend);
+  };
   const Clock::time_point start = Clock::now();
   const std::optional<EventFile> events =
       arguments.events.empty() ? std::nullopt : std::optional(EventFile(arguments.events));
@@ -103,9 +106,6 @@ void execute_plan(const Arguments& arguments, const Catalog& catalog, const Plan
   supervise(catalog, plan, options, run, progress, earlier);
   run.seconds = json_fields::rounded_seconds(run.seconds + seconds_since(start));
   run.verdict = judge(run);
-  if (std::ranges::any_of(run.results, [](const Result& result) { return !result.op.script.empty(); })) {
-    run.script_opening = script_opening(arguments, options.worker, run.backend);
-  }
 }
 
 /// The catalog is gone when it returns, which leaves the reports more memory.

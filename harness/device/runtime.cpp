@@ -60,6 +60,10 @@ void Runtime::run_python_probe(const std::filesystem::path& /*file*/, const std:
   throw HarnessError("the native host cannot run the Python probe " + function);
 }
 
+int Runtime::run_script(const std::string& /*source*/) {
+  throw HarnessError("the native host cannot run a script");
+}
+
 std::optional<Raised> Runtime::attempt(const std::function<void()>& action) {
   try {
     action();

@@ -64,6 +64,8 @@ class Runtime {
   virtual void initialize_module() {}
 
   virtual void run_python_probe(const std::filesystem::path& file, const std::string& function, Probe& probe);
+  /// Returns its exit status.
+  virtual int run_script(const std::string& source);
 
   /// Describes the exception that is being handled.
   virtual Raised current_exception();

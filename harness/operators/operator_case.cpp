@@ -28,7 +28,8 @@ CallKind trigger_of(const Transforms& transforms) {
 
 bool is_costly(const Transforms& transforms) {
   return std::ranges::any_of(transforms, [](const Transform& transform) {
-    return transform.factor == Factor::stretch && transform.numbers.front() > (1 << 18);
+    return (transform.factor == Factor::stretch || transform.factor == Factor::tile) &&
+           transform.numbers.front() > (1 << 18);
   });
 }
 
@@ -56,9 +57,9 @@ CallOutcome OperatorCase::check(const Sample& sample, const Transforms& transfor
     return {.reason = "a transform does not apply"};
   }
   if (const int64_t most = request.parameters.max_elements;
-      most > 0 && invocation->call.largest() > std::max(most, sample.call.largest())) {
-    has_capped_ = true;
-    return {.reason = "the config allows no tensor so large"};
+      most > 0 && invocation->largest() > std::max(most, sample.call.largest())) {
+    return {.reason = c10::str("the config leaves out tensors of more than ", most, " elements"),
+            .refused_as = kCappedKind};
   }
   Program program = sample.program;
   program.transforms = transforms;
@@ -79,10 +80,12 @@ CallOutcome OperatorCase::attempt(const Sample& sample, const Transforms& transf
   if (search.avoid.contains(number_)) {
     return {.reason = "the CPU's own kernel crashes"};
   }
-  // No program depends on one of these, and a wrong one takes seconds to judge.
+  // A wrong one takes seconds to judge. The generators only ask whether the CPU lets a call be tiled.
   if (is_costly(transforms) && !search.lost.contains(number_) &&
       (log_.explains(kind_of(transforms)) || (search.cpu_only && number_ != search.last))) {
-    return {.reason = "it would only meet a known fault"};
+    const bool tiles = transforms.back().factor == Factor::tile &&
+                       check(sample, transforms, /*uses_device=*/false).kind == Kind::right;
+    return {.kind = tiles ? Kind::lost : Kind::inapplicable, .reason = "it would only meet a known fault"};
   }
   if (search.lost.contains(number_) || log_.find_loss(kind_of(transforms)) != nullptr) {
     return attempt_lost(sample, transforms);
@@ -110,7 +113,7 @@ CallOutcome OperatorCase::attempt_on_device(const Sample& sample, const Transfor
     const Claim claim = outcome.finding.claim;
     latest_finding_ = &note_wrong({sample, transforms, std::exchange(outcome.finding, {claim})},
                                   of_sample.kind == Kind::wrong && of_sample.finding.claim == claim, control);
-  } else if (outcome.kind == Kind::unsupported) {
+  } else if (outcome.kind == Kind::unsupported || outcome.refused_as != nullptr) {
     const char* as = outcome.refused_as;
     log_.add_refused(as != nullptr                         ? CallKind{as}
                      : of_sample.kind == Kind::unsupported ? CallKind()
@@ -214,7 +217,9 @@ ShrinkContext OperatorCase::shrink_context(Failure& failure) {
     return outcome.kind == Kind::right ? Retry::passes : Retry::other;
   };
   // A smaller random call may be right by chance, and stated results fit one call alone.
-  return {call_of, retry, policy.takes_other_values() && policy.random.empty() && !call.returns};
+  const bool may_resize = policy.random.empty() && !call.returns;
+  return {call_of, retry, policy.takes_other_values() && may_resize,
+          policy.takes_other_sizes() && may_resize};
 }
 
 Result OperatorCase::report(Failure failure, std::vector<std::string> through, bool shrinks,
@@ -239,6 +244,14 @@ Result OperatorCase::report(Failure failure, std::vector<std::string> through, b
   facts.script = has_script ? write_script(invocation, failure.finding, checker.twin()) : "";
   result.evidence = failure.finding.evidence;
   result.evidence.step = describe_call(invocation.call);
+  if (const std::optional<Tiling>& tiling = invocation.tiling) {
+    result.evidence.step +=
+        c10::str(", with the dimension of ", tiling->period,
+                 tiling->pads ? " padded with zeros" : " repeated", " to ", tiling->length);
+    result.evidence.first += result.evidence.first.empty() || tiling->pads
+                                 ? ""
+                                 : c10::str(", in the repeat at ", failure.finding.period_start);
+  }
   result.message =
       one_line(result.evidence.found) + (facts.variant.empty() ? "" : "; only when " + facts.variant);
   if (shrunk.boundary) {
@@ -259,10 +272,6 @@ Result OperatorCase::conclude(std::vector<std::string> notes, const Result& othe
     return with_facts(otherwise);
   }
   notes.insert(notes.begin(), {waiver_, log_.describe_refusals()});
-  if (has_capped_) {
-    notes.push_back(c10::str("the config leaves out tensors of more than ", request.parameters.max_elements,
-                             " elements"));
-  }
   std::erase(notes, "");
   return with_facts({.outcome = Outcome::pass, .waived = !waiver_.empty(), .message = join(notes, "; ")});
 }
@@ -276,6 +285,7 @@ Result OperatorCase::with_facts(Result result) const {
   facts.route = checker.route();
   facts.bare_seconds = checker.bare_seconds();
   facts.tolerance_used = std::ceil(checker.tolerance_used() * 1000) / 1000;
+  facts.arguments_without_effect = arguments_without_effect;
   facts.pairs = pairs;
   facts.pairs_covered = pairs_covered;
   facts.reached = checker.watch().reached();

@@ -40,6 +40,7 @@ class OperatorCase {
   /// May add to the report of a wrong call.
   std::function<void(const Failure&, Result&)> annotate;
 
+  std::vector<std::string> arguments_without_effect;
   int64_t pairs = 0;
   int64_t pairs_covered = 0;
 
@@ -65,7 +66,6 @@ class OperatorCase {
   CallLog log_;
   int64_t number_ = -1;
   CallLog::Entry* latest_finding_ = nullptr;
-  bool has_capped_ = false;
   std::string waiver_;
 };
 

@@ -18,8 +18,9 @@ std::optional<SearchScope> scope_of_search(const OperatorCase& current, const Ro
   if (current.request.parameters.depth == Depth::quick) {
     return std::nullopt;
   }
+  const bool is_large = current.request.parameters.large;
   if (current.request.search.cpu_only) {
-    return SearchScope{.huge_calls = true, .huge_gradients = true};
+    return SearchScope{.huge_calls = true, .huge_gradients = true, .past_32_bits = is_large};
   }
   // A composite of many kernels leaves the largest sizes to their own cases.
   const bool is_thin = forward.count <= 2 && !current.policy.is_view;
@@ -28,7 +29,8 @@ std::optional<SearchScope> scope_of_search(const OperatorCase& current, const Ro
     return std::nullopt;
   }
   return SearchScope{.huge_calls = is_thin && (is_by_name || all.backward_by_name),
-                     .huge_gradients = all.backward_by_name};
+                     .huge_gradients = all.backward_by_name,
+                     .past_32_bits = is_large};
 }
 
 Effort effort_of_search(at::ScalarType dtype, Depth depth) {
@@ -53,6 +55,10 @@ void check_variants(OperatorCase& current, std::vector<const Sample*> samples,
             const CallOutcome outcome = current.attempt(sample, transforms, outcomes.at(&sample));
             return outcome.kind == Kind::inapplicable ? std::nullopt : std::optional(outcome.result_elements);
           },
+      .run_on_cpu =
+          [&](const Invocation& invocation) {
+            return current.checker.on_cpu(invocation).value_or(Observation()).result_values();
+          },
       .next_seed = std::mt19937_64(current.request.seed)};
   const RouteWatch::Kernels forward = current.checker.watch().kernels();
   generate_variants(context);
@@ -60,6 +66,7 @@ void check_variants(OperatorCase& current, std::vector<const Sample*> samples,
     context.effort = effort_of_search(dtype, current.request.parameters.depth);
     Search search(context, *scope);
     search.run();
+    current.arguments_without_effect = search.arguments_without_effect;
     current.pairs = search.covering.possible();
     current.pairs_covered = search.covering.covered();
   }

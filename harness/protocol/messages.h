@@ -134,6 +134,13 @@ struct Kernels {
 };
 CONFORM_MESSAGE(Kernels, operators)
 
+/// Asks a worker with no backend to run the Python in its program file, and is answered with the exit status.
+struct Script {
+  static constexpr const char* kType = "script";
+  int status = 0;
+};
+CONFORM_MESSAGE(Script, status)
+
 /// Asks, and answers, whether the device still carries data there and back.
 struct Health {
   static constexpr const char* kType = "health";

@@ -16,6 +16,8 @@ inline constexpr const char* kSampleKind = "sample";
 /// Refusals that say nothing of the operator: the device lacks a dtype, or PyTorch itself refuses.
 inline constexpr const char* kOtherDtypeKind = "other_dtype";
 inline constexpr const char* kExcusedKind = "excused";
+/// Calls that the config leaves out. They count as refused, so that a baseline notices.
+inline constexpr const char* kCappedKind = "over_max_elements";
 /// Calls with many factors are counted together, since hardly two of them have the same ones.
 inline constexpr const char* kCombinedKind = "combined";
 inline constexpr const char* kEarlierCallKind = "earlier_call";

@@ -175,6 +175,8 @@ struct OperatorFacts {
   /// Pairs of levels of two factors: those that some call had, and all that the search could make.
   int64_t pairs_covered = 0;
   int64_t pairs = 0;
+  /// Options whose other values changed the result of no call, so that a kernel could ignore them unseen.
+  std::vector<std::string> arguments_without_effect;
 
   /// Between a worker and the supervisor: the program after which the device no longer worked.
   std::optional<int64_t> poisoned_in;

@@ -91,6 +91,8 @@ CONFORM_JSON_FIELDS(Result) {
                       "The largest error among its right values, as a share of what was allowed.");
   fields.unless_empty("pairs", op.pairs, "The pairs of factors that its search could make.");
   fields.unless_empty("pairs_covered", op.pairs_covered, "Those of them that some call had.");
+  fields.unless_empty("arguments_without_effect", op.arguments_without_effect,
+                      "Options that changed the result of no call of its search.");
   fields.unless_empty(
       "reached", op.reached,
       "In the journal only: the overloads that need a backend kernel and that the calls came to.");

@@ -94,7 +94,7 @@ using FlagValues = std::map<std::string, std::string>;
 std::vector<std::string> differing_flags(const FlagValues& before, const FlagValues& now);
 
 /// Counts up whenever a release changes the calls that an operator case makes.
-inline constexpr int kGeneratorVersion = 1;
+inline constexpr int kGeneratorVersion = 2;
 
 /// A whole run: the content of report.json, from which every other report is rendered.
 struct Run {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -60,6 +61,8 @@ struct SupervisorOptions {
   std::filesystem::path journal;               ///< Empty for none.
   /// A command that repeats this run, but for --only and --skip. Each result's `rerun` starts with it.
   std::vector<std::string> rerun;
+  /// What each script needs before it.
+  std::function<std::string(const BackendInfo&)> script_opening;
 };
 
 }  // namespace conform

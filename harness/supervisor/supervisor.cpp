@@ -13,6 +13,9 @@
 namespace conform {
 namespace {
 
+constexpr const char* kRightByItself =
+    "; it has no script, since the call was right by itself in a new process";
+
 /// Throws InputError unless the results of the earlier try can stand beside this one's.
 void require_same_backend(const EarlierTry& earlier, const Run& run) {
   const auto require = [](const char* what, const std::string& before, const std::string& now) {
@@ -51,6 +54,7 @@ class Supervisor {
         pool.retire_shared_worker();
         store_.regroup();
         rerun_faults(pool);
+        try_scripts(pool);
         judge_exits(pool);
       }
       loop.throw_if_interrupted();
@@ -66,6 +70,9 @@ class Supervisor {
     }
     // Again, for a run that ended early.
     FailureGroups::assign(run_.results);
+    if (std::ranges::any_of(run_.results, [](const Result& result) { return !result.op.script.empty(); })) {
+      run_.script_opening = options_.script_opening(run_.backend);
+    }
     run_.unreached = store_.operators().unreached(run_.results);
     for (Result& result : run_.results) {
       if (result.outcome == Outcome::not_run && result.message.empty()) {
@@ -214,6 +221,34 @@ class Supervisor {
         result.message += " or depends on the cases before it";
       }
       store_.record(result);
+    }
+  }
+
+  /// A script that says "right" would send its reader the wrong way.
+  void try_scripts(WorkerPool& pool) {
+    // Each costs a worker.
+    int left = 60;
+    for (Result& result : run_.results) {
+      bool has_changed = false;
+      for (CaseFinding& finding : result.findings) {
+        const bool is_first = &finding == &result.findings.front();
+        std::string& script = is_first ? result.op.script : finding.script;
+        if (script.empty() || finding.key.starts_with(name_of(Outcome::timeout)) || --left < 0) {
+          continue;
+        }
+        observer_.activity("the script of " + result.id);
+        if (pool.passes_in_new_process(options_.script_opening(run_.backend) + script)) {
+          script.clear();
+          finding.repro.clear();
+          finding.message += kRightByItself;
+          result.op.repro = is_first ? "" : result.op.repro;
+          result.message += is_first ? kRightByItself : "";
+          has_changed = true;
+        }
+      }
+      if (has_changed) {
+        store_.record(result);
+      }
     }
   }
 

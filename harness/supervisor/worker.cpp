@@ -92,6 +92,13 @@ Result Worker::finish(const PlannedCase& planned) {
   return std::move(*result);
 }
 
+bool Worker::passes(const std::string& script) {
+  process_->pipes().forget_traces();
+  process_->pipes().give_program(script);
+  process_->send(protocol::Script());
+  return process_->receive<protocol::Script>(deadlines_.load + deadlines_.each_case).status == 0;
+}
+
 std::vector<std::string> Worker::kernels() {
   process_->pipes().forget_traces();
   process_->send(protocol::Kernels());

@@ -46,6 +46,8 @@ class Worker {
   double seconds_allowed(const Case& definition) const;
   /// The overloads that need a backend kernel. Throws ProcessLost.
   std::vector<std::string> kernels();
+  /// Whether the Python exits with 0. Throws ProcessLost.
+  bool passes(const std::string& script);
   /// Whether the device still does a small round trip. A worker that does not is of no further use.
   bool healthy();
   /// Asks the worker to exit, and returns what was wrong with how it did.

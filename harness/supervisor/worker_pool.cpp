@@ -155,6 +155,21 @@ bool WorkerPool::is_lost_without_backend(const PlannedCase& planned, const CaseR
   return run_in(*start(WorkerKind::unloaded), planned, request).second.has_value();
 }
 
+bool WorkerPool::passes_in_new_process(const std::string& script) {
+  if (!can_go_without_backend_ || factory_.host_info().python_version.empty()) {
+    return false;
+  }
+  retire_shared_worker();
+  const std::unique_ptr<Worker> worker = start(WorkerKind::unloaded);
+  try {
+    const bool passes = worker->passes(script);
+    worker->quit(/*orderly=*/false);
+    return passes;
+  } catch (const ProcessLost&) {
+    return false;
+  }
+}
+
 std::optional<std::vector<std::string>> WorkerPool::kernels() {
   if (!shared_) {
     shared_ = start(WorkerKind::shared);

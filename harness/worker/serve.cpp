@@ -1,6 +1,7 @@
 #include "harness/worker/serve.h"
 
 #include <link.h>
+#include <malloc.h>
 #include <nlohmann/json.hpp>
 #include <unistd.h>
 
@@ -66,6 +67,9 @@ json load(Backend& backend, const protocol::Load& request) {
 bool serve_cases(Runtime& runtime, const std::filesystem::path& folder) {
   hold_lifeline(folder);
   use_one_cpu_thread();
+  // Large tensors come and go all the time, and fresh pages would cost a sixth of a run.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
   LineChannel channel = open_channel(folder);
   runtime.become_worker(folder / protocol::kStack);
   capture_crashes(folder);
@@ -86,6 +90,8 @@ bool serve_cases(Runtime& runtime, const std::filesystem::path& folder) {
       answer = load(backend, *loading);
     } else if (decode<protocol::Kernels>(*request)) {
       answer = encode(protocol::Kernels{operators_needing_kernels()});
+    } else if (decode<protocol::Script>(*request)) {
+      answer = encode(protocol::Script{runtime.run_script(given_program())});
     } else if (decode<protocol::Health>(*request)) {
       publish_step("checking that the device still works");
       answer = encode(protocol::Health{backend.is_healthy()});

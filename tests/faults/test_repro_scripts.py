@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from tests.support.faults import FAULTS, run_fault
+from tests.support.vendor import write_vendor
 
 pytestmark = pytest.mark.warm
 
@@ -76,3 +77,21 @@ def test_a_script_sees_a_fallback_as_the_run_did(cli):
         )
     )
     assert cli.finish(cli.start(script, program=sys.executable)).code == 0
+
+
+def test_a_script_that_passes_in_a_new_process_is_withdrawn(cli):
+    write_vendor(
+        cli,
+        """
+        calls = []
+
+        @kernel("tanh")
+        def tanh(x):
+            calls.append(None)
+            return on_cpu(torch.tanh, x).add(1 if len(calls) > 5 else 0)
+        """,
+    )
+    id = "ops.aten.tanh.default/dtype=float32"
+    run = cli.check("vendor", "--depth", "quick", only=[id])
+    assert (run.code, run.results[id].get("repro")) == (1, None)
+    assert "it has no script, since the call was right by itself" in run.results[id]["message"]

@@ -95,7 +95,8 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   library.impl("view", at::native::view);
   library.impl("_reshape_alias", at::native::_reshape_alias);
   // Directly, so that a fault sees the call as it was made.
-  for (const char* name : {"add.Tensor", "add_.Tensor", "mm", "sum.dim_IntList", "sin", "sin_", "topk"}) {
+  for (const char* name :
+       {"add.Tensor", "add_.Tensor", "mm", "sum.dim_IntList", "sin", "sin_", "topk", "linalg_cholesky_ex"}) {
     library.impl(name, torch::CppFunction::makeFromBoxedFunction<run_on_cpu>());
   }
 }

@@ -1,6 +1,7 @@
 #include <map>
 
 #include "harness/operators/search/covering.h"
+#include "harness/results/findings.h"
 #include "tests/operators/fake_device.h"
 
 namespace conform::testing {
@@ -63,6 +64,55 @@ TEST_CASE("a limit on sizes keeps larger calls from the device, and the result s
   const Result result = run_operator_case(request);
   CHECK(result.outcome == Outcome::pass);
   CHECK_THAT(result.message, ContainsSubstring("more than 2000 elements"));
+  // So a baseline notices when the limit is lowered.
+  CHECK(result.op.refused.contains(kCappedKind));
+}
+
+TEST_CASE("one wrong element in the middle of a huge call is found, and the script repeats a small one") {
+  const FakeFault fault(
+      "aten::sin", [](const Values& arguments) { return self_of(arguments).numel() > 5'000'000; },
+      [](const at::Tensor& result) { result.view(-1)[4'999'999].add_(1); });
+  const Result result = run_operator_case(search_of("aten::sin", R"({"self": [3, 4]})"));
+  CHECK(result.outcome == Outcome::fail);
+  CHECK_THAT(result.op.script, ContainsSubstring("tiling=Tiling("));
+  CHECK(result.op.script.size() < 100'000);
+}
+
+TEST_CASE("a matrix keeps its structure at other sizes") {
+  const FakeFault fault("aten::linalg_cholesky_ex",
+                        [](const Values& arguments) { return self_of(arguments).size(-1) > 40; });
+  OperatorRequest request =
+      search_of("aten::linalg_cholesky_ex",
+                R"({"self": {"sizes": [3, 3], "fill": "positive_definite"}, "check_errors": true})");
+  request.parameters.policy = {{"values", "structured"}};
+  CHECK(run_operator_case(request).outcome == Outcome::pass);
+  request.parameters.policy["fills"] = {{"self", "matrix"}};
+  CHECK_THAT(run_operator_case(request).message, ContainsSubstring("wrong from a length of 41"));
+}
+
+TEST_CASE("a NaN may spread farther than on the CPU, and may not vanish") {
+  const bool hides = GENERATE(false, true);
+  const FakeFault fault(
+      "aten::mm", [](const Values& /*arguments*/) { return true; },
+      [&](const at::Tensor& result) {
+        if (result.isnan().any().item<bool>()) {
+          result.fill_(hides ? 0 : NAN);
+        }
+      });
+  OperatorRequest request = search_of("aten::mm", R"({"self": [3, 4], "mat2": [4, 5]})");
+  request.parameters.policy = {{"shows_nan", true}};
+  CHECK(run_operator_case(request).outcome == (hides ? Outcome::fail : Outcome::pass));
+}
+
+TEST_CASE("an option that changes no result is named") {
+  const auto without_effect = [](const char* op, const char* call) {
+    return run_operator_case(search_of(op, call)).op.arguments_without_effect;
+  };
+  CHECK(without_effect("aten::sum.dim_IntList", kSumOfRows).empty());
+  // Of a single element, there is no order to choose.
+  OperatorRequest request = search_of("aten::topk", R"({"self": [1], "k": 1})");
+  request.parameters.policy = {{"compare", "exact"}};
+  CHECK(std::ranges::count(run_operator_case(request).op.arguments_without_effect, "largest") == 1);
 }
 
 TEST_CASE("a stale cache comes first, with a script that makes the earlier call") {

@@ -251,6 +251,9 @@ class CaseMaker {
     if (settings_.no_fallback) {
       parameters["no_fallback"] = true;
     }
+    if (settings_.large) {
+      parameters["large"] = true;
+    }
     if (settings_.max_elements > 0) {
       parameters["max_elements"] = settings_.max_elements;
     }

@@ -33,6 +33,7 @@ struct OperatorSettings {
   Depth depth = Depth::standard;
   SampleSets samples;
   bool no_fallback = false;
+  bool large = false;
   int64_t max_elements = 0;
   std::filesystem::path
       workloads;  ///< The folder of the bundled recordings. A build with no Python has none.

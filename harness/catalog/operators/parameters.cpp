@@ -18,6 +18,7 @@ OperatorParameters read_operator_parameters(const nlohmann::json& parameters) {
   fields.optional("twin", read.twin);
   fields.optional("policy", read.policy);
   fields.optional("no_fallback", read.no_fallback);
+  fields.optional("large", read.large);
   fields.optional("max_elements", read.max_elements);
   fields.optional("workload", read.workload);
   fields.optional("uses", read.uses);

@@ -33,6 +33,7 @@ struct OperatorParameters {
   /// The keys of every entry of "policies" that matches the operator.
   nlohmann::json policy = nlohmann::json::object();
   bool no_fallback = false;
+  bool large = false;        ///< The run has --with large.
   int64_t max_elements = 0;  ///< Of a tensor that the engine makes. Zero for no limit.
   std::string workload;      ///< The name of the recorded program, for one of its cases.
   int64_t uses = 0;          ///< How often that made these calls.

@@ -35,6 +35,33 @@ bool wrote_to_broadcast(const Call& call, const Observation& observation) {
   return false;
 }
 
+std::optional<Finding> check_nan_shows(const Call& call, const Observation& cpu, const Observation& found,
+                                       const Policy& policy) {
+  // A kernel need not read an operand whose factor is zero.
+  const auto is_zero = [&](const char* name) {
+    return call.named(name).isScalar() && call.named(name).toScalar().toComplexDouble() == 0.0;
+  };
+  if (std::ranges::any_of(std::array{"alpha", "beta", "weight"}, is_zero)) {
+    return std::nullopt;
+  }
+  const auto has_nan = [](const at::Tensor& value) {
+    return value.defined() && value.isnan().any().item<bool>();
+  };
+  // Nor a weight that meets only padding.
+  if (policy.geometry == "convolution" && has_nan(call.named("weight").toTensor())) {
+    return std::nullopt;
+  }
+  if (cpu.results.empty() || policy.unspecified.contains(0) || !has_nan(cpu.results.front().value) ||
+      has_nan(found.results.front().value)) {
+    return std::nullopt;
+  }
+  return Finding{.claim = {Check::result},
+                 .evidence = {.expected = "result 0: some NaN, as on the CPU",
+                              .found = "result 0: no NaN",
+                              .hint = "a model that has diverged would go on with numbers that look valid"},
+                 .settings = {{"only_nan", 1}}};
+}
+
 /// PyTorch looks for overlap, and limits the dimensions, only where a kernel happens to.
 bool is_promised(const std::string& error) {
   return !error.starts_with("unsupported operation: ") && error.find("up to 64 dims") == std::string::npos;
@@ -78,7 +105,7 @@ c10::Device CallChecker::device_of(const Invocation& invocation) const {
   return invocation.on_other_device ? target_.other_device.value() : target_.device;
 }
 
-Observation CallChecker::on_device(const Invocation& invocation, const std::vector<at::Tensor>& expected) {
+Observation CallChecker::on_device(const Invocation& invocation, const Observation* cpu) {
   OperatorWatch::forget_products();
   publish_call(protocol::Side::device, number_);
   Surroundings surroundings(invocation, target_);
@@ -88,6 +115,12 @@ Observation CallChecker::on_device(const Invocation& invocation, const std::vect
     surroundings.await_other_call();
     watch_.watch(invocation.call.op, action);
   };
+  if (invocation.tiling) {
+    // Results that are free in sign or order may all be far from the CPU's.
+    return executor_.run_tiled(invocation, invocation.call.op, target_.device, target_.has_storage,
+                               policy_.invariant.empty() ? cpu : nullptr, watched);
+  }
+  const std::vector<at::Tensor> expected = cpu == nullptr ? std::vector<at::Tensor>() : cpu->result_values();
   return invocation.repeats > 1 ? executor_.run_repeatedly(invocation, target_, expected, watched)
                                 : executor_.run(invocation, invocation.call.op, device_of(invocation),
                                                 target_.has_storage, watched);
@@ -122,15 +155,8 @@ CallOutcome CallChecker::check(const Invocation& invocation, bool uses_device) {
   if (is_random && !invocation.leaves.empty()) {
     return {.reason = "the gradients depend on the random numbers", .is_runnable = true};
   }
-  if (cpu && wrote_to_broadcast(invocation.call, *cpu)) {
-    return {.reason = "the CPU writes to a broadcast input"};
-  }
-  if (cpu && policy_.geometry == "convolution" && cpu->results.front().value.numel() == 0 &&
-      invocation.call.arguments.front().toTensor().numel() > 0) {
-    return {.reason = "only the CPU takes padding that leaves no output"};
-  }
-  if (invocation.repeats > 1 && cpu && cpu->has_changed_inputs()) {
-    return {.reason = "a call that changes its inputs cannot be repeated"};
+  if (const std::optional<std::string> reason = cpu ? why_not_comparable(invocation, *cpu) : std::nullopt) {
+    return {.reason = *reason};
   }
   CallOutcome outcome{.kind = Kind::right};
   if (const std::optional<std::string> dtype =
@@ -143,11 +169,12 @@ CallOutcome CallChecker::check(const Invocation& invocation, bool uses_device) {
   } else if (uses_device) {
     Observation found;
     const std::optional<Raised> raised =
-        target_.runtime.attempt([&] { found = on_device(invocation, cpu->result_values()); });
+        target_.runtime.attempt([&] { found = on_device(invocation, &*cpu); });
     outcome = raised ? judge_exception(invocation, *raised) : judge(invocation, *cpu, found, is_random);
     if (raised && outcome.kind == Kind::wrong && !outcome.poisons) {
       outcome = judge_wider_statistics(invocation, *cpu).value_or(outcome);
     }
+    outcome.finding.period_start = found.period_start;
   }
   for (size_t index = 0; cpu && index < cpu->results.size(); ++index) {
     // Each further result of a list costs as much as many elements.
@@ -155,6 +182,25 @@ CallOutcome CallChecker::check(const Invocation& invocation, bool uses_device) {
         (index > 3 ? 256 : 0) + (cpu->results[index].value.defined() ? cpu->results[index].value.numel() : 0);
   }
   return outcome;
+}
+
+std::optional<std::string> CallChecker::why_not_comparable(const Invocation& invocation,
+                                                           const Observation& cpu) {
+  if (wrote_to_broadcast(invocation.call, cpu)) {
+    return "the CPU writes to a broadcast input";
+  }
+  if (policy_.geometry == "convolution" && cpu.results.front().value.numel() == 0 &&
+      invocation.call.arguments.front().toTensor().numel() > 0) {
+    return "only the CPU takes padding that leaves no output";
+  }
+  if (invocation.repeats > 1 && cpu.has_changed_inputs()) {
+    return "a call that changes its inputs cannot be repeated";
+  }
+  const std::optional<Tiling>& tiling = invocation.tiling;
+  if (tiling && !cpu_tiles(invocation, cpu, (3 * tiling->period) + (tiling->length % tiling->period))) {
+    return "its results depend on the length";
+  }
+  return std::nullopt;
 }
 
 CallOutcome CallChecker::judge_refusal(const Invocation& invocation) {
@@ -255,7 +301,7 @@ CallOutcome CallChecker::judge_results(const Invocation& invocation, const Obser
     return {.reason = "an input is subnormal, and the device flushes such numbers"};
   }
   if (cpu_contradicts_itself(invocation, cpu, terms)) {
-    return {.reason = "the CPU's result depends on the layout or the form"};
+    return {.reason = "the CPU's result depends on the layout, the form or the length"};
   }
   return cpu_reads_outside(invocation, terms) ? CallOutcome{.reason = "the CPU reads outside its inputs"}
                                               : outcome;
@@ -273,7 +319,7 @@ CallOutcome CallChecker::judge(const Invocation& invocation, const Observation& 
                                       {.policy = policy_,
                                        .vendor = vendor_,
                                        .has_storage = target_.has_storage,
-                                       .judges_values = !is_random});
+                                       .judges_values = !is_random && !invocation.judges_only_nan});
   if (outcome.kind != Kind::right && outcome.kind != Kind::waived) {
     return outcome;
   }
@@ -293,6 +339,9 @@ CallOutcome CallChecker::judge(const Invocation& invocation, const Observation& 
     if (raised) {
       return judge_exception(invocation, *raised);
     }
+  }
+  if (invocation.judges_only_nan && !is_random) {
+    finding = check_nan_shows(invocation.call, cpu, found, policy_);
   }
   if (!finding && found.leaked_bytes > 0) {
     finding = {{Check::leak},

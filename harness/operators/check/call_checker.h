@@ -61,8 +61,12 @@ class CallChecker {
   /// Whether an error in words that are not known means only that the operator lacks this dtype.
   bool refuses_dtype(const Invocation& invocation, const Raised& raised);
   bool refuses_every_sample_as(at::ScalarType dtype);
-  /// `expected` picks the worst among repeats.
-  Observation on_device(const Invocation& invocation, const std::vector<at::Tensor>& expected = {});
+  /// `cpu` picks the worst among repeats, or among the periods of a tiled call.
+  Observation on_device(const Invocation& invocation, const Observation* cpu = nullptr);
+  /// Why a call that the CPU has made says nothing of a device.
+  std::optional<std::string> why_not_comparable(const Invocation& invocation, const Observation& cpu);
+  /// Whether the CPU's own results at this length are those of the small call.
+  bool cpu_tiles(const Invocation& invocation, const Observation& cpu, int64_t length);
   CallOutcome judge_refusal(const Invocation& invocation);
   CallOutcome judge_exception(const Invocation& invocation, const Raised& raised);
   /// Nothing unless the device takes the call with float32 tensors for its statistics.

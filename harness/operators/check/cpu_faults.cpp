@@ -34,6 +34,12 @@ bool CallChecker::cpu_contradicts_itself(const Invocation& invocation, const Obs
     const at::Tensor tensor = invocation.call.tensor(slot);
     return !is_plain(tensor) || has_lazy_bit(tensor);
   };
+  if (invocation.tiling) {
+    constexpr int64_t most_elements = int64_t{1} << 24;
+    const auto [period, length, pads] = *invocation.tiling;
+    const int64_t periods = std::min(length / period, most_elements / invocation.call.largest());
+    return !cpu_tiles(invocation, cpu, (periods * period) + (length % period));
+  }
   if (cpu_forms_disagree(invocation, cpu, terms)) {
     return true;
   }
@@ -57,6 +63,27 @@ bool CallChecker::cpu_contradicts_itself(const Invocation& invocation, const Obs
   ResultCheck from_awkward(invocation, cpu, terms, rerun_);
   return from_plain.check_results(cpu) || from_plain.check_gradients(cpu) ||
          from_awkward.check_results(*second) || from_awkward.check_gradients(*second);
+}
+
+bool CallChecker::cpu_tiles(const Invocation& invocation, const Observation& cpu, int64_t length) {
+  Invocation longer = invocation;
+  Tiling& tiling = longer.tiling.value();
+  tiling.length = length;
+  std::vector<at::Tensor> values = cpu.result_values();
+  values.insert(values.end(), cpu.gradients.begin(), cpu.gradients.end());
+  // Repeats leave a result without the axis the same only by chance, and zeros show little of one with it.
+  const auto suits = [&](const at::Tensor& value) {
+    return !value.defined() || std::ranges::count(value.sizes(), tiling.period) == (tiling.pads ? 0 : 1);
+  };
+  begin(number_);
+  Observation found;
+  if (values.empty() || !std::ranges::all_of(values, suits) || target_.runtime.attempt([&] {
+        found = executor_.run_tiled(longer, twin_.value_or(invocation.call.op), c10::kCPU, true, &cpu);
+      })) {
+    return false;
+  }
+  const ResultCheck::Terms terms{.policy = policy_};
+  return !ResultCheck(invocation, cpu, terms, rerun_).check(found, c10::kCPU);
 }
 
 bool CallChecker::cpu_forms_disagree(const Invocation& invocation, const Observation& cpu,

@@ -37,10 +37,9 @@ CallOutcome CallChecker::judge_exception(const Invocation& invocation, const Rai
   }
   const auto says = [&](const std::string& words) { return raised.message.find(words) != std::string::npos; };
   // Fused kernels have no second derivative on any device.
-  const bool is_excused =
-      std::ranges::any_of(policy_.excuses, says) ||
-      (invocation.second_derivatives && (says("derivative") || says("differentiab"))) ||
-      (raised.type == "OutOfMemoryError" && invocation.call.largest() > kLeastThatMayNotFit);
+  const bool is_excused = std::ranges::any_of(policy_.excuses, says) ||
+                          (invocation.second_derivatives && (says("derivative") || says("differentiab"))) ||
+                          (raised.type == "OutOfMemoryError" && invocation.largest() > kLeastThatMayNotFit);
   const char* refused_as = watch_.wanted_other_dtype() ? kOtherDtypeKind
                            : is_excused                ? kExcusedKind
                                                        : nullptr;

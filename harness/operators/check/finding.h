@@ -31,7 +31,8 @@ struct Finding {
   at::Tensor allowed;  ///< For values: how far each may be from the CPU's. Undefined for not at all.
   at::Tensor wrong;    ///< For values: which are wrong.
   Derivation derivation;
-  nlohmann::json settings;  ///< The other arguments of that check in checks.py.
+  int64_t period_start = 0;  ///< Of a tiled call: where on its long axis the wrong values are.
+  nlohmann::json settings;   ///< The other arguments of that check in checks.py.
 };
 
 }  // namespace conform

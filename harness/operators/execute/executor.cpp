@@ -8,8 +8,10 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include <cstring>
+#include <map>
 
 #include "harness/numerics/transfer.h"
+#include "harness/operators/execute/tiling.h"
 
 namespace conform {
 namespace {
@@ -73,6 +75,18 @@ at::Tensor as_tensor(const c10::IValue& value) {
                             : at::Tensor();
 }
 
+/// The upstream gradient of a result, in numbers that every floating dtype holds. checks.py has its twin.
+at::Tensor upstream_for(at::IntArrayRef sizes, at::ScalarType dtype, size_t position) {
+  const at::Tensor values = at::detail::empty_cpu(sizes, at::kFloat);
+  auto* const data = values.data_ptr<float>();
+  for (int64_t index = 0; index < values.numel(); ++index) {
+    const uint32_t mixed = static_cast<uint32_t>(index + 1 + (977 * position)) * 2654435761U;
+    data[index] = (static_cast<float>(mixed >> 26U) - 31.5F) / 16;
+  }
+  const at::Tensor cast = values.to(dtype);
+  return cast.is_complex() ? cast.mul(c10::complex<double>(1, 0.5)) : cast;
+}
+
 double distance_between(const std::vector<at::Tensor>& left, const std::vector<at::Tensor>& right) {
   double most = 0;
   for (size_t index = 0; index < std::min(left.size(), right.size()); ++index) {
@@ -98,8 +112,13 @@ double distance_between(const std::vector<at::Tensor>& left, const std::vector<a
 class Executor::Placement {
  public:
   Placement(const Invocation& invocation, c10::Device device, Clock::duration& bare,
-            std::optional<uint8_t> surroundings = std::nullopt)
-      : invocation_(invocation), call_(invocation.call), slots_(call_.slots()), device_(device), bare_(bare) {
+            std::optional<uint8_t> surroundings = std::nullopt, std::optional<Tiling> tiling = std::nullopt)
+      : invocation_(invocation),
+        call_(invocation.call),
+        slots_(call_.slots()),
+        device_(device),
+        tiling_(tiling),
+        bare_(bare) {
     find_buffers(call_, slots_, observation_);
     for (const Observation::Buffer& buffer : observation_.buffers) {
       buffers_.push_back(surroundings ? surrounded(buffer.before, *surroundings) : upload(buffer.before));
@@ -146,10 +165,38 @@ class Executor::Placement {
     }
   }
 
-  void take_gradients() {
-    gradients_ = gradients_from(results_, /*has_graph=*/invocation_.second_derivatives);
-    if (invocation_.second_derivatives) {
-      gradients_ = gradients_from(gradients_, /*has_graph=*/false);
+  /// The call, and then the gradients.
+  void carry_out(const c10::OperatorHandle& op, const Around& around) {
+    const auto action = [&] {
+      call(op);
+      if (!invocation_.leaves.empty()) {
+        gradients_ = gradients_from(results_, /*has_graph=*/invocation_.second_derivatives);
+      }
+      if (invocation_.second_derivatives) {
+        gradients_ = gradients_from(gradients_, /*has_graph=*/false);
+      }
+    };
+    around ? around(action) : action();
+  }
+
+  void choose_period(const Observation* cpu) {
+    const c10::AutoGradMode no_grad(false);
+    std::vector<at::Tensor> tensors = results_;
+    tensors.insert(tensors.end(), gradients_.begin(), gradients_.end());
+    tensors.insert(tensors.end(), buffers_.begin(), buffers_.end());
+    std::vector<at::Tensor> expected;
+    if (cpu != nullptr) {
+      expected = cpu->result_values();
+      expected.insert(expected.end(), cpu->gradients.begin(), cpu->gradients.end());
+      std::ranges::transform(cpu->buffers, std::back_inserter(expected), &Observation::Buffer::after);
+    }
+    const Timed timed(bare_);
+    const Period period = farthest_period(tensors, std::move(expected), tiling_.value());
+    observation_.period_start = period.start;
+    for (size_t index = 0; index < tensors.size(); ++index) {
+      if (period.values[index].defined()) {
+        periods_[tensors[index].unsafeGetTensorImpl()] = period.values[index];
+      }
     }
   }
 
@@ -195,7 +242,11 @@ class Executor::Placement {
     std::vector<at::Tensor> upstream;
     for (const at::Tensor& result : results) {
       if (result.defined() && result.requires_grad()) {
-        upstream.push_back(upload_upstream(upstream_for(result, outputs.size())));
+        std::vector<int64_t> sizes = result.sizes().vec();
+        if (tiling_) {
+          std::ranges::replace(sizes, tiling_->length, tiling_->period);
+        }
+        upstream.push_back(upload_upstream(upstream_for(sizes, result.scalar_type(), outputs.size())));
         outputs.push_back(result);
       }
     }
@@ -211,12 +262,15 @@ class Executor::Placement {
 
   at::Tensor upload(const at::Tensor& host) {
     const Timed timed(bare_);
-    return conform::upload(host, device_);
+    return tiling_ ? upload_tiled(host, *tiling_, device_) : conform::upload(host, device_);
   }
 
   at::Tensor download(const at::Tensor& tensor) {
     if (!tensor.defined()) {
       return tensor;
+    }
+    if (const auto period = periods_.find(tensor.unsafeGetTensorImpl()); period != periods_.end()) {
+      return period->second;
     }
     TORCH_CHECK(tensor.layout() == at::kStrided && !tensor.is_quantized() && !tensor.is_nested(),
                 "a result is not a dense tensor");
@@ -282,6 +336,7 @@ class Executor::Placement {
   const Call& call_;
   std::vector<Slot> slots_;
   c10::Device device_;
+  std::optional<Tiling> tiling_;
   Clock::duration& bare_;
 
   Observation observation_;
@@ -290,18 +345,22 @@ class Executor::Placement {
   std::vector<int64_t> versions_;
   std::vector<at::Tensor> results_;
   std::vector<at::Tensor> gradients_;
+  std::map<const c10::TensorImpl*, at::Tensor> periods_;  ///< Of the tensors that have the long axis.
 };
 
 Observation Executor::run(const Invocation& invocation, const c10::OperatorHandle& op, c10::Device device,
                           bool has_storage, const Around& around) {
   Placement placement(invocation, device, bare_);
-  const auto action = [&] {
-    placement.call(op);
-    if (!invocation.leaves.empty()) {
-      placement.take_gradients();
-    }
-  };
-  around ? around(action) : action();
+  placement.carry_out(op, around);
+  return std::move(placement).collect(has_storage);
+}
+
+Observation Executor::run_tiled(const Invocation& invocation, const c10::OperatorHandle& op,
+                                c10::Device device, bool has_storage, const Observation* expected,
+                                const Around& around) {
+  Placement placement(invocation, device, bare_, std::nullopt, invocation.tiling);
+  placement.carry_out(op, around);
+  placement.choose_period(expected);
   return std::move(placement).collect(has_storage);
 }
 
@@ -334,10 +393,7 @@ Observation Executor::run_repeatedly(const Invocation& invocation, const Target&
 Observation Executor::run_surrounded(const Invocation& invocation, const c10::OperatorHandle& op,
                                      uint8_t byte) {
   Placement placement(invocation, c10::kCPU, bare_, byte);
-  placement.call(op);
-  if (!invocation.leaves.empty()) {
-    placement.take_gradients();
-  }
+  placement.carry_out(op, nullptr);
   return std::move(placement).collect(/*has_storage=*/true);
 }
 
@@ -372,17 +428,6 @@ at::Tensor Observation::argument_value(const Call& call, const std::vector<Slot>
     return buffer.after;
   }
   return view_like(buffer.after, tensor).resolve_conj().resolve_neg().contiguous();
-}
-
-at::Tensor upstream_for(const at::Tensor& result, size_t position) {
-  const at::Tensor values = at::detail::empty_cpu(result.sizes(), at::kFloat);
-  auto* const data = values.data_ptr<float>();
-  for (int64_t index = 0; index < values.numel(); ++index) {
-    const uint32_t mixed = static_cast<uint32_t>(index + 1 + (977 * position)) * 2654435761U;
-    data[index] = (static_cast<float>(mixed >> 26U) - 31.5F) / 16;
-  }
-  const at::Tensor cast = values.to(result.scalar_type());
-  return result.is_complex() ? cast.mul(c10::complex<double>(1, 0.5)) : cast;
 }
 
 }  // namespace conform

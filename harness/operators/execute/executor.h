@@ -37,6 +37,7 @@ struct Observation {
   std::vector<at::Tensor> gradients;
   std::vector<Argument> arguments;  ///< One for each slot.
   std::vector<Buffer> buffers;
+  int64_t period_start = 0;  ///< Of a tiled call: where on its long axis these values were.
   int64_t leaked_bytes = 0;  ///< By each of several repeats.
 };
 
@@ -53,6 +54,10 @@ class Executor {
   /// Repeats the call on the same tensors. The results are those that lie farthest from `expected`.
   Observation run_repeatedly(const Invocation& invocation, const Target& target,
                              const std::vector<at::Tensor>& expected, const Around& around);
+  /// At the length of its tiling. The values are those of the period that lies farthest from `expected`, or
+  /// without that from the first.
+  Observation run_tiled(const Invocation& invocation, const c10::OperatorHandle& op, c10::Device device,
+                        bool has_storage, const Observation* expected, const Around& around = nullptr);
   /// On the CPU, with memory of this byte before and after each buffer.
   Observation run_surrounded(const Invocation& invocation, const c10::OperatorHandle& op, uint8_t byte);
   /// What a correct operator would leave of a call that states its results.
@@ -66,9 +71,5 @@ class Executor {
 
   std::chrono::steady_clock::duration bare_{};
 };
-
-/// The upstream gradient of a result, in numbers that every floating dtype holds. checks.py has its
-/// twin.
-at::Tensor upstream_for(const at::Tensor& result, size_t position);
 
 }  // namespace conform

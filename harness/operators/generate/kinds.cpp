@@ -31,6 +31,7 @@ CallKind factors_of(const Transform& transform) {
     case Factor::sizes:
     case Factor::length:
     case Factor::stretch:
+    case Factor::tile:
       return transform.numbers.empty() ? CallKind{"no_dimensions"}
                                        : factors_of_length(transform.numbers.front());
     case Factor::geometry:

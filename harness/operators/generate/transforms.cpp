@@ -112,6 +112,20 @@ bool has_ambiguous_gradient(const Call& call, const Policy& policy) {
          call.named("sorted") == c10::IValue(false);
 }
 
+bool can_tile(const Call& call, const Tiling& tiling) {
+  bool has_axis = false;
+  for (const Slot& slot : call.slots()) {
+    const Tensor tensor = call.tensor(slot);
+    const auto count = std::ranges::count(tensor.sizes(), tiling.period);
+    if (count > 1 || (count == 1 && (!is_plain(tensor) || has_lazy_bit(tensor) || tensor.numel() == 0)) ||
+        dimension_of_size(tensor, tiling.length)) {
+      return false;
+    }
+    has_axis = has_axis || count == 1;
+  }
+  return has_axis && tiling.length > tiling.period;
+}
+
 bool apply(Invocation& invocation, const Transform& transform, const TransformContext& context) {
   Call& call = invocation.call;
   const std::string& level = transform.level;
@@ -134,15 +148,18 @@ bool apply(Invocation& invocation, const Transform& transform, const TransformCo
     case Factor::geometry:
       return change_geometry(call, transform, context.dtype);
     case Factor::stretch:
-      return stretch(call, transform);
+    case Factor::rank: {
+      const Call before = call;
+      return (transform.factor == Factor::rank ? raise_rank(call, transform) : stretch(call, transform)) &&
+             restore_structure(call, before, context.policy, transform.seed);
+    }
     case Factor::list:
       return lengthen_lists(call, transform, context.policy);
-    case Factor::rank:
-      return raise_rank(call, transform);
     case Factor::retype:
       invocation.retyped = dtype_named(level);
       return retype(call, context.dtype, *invocation.retyped);
     case Factor::values:
+      invocation.judges_only_nan = level == "nan" && !context.policy.settles_nan();
       return change_values(call, transform, invocation.retyped.value_or(context.dtype), context.policy);
     case Factor::alias:
       return make_alias(call, transform.slots);
@@ -202,6 +219,9 @@ bool apply(Invocation& invocation, const Transform& transform, const TransformCo
     case Factor::device:
       invocation.on_other_device = true;
       return true;
+    case Factor::tile:
+      invocation.tiling = {transform.numbers.at(1), transform.numbers.at(0), !level.empty()};
+      return can_tile(call, *invocation.tiling);
   }
   return false;
 }

@@ -42,6 +42,8 @@ bool change_geometry(Call& call, const Transform& transform, at::ScalarType dtyp
 bool stretch(Call& call, const Transform& transform);
 bool lengthen_lists(Call& call, const Transform& transform, const Policy& policy);
 bool raise_rank(Call& call, const Transform& transform);
+/// Gives the tensors that are new since `before` the structure that the policy names.
+bool restore_structure(Call& call, const Call& before, const Policy& policy, uint64_t seed);
 bool change_values(Call& call, const Transform& transform, at::ScalarType dtype, const Policy& policy);
 bool add_out(Call& call, const Transform& transform, const TransformContext& context);
 

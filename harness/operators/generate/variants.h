@@ -35,6 +35,8 @@ struct VariantContext {
   std::vector<const Sample*> samples;  ///< Those that the CPU accepts, smallest first.
   /// Tries a variant. Returns the elements of its results, or nothing when it does not apply.
   std::function<std::optional<int64_t>(const Sample&, Transforms)> offer;
+  /// With its gradients. Returns its results.
+  std::function<std::vector<at::Tensor>(const Invocation&)> run_on_cpu;
   std::mt19937_64 next_seed;
   size_t turn = 0;
 };

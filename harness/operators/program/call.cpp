@@ -75,6 +75,22 @@ int64_t Call::largest() const {
   return most;
 }
 
+int64_t Invocation::largest() const {
+  int64_t most = call.largest();
+  for (const Slot& slot : tiling ? call.slots() : std::vector<Slot>()) {
+    if (const at::Tensor tensor = call.tensor(slot); dimension_of_size(tensor, tiling->period)) {
+      most = std::max(most, tensor.numel() / tiling->period * tiling->length);
+    }
+  }
+  return most;
+}
+
+std::optional<int64_t> dimension_of_size(const at::Tensor& tensor, int64_t size) {
+  const at::IntArrayRef sizes = tensor.defined() ? tensor.sizes() : at::IntArrayRef();
+  const auto* const found = std::ranges::find(sizes, size);
+  return found == sizes.end() ? std::nullopt : std::optional(found - sizes.begin());
+}
+
 at::Tensor tiled(const at::Tensor& period, at::IntArrayRef sizes) {
   at::Tensor tensor = at::empty(sizes, period.dtype());
   auto* const bytes = static_cast<char*>(tensor.mutable_data_ptr());

@@ -49,8 +49,18 @@ struct Call {
   int64_t largest() const;
 };
 
+/// Makes one axis of a small call far longer, so that the CPU's results for the small call serve for it.
+struct Tiling {
+  int64_t period = 0;  ///< The size of the axis in the small call. No other dimension has it.
+  int64_t length = 0;
+  bool pads = false;  ///< The values stand once, after zeros. Otherwise they repeat.
+};
+
 /// A call and what is done around it: what a program comes to once its tensors are made.
 struct Invocation {
+  /// The elements of the largest tensor that the device is given.
+  int64_t largest() const;
+
   Call call;
   std::vector<size_t> leaves;  ///< The slots whose gradients are taken.
   LayoutKind upstream = LayoutKind::contiguous;
@@ -58,8 +68,10 @@ struct Invocation {
   bool on_other_device = false;
   bool second_derivatives = false;
   std::optional<at::ScalarType> retyped;  ///< The dtype of its data, when that is not the case's.
+  bool judges_only_nan = false;           ///< An input has NaN, and devices differ on how far it spreads.
 
   // Only the device does these.
+  std::optional<Tiling> tiling;
   std::vector<int64_t> poisoned_blocks;  ///< So many floats are set to NaN and freed before the call.
   std::vector<Call> earlier;
   int64_t repeats = 1;
@@ -73,6 +85,9 @@ inline constexpr int64_t kLeastPeriodic = int64_t{1} << 15;
 
 /// A contiguous tensor that repeats a flat one.
 at::Tensor tiled(const at::Tensor& period, at::IntArrayRef sizes);
+
+/// The first dimension of that size. Nothing for an undefined tensor.
+std::optional<int64_t> dimension_of_size(const at::Tensor& tensor, int64_t size);
 
 /// "aten::add.Tensor" or "aten::abs".
 std::string name_of_operator(const c10::OperatorName& name);

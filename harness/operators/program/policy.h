@@ -23,6 +23,9 @@ struct Policy {
   bool is_exact() const { return compare == Compare::bits || compare == Compare::exact; }
   /// Whether its inputs may be given other sizes and values without becoming invalid unnoticed.
   bool takes_other_values() const { return values != "structured"; }
+  bool takes_other_sizes() const { return takes_other_values() || !fills.empty(); }
+  /// Whether a NaN among the inputs reaches the same results on every device.
+  bool settles_nan() const { return values == "any" || keeps_nan; }
 
   Compare compare = Compare::accumulated;
   bool pointwise = false;
@@ -31,6 +34,7 @@ struct Policy {
   bool near_zero = false;
   bool float32_constants;
   bool keeps_nan;
+  bool shows_nan;
   bool adds_in_place;
   bool sums;
   bool relative;
@@ -51,6 +55,7 @@ struct Policy {
   std::set<size_t> unspecified;
   std::set<size_t> unspecified_if_empty;
   std::map<std::string, size_t> on_request;
+  std::map<std::string, std::string> fills;
   std::set<size_t> statistics;
   bool truncates;
   std::vector<std::string> cuda_fails;

@@ -50,6 +50,7 @@ enum class Factor {
   /// derivatives.
   gradients,
   device,   ///< The tensors are on a device that is not the current one.
+  tile,     ///< `numbers`: the length and the period of a Tiling. With a `level`, it pads.
   earlier,  ///< The call so far is made first. With a `level`, the latest transform is then undone.
   repeat,   ///< One of `numbers`: how often. With a `level`, another thread repeats the earlier call.
 };
@@ -63,7 +64,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(
      {Factor::round, "round"},         {Factor::layout, "layout"},     {Factor::lazy_bit, "lazy_bit"},
      {Factor::poison, "poison"},       {Factor::out, "out"},           {Factor::overwrite, "overwrite"},
      {Factor::gradients, "gradients"}, {Factor::device, "device"},     {Factor::earlier, "earlier"},
-     {Factor::repeat, "repeat"}})
+     {Factor::repeat, "repeat"},       {Factor::tile, "tile"}})
 
 /// Whether it changes the call's own data, as against how they are laid out and used. Those that do come
 /// first.
@@ -87,6 +88,11 @@ struct Transform {
 };
 
 using Transforms = std::vector<Transform>;
+
+inline Transforms joined(Transforms first, const Transforms& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
 
 /// One test of an operator, as plain data: a call, and the transforms that are applied to it in order. It
 /// gives the same tensors in any process, so it can be saved, sent to a new worker, shrunk and printed as a

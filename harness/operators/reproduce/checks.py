@@ -3,7 +3,7 @@ import contextlib
 import math
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -22,17 +22,51 @@ def values(
     return tensor.reshape(sizes)
 
 
+class Tiling(NamedTuple):
+    """On the device, dimensions of `period` elements are repeated to `length`, or padded with zeros."""
+
+    period: int
+    length: int
+    pads: bool
+    start: int  # Of the period that is compared.
+
+    def upload(self, host: torch.Tensor, device: torch.device) -> torch.Tensor:
+        dim = host.shape.index(self.period)
+        sizes = [self.length if size == self.period else size for size in host.shape]
+        tensor = torch.empty(sizes, dtype=host.dtype, device=device)
+        rows = math.prod(sizes[:dim])
+        for row, source in zip(tensor.view(rows, -1), host.reshape(rows, -1), strict=True):
+            block = (torch.zeros_like(source) if self.pads else source).repeat(2**22 // len(source) + 1)
+            for part in row.split(len(block)):
+                part.copy_(block[: len(part)])
+            if self.pads:
+                row[-len(source) :].copy_(source)
+        return tensor
+
+    def download(self, tensor: torch.Tensor) -> Any:
+        dim = tensor.shape.index(self.length)
+        host = download(tensor.narrow(dim, self.start, self.period))
+        return host if self.pads else host.roll(self.start % self.period, dim)
+
+
 class Side:
     """The tensors of one call, on the CPU or on the device."""
 
-    def __init__(self, device: torch.device, is_reference: bool) -> None:
-        self.device, self.is_reference = device, is_reference
+    def __init__(self, device: torch.device, is_reference: bool, tiling: Tiling | None = None) -> None:
+        self.device, self.is_reference, self.tiling = device, is_reference, tiling
         self.buffers: list[torch.Tensor] = []
         self.arguments: list[torch.Tensor] = []
         self.versions: list[int] = []
 
     def upload(self, tensor: torch.Tensor) -> torch.Tensor:
+        if self.tiling and self.tiling.period in tensor.shape:
+            return self.tiling.upload(tensor, self.device)
         return torch.empty(tensor.shape, dtype=tensor.dtype, device=self.device).copy_(tensor)
+
+    def download(self, value: Any) -> Any:
+        if self.tiling and torch.is_tensor(value) and self.tiling.length in value.shape:
+            return self.tiling.download(value)
+        return download(value)
 
     def buffer(self, *description: Any) -> torch.Tensor:
         self.buffers.append(self.upload(values(*description)))
@@ -47,8 +81,9 @@ class Side:
         outputs = [result for result in results if torch.is_tensor(result) and result.requires_grad]
         upstream = []
         for position, output in enumerate(outputs):
-            mixed = (torch.arange(output.numel()) + 1 + 977 * position) * 2654435761 % 2**32
-            host = (((mixed >> 26) - 31.5) / 16).reshape(output.shape).to(output.dtype)
+            shape = self.download(output).shape if self.tiling else output.shape
+            mixed = (torch.arange(shape.numel()) + 1 + 977 * position) * 2654435761 % 2**32
+            host = (((mixed >> 26) - 31.5) / 16).reshape(shape).to(output.dtype)
             host = host * complex(1, 0.5) if host.is_complex() else host
             if layout == "swapped" and host.dim() >= 2:
                 upstream.append(self.upload(host.mT).mT)
@@ -87,7 +122,7 @@ def observe(
     results = flat(call(on))
     gradients = on.gradients(results, upstream, second_derivatives) if upstream else []
     gradients = on.gradients(gradients, upstream) if second_derivatives else gradients
-    hosted = [download(result) for result in results]
+    hosted = [on.download(result) for result in results]
     changed = [tensor._version != version for tensor, version in zip(on.arguments, on.versions, strict=True)]
     for result in results if writes_through else []:
         result.copy_(torch.full(result.shape, 0 if result.dtype == torch.bool else 42, dtype=result.dtype))
@@ -102,8 +137,8 @@ def observe(
     lists: dict[str, list[Any]] = {"result": hosted, "gradient": gradients, "version": changed}
     lists |= {"buffer": on.buffers, "argument": on.arguments, "rounding": hosted}
     if claim in lists:
-        return download(lists[claim][index])
-    return len(results) if claim == "count" else [*hosted, *map(download, [*gradients, *on.buffers])]
+        return on.download(lists[claim][index])
+    return len(results) if claim == "count" else [*hosted, *map(on.download, [*gradients, *on.buffers])]
 
 
 def agree(
@@ -208,7 +243,7 @@ def is_right(claim: str, reference: Callable[[], Any], on_device: Callable[[], A
         )
         print(f"share that is nearer to zero than on the CPU: {smaller:.3f}; farther: {larger:.3f}")
         return bool(smaller <= 0.25 or larger >= 0.02)
-    right = agree(found, expected, **settings)
+    right = bool(found.isnan().any()) if settings.get("only_nan") else agree(found, expected, **settings)
     if not right:
         print(f"{claim} on the CPU:\n{expected}\n{claim} on the device:\n{found}")
     return right
@@ -228,6 +263,7 @@ def check(
     earlier: Sequence[Callable[[Side], Any]] = (),
     repeats: int = 1,
     two_threads: bool = False,
+    tiling: Tiling | None = None,
     **settings: Any,
 ) -> None:
     if devices[0].index:
@@ -236,7 +272,7 @@ def check(
     def on(device: torch.device, is_reference: bool) -> Callable[[], Any]:
         return lambda: observe(
             call,
-            Side(device, is_reference),
+            Side(device, is_reference, None if is_reference else tiling),
             claim,
             index,
             upstream,

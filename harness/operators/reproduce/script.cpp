@@ -292,6 +292,10 @@ std::string write_script(const Invocation& invocation, const Finding& finding,
     options.push_back(key + "=" +
                       (value.is_number_float() ? real_literal(value.get<double>()) : value.dump()));
   }
+  if (const std::optional<Tiling>& tiling = invocation.tiling) {
+    options.push_back(c10::str("tiling=Tiling(", tiling->period, ", ", tiling->length, ", ",
+                               tiling->pads ? "True" : "False", ", ", finding.period_start, ")"));
+  }
   if (invocation.second_derivatives) {
     options.emplace_back("second_derivatives=True");
   }

@@ -63,8 +63,11 @@ class Shrinker {
   /// A stretched axis is made anew at each length, so that its values still repeat. Says whether the call is
   /// small now.
   bool shorten_stretched() {
-    const auto stretched = std::ranges::find(best.transforms, Factor::stretch, &Transform::factor);
-    if (stretched == best.transforms.end() || stretched->numbers.front() < kLeastPeriodic / 2) {
+    const bool is_tiled = std::ranges::count(best.transforms, Factor::tile, &Transform::factor) > 0;
+    const auto stretched =
+        std::ranges::find(best.transforms, is_tiled ? Factor::tile : Factor::stretch, &Transform::factor);
+    if (stretched == best.transforms.end() ||
+        (stretched->numbers.front() < kLeastPeriodic / 2 && context_.may_change_data)) {
       return true;
     }
     const auto index = stretched - best.transforms.begin();
@@ -88,7 +91,7 @@ class Shrinker {
       attempt((bounds.passing + bounds.failing) / 2);
     }
     note_boundary(bounds);
-    return data().largest() < kLeastPeriodic;
+    return !is_tiled && data().largest() < kLeastPeriodic;
   }
 
   void round_values() {
@@ -173,7 +176,8 @@ Shrunk shrink(Transforms transforms, const ShrinkContext& context) {
   Shrinker shrinker(std::move(transforms), context);
   shrinker.drop_transforms();
   shrinker.pack_views();
-  if (context.may_change_data && shrinker.shorten_stretched()) {
+  if ((context.may_change_data || context.may_stretch) && shrinker.shorten_stretched() &&
+      context.may_change_data) {
     shrinker.shorten();
     shrinker.round_values();
   }

@@ -16,6 +16,7 @@ struct ShrinkContext {
   /// It need not return: the worker may be lost in it, and the supervisor then goes on from that program.
   std::function<Retry(const Transforms&)> retry;
   bool may_change_data = false;
+  bool may_stretch = false;  ///< Even so, a stretched axis may be made anew at another length.
 };
 
 struct Shrunk {

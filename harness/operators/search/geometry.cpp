@@ -189,6 +189,30 @@ class Geometry {
             {"bias", is_named("linear") && flag("bias") ? added[0] : json()}};
   }
 
+  json bags() {
+    const int64_t rows = pick("rows", {1, 7, 300, 70'001});
+    const int64_t count = pick("indices", {1, 9, 130, 1025, 70'001});
+    const int64_t bag_count = pick("bags", {1, 3, 33, 259});
+    const int64_t mode = pick("mode", {0, 1, 2});
+    const bool has_last = flag("last offset");
+    Sizes offsets;
+    // Bags of unequal lengths, some of them empty.
+    for (int64_t bag = 0; bag < bag_count + (has_last ? 1 : 0); ++bag) {
+      offsets.push_back(count * bag * bag / (bag_count * bag_count));
+    }
+    const int64_t width =
+        std::max(rows, count) > 2000 ? pick("width", {1, 3}) : pick("width", {1, 16, 67, 1025});
+    return {{"weight", tensor_of({rows, width})},
+            {"indices", {{"sizes", {count}}, {"dtype", "int64"}, {"range", {0, rows}}}},
+            {"offsets", {{"sizes", {offsets.size()}}, {"dtype", "int64"}, {"values", offsets}}},
+            {"mode", mode},
+            {"scale_grad_by_freq", false},
+            {"sparse", false},
+            {"per_sample_weights", mode == 0 && flag("weights") ? tensor_of({count}) : json()},
+            {"include_last_offset", has_last},
+            {"padding_idx", rows - 1}};
+  }
+
  private:
   int64_t pick(const std::string& factor, const Sizes& levels, int64_t axis = 0) {
     std::vector<std::string> names(levels.size());
@@ -212,10 +236,15 @@ class Geometry {
 
 void offer_geometries(Search& search, const Base& base) {
   static const std::map<std::string, json (Geometry::*)()> families = {
-      {"convolution", &Geometry::convolution}, {"pooling", &Geometry::pooling},
-      {"resizing", &Geometry::resizing},       {"padding", &Geometry::padding},
-      {"attention", &Geometry::attention},     {"layer_norm", &Geometry::layer_norm},
-      {"group_norm", &Geometry::group_norm},   {"product", &Geometry::product}};
+      {"convolution", &Geometry::convolution},
+      {"pooling", &Geometry::pooling},
+      {"resizing", &Geometry::resizing},
+      {"padding", &Geometry::padding},
+      {"attention", &Geometry::attention},
+      {"layer_norm", &Geometry::layer_norm},
+      {"group_norm", &Geometry::group_norm},
+      {"product", &Geometry::product},
+      {"bags", &Geometry::bags}};
   VariantContext& context = search.context;
   if (context.policy.geometry.empty() || context.dtype == at::kBool || !context.policy.allows("sizes")) {
     return;

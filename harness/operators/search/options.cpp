@@ -99,7 +99,75 @@ std::vector<json> alternatives(const Search& search, const Call& call, size_t in
   return distinct;
 }
 
+bool changes_results(const Search& search, const Base& base, const Transform& option) {
+  const std::optional<Call> before = search.call_of(base, {});
+  const std::optional<Call> after = search.call_of(base, {option});
+  if (!before || !after) {
+    return false;
+  }
+  const std::vector<at::Tensor> usual = search.context.transforms.results_of(*before);
+  const std::vector<at::Tensor> other = search.context.transforms.results_of(*after);
+  const auto is_alike = [](const at::Tensor& left, const at::Tensor& right) {
+    if (!left.defined() || !right.defined()) {
+      return left.defined() == right.defined();
+    }
+    // Clearly more than a tolerance.
+    return left.sizes() == right.sizes() && left.dtype() == right.dtype() &&
+           left.to(at::kComplexDouble).allclose(right.to(at::kComplexDouble), 1e-3, 1e-4, /*equal_nan=*/true);
+  };
+  return !usual.empty() && !other.empty() && !std::ranges::equal(usual, other, is_alike);
+}
+
+/// Other samples, as they are and with values at which a threshold or an epsilon may count.
+std::vector<Base> other_bases(const Search& search) {
+  VariantContext& context = search.context;
+  std::vector<Base> bases;
+  for (const Sample* sample : context.choose(0, 8, context.is_rich(), 24)) {
+    bases.push_back({sample});
+    if (context.policy.allows("values") && !context.policy.is_view) {
+      bases.push_back({sample, {search.values("small")}});
+    }
+    if (context.policy.allows("values") && context.policy.values == "any") {
+      bases.push_back({sample, {search.values("large")}});
+      bases.push_back({sample, {search.values("nan")}});
+      bases.push_back({sample, {search.values("inf")}});
+      bases.push_back({sample, {search.values("-inf")}});
+    }
+  }
+  return bases;
+}
+
 }  // namespace
+
+void offer_telling_options(Search& search, const std::vector<Base>& bases) {
+  if (search.by_effort(0, 1, 1) == 0 || search.context.op().schema().returns().empty() ||
+      search.context.policy.compare == Compare::shape) {
+    return;
+  }
+  std::map<std::string, Transforms> levels_by_argument;
+  std::set<std::string> telling;
+  for (const Base& base : bases) {
+    for (const Transforms& levels : base.options) {
+      const std::string& name = levels.front().level;
+      levels_by_argument.emplace(name, levels);
+      if (!telling.contains(name) &&
+          std::ranges::any_of(levels, std::bind_front(changes_results, std::cref(search), std::cref(base)))) {
+        telling.insert(name);
+      }
+    }
+  }
+  std::erase_if(levels_by_argument, [&](const auto& entry) { return telling.contains(entry.first); });
+  const std::vector<Base> others = levels_by_argument.empty() ? std::vector<Base>() : other_bases(search);
+  for (const auto& [name, levels] : levels_by_argument) {
+    // Each call is offered before the CPU makes it here, so that a crash in it has a program's number.
+    const auto tells = [&, &option = levels.front()](const Base& base) {
+      return search.offer(base, {}) && search.offer(base, {option}) && changes_results(search, base, option);
+    };
+    if (std::ranges::none_of(others, tells)) {
+      search.arguments_without_effect.push_back(name);
+    }
+  }
+}
 
 void find_options(Search& search, Base& base) {
   if (!search.may_change_data() || !search.context.policy.allows("flags")) {

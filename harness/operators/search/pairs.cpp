@@ -23,12 +23,31 @@ std::vector<std::vector<size_t>> data_arguments(const Call& call, at::ScalarType
   return arguments;
 }
 
+/// In one argument at a time, since a kernel may drop a NaN only when the other operand has none.
+Transforms non_finite_levels(const Search& search, const Call& call) {
+  const Policy& policy = search.context.policy;
+  std::vector<std::vector<size_t>> arguments = data_arguments(call, search.context.dtype);
+  arguments.resize(policy.settles_nan() || policy.shows_nan ? std::min(arguments.size(), kInputsToldApart)
+                                                            : 0);
+  Transforms levels;
+  for (const std::vector<size_t>& slots : arguments) {
+    levels.push_back(search.values("nan", slots));
+  }
+  if (!arguments.empty() && policy.values == "any" && !policy.unpaired.contains("inf")) {
+    levels.push_back(search.values("inf", arguments.back()));
+  }
+  return levels;
+}
+
 Transforms value_levels(const Search& search, const Call& call) {
   const Policy& policy = search.context.policy;
   const at::ScalarType dtype = search.context.dtype;
   const std::vector<size_t> data = data_slots(call, dtype);
-  if (!search.may_change_data() || !policy.allows("values") || policy.is_view || data.empty()) {
+  if (search.context.states_results() || !policy.allows("values") || policy.is_view || data.empty()) {
     return {};
+  }
+  if (!search.may_change_data()) {
+    return at::isFloatingType(dtype) ? non_finite_levels(search, call) : Transforms();
   }
   Transforms levels;
   const bool has_edges = policy.values == "any" || policy.values == "finite";
@@ -47,17 +66,7 @@ Transforms value_levels(const Search& search, const Call& call) {
   if (!policy.unpaired.contains("inf")) {
     levels.push_back(search.values("masked_row"));
   }
-  // In one argument at a time, since a kernel may drop a NaN only when the other operand has none.
-  std::vector<std::vector<size_t>> arguments = data_arguments(call, dtype);
-  arguments.resize(policy.values == "any" || policy.keeps_nan ? std::min(arguments.size(), kInputsToldApart)
-                                                              : 0);
-  for (const std::vector<size_t>& slots : arguments) {
-    levels.push_back(search.values("nan", slots));
-  }
-  if (!arguments.empty() && policy.values == "any" && !policy.unpaired.contains("inf")) {
-    levels.push_back(search.values("inf", arguments.back()));
-  }
-  return levels;
+  return joined(std::move(levels), non_finite_levels(search, call));
 }
 
 Transforms size_levels(const Search& search, const Base& base) {
@@ -78,8 +87,7 @@ Transforms size_levels(const Search& search, const Base& base) {
 }
 
 void find_ranks(const Search& search, Base& base) {
-  if (!search.may_change_data() || !search.context.policy.allows("sizes") ||
-      !search.context.policy.allows("ranks")) {
+  if (!search.may_change_sizes() || !search.context.policy.allows("ranks")) {
     return;
   }
   for (const auto& [rank, end] :

@@ -142,15 +142,15 @@ bool Search::offer(const Base& base, const Transforms& transforms) const {
 }
 
 std::optional<int64_t> Search::measure(const Base& base, const Transforms& transforms) const {
-  Transforms all = base.start;
-  all.insert(all.end(), transforms.begin(), transforms.end());
-  return context.offer(*base.sample, std::move(all));
+  return context.offer(*base.sample, joined(base.start, transforms));
+}
+
+std::optional<Invocation> Search::invocation_of(const Base& base, const Transforms& transforms) const {
+  return transformed(base.sample->call, joined(base.start, transforms), context.transforms);
 }
 
 std::optional<Call> Search::call_of(const Base& base, const Transforms& transforms) const {
-  Transforms all = base.start;
-  all.insert(all.end(), transforms.begin(), transforms.end());
-  std::optional<Invocation> invocation = transformed(base.sample->call, all, context.transforms);
+  std::optional<Invocation> invocation = invocation_of(base, transforms);
   return invocation ? std::optional(std::move(invocation->call)) : std::nullopt;
 }
 
@@ -160,6 +160,10 @@ Transform Search::values(const char* level, std::vector<size_t> slots) const {
 
 bool Search::may_change_data() const {
   return context.policy.takes_other_values() && !context.states_results();
+}
+
+bool Search::may_change_sizes() const {
+  return context.policy.takes_other_sizes() && !context.states_results() && context.policy.allows("sizes");
 }
 
 bool Search::draws_numbers() const {
@@ -176,6 +180,7 @@ void Search::run() {
     }
   }
   if (!draws_numbers()) {
+    offer_telling_options(*this, bases);
     offer_earlier_calls(*this, bases.front());
     for (size_t row = 0; row < by_effort(16, 96, 240); ++row) {
       offer_row(*this, bases[row % bases.size()]);
@@ -184,9 +189,9 @@ void Search::run() {
   }
   if (may_change_data() && !draws_numbers()) {
     offer_sweeps(*this, bases.front(), context.dtype);
-    offer_geometries(*this, bases.front());
   }
   if (!context.states_results() && !draws_numbers()) {
+    offer_geometries(*this, bases.front());
     offer_other_dtypes(*this, bases);
   }
   if (context.policy.long_lists && !context.states_results()) {
@@ -200,6 +205,9 @@ void Search::run() {
   }
   if (scope.huge_calls && context.effort != Effort::light && !draws_numbers()) {
     offer_huge_calls(*this, widest);
+    if (scope.past_32_bits) {
+      offer_calls_past_32_bits(*this, widest);
+    }
   }
 }
 

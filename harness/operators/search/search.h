@@ -9,12 +9,17 @@ namespace conform {
 struct SearchScope {
   bool huge_calls = false;
   bool huge_gradients = false;
+  bool past_32_bits = false;
 };
 
 /// An axis along which the CPU lets a sample grow.
 struct Stretch {
   /// The transform for this length, or for the nearest longer one that the operator takes.
   Transform to(int64_t length, uint64_t seed) const;
+  /// The length at which it was found. No other dimension has it.
+  int64_t period() const { return transform.numbers.at(1); }
+  /// The transform that takes the call from that length to this one, or the nearest.
+  Transform tile(int64_t length, bool pads = false) const;
 
   Transform transform;
   int64_t multiple = 1;
@@ -52,15 +57,18 @@ class Search {
   bool offer(const Base& base, const Transforms& transforms) const;
   /// The same, with the elements of the results.
   std::optional<int64_t> measure(const Base& base, const Transforms& transforms) const;
+  std::optional<Invocation> invocation_of(const Base& base, const Transforms& transforms) const;
   std::optional<Call> call_of(const Base& base, const Transforms& transforms) const;
   Transform values(const char* level, std::vector<size_t> slots = {}) const;
   /// Whether a call may get other sizes, values and options.
   bool may_change_data() const;
+  bool may_change_sizes() const;
   bool draws_numbers() const;
 
   VariantContext& context;
   const SearchScope scope;
   Covering covering;
+  std::vector<std::string> arguments_without_effect;
 };
 
 // Each part has a file of its own.
@@ -69,6 +77,9 @@ class Search {
 void find_axes(Search& search, Base& base, size_t most);
 void find_options(Search& search, Base& base);
 void find_levels(Search& search, Base& base);
+
+/// Offers, for each option, a call whose results depend on it. It notes those for which it finds none.
+void offer_telling_options(Search& search, const std::vector<Base>& bases);
 
 /// The first of the data slots that is not an upstream gradient, which only scales a result.
 size_t main_input(const Call& call, const std::vector<size_t>& data);
@@ -82,5 +93,6 @@ void offer_ladder(Search& search, const Base& base);
 /// One long call, forward and backward, for each set of options that the samples have.
 void offer_long_modes(Search& search);
 void offer_huge_calls(Search& search, const Base& base);
+void offer_calls_past_32_bits(Search& search, const Base& base);
 
 }  // namespace conform

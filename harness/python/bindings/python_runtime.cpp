@@ -109,6 +109,11 @@ void PythonRuntime::run_python_probe(const std::filesystem::path& file, const st
   }
 }
 
+int PythonRuntime::run_script(const std::string& source) {
+  const py::gil_scoped_acquire lock;
+  return python("probes", "run_script")(source).cast<int>();
+}
+
 Raised PythonRuntime::current_exception() {
   const py::gil_scoped_acquire lock;
   try {

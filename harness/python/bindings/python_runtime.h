@@ -22,6 +22,7 @@ class PythonRuntime : public Runtime {
   void initialize_module() override;
   void run_python_probe(const std::filesystem::path& file, const std::string& function,
                         Probe& probe) override;
+  int run_script(const std::string& source) override;
   Raised current_exception() override;
 
  private:

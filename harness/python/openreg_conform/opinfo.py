@@ -17,10 +17,12 @@ from types import ModuleType
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_leaves
 
 from openreg_conform._native import OpInfoRecorder
 
 INVALID = "invalid"
+MOST_REFERENCE_INPUTS = 40
 DATABASE = "torch.testing._internal.common_methods_invocations"
 
 Entry = Any
@@ -55,6 +57,25 @@ def name_of(entry: Entry) -> str:
     return ".".join(filter(None, (entry.name, entry.variant_test_name)))
 
 
+def _reference_inputs(entry: Entry) -> list[Sample]:
+    """Some of the further inputs of PyTorch's own reference tests.
+
+    Those of elementwise operators are large, and the search has their like. It also knows where NaN is settled.
+    """
+    if entry.reference_inputs_func is None or type(entry).__name__.endswith("UfuncInfo"):
+        return []
+    samples = [
+        sample
+        for sample in entry.reference_inputs_func(entry, "cpu", torch.float32, False)
+        if all(
+            leaf.isfinite().all()
+            for leaf in tree_leaves((sample.input, sample.args, sample.kwargs))
+            if isinstance(leaf, torch.Tensor)
+        )
+    ]
+    return samples[:: len(samples) // MOST_REFERENCE_INPUTS + 1]
+
+
 def _samples(entry: Entry, sample_set: str) -> Iterator[Sample]:
     # For each entry, so that its samples do not depend on which others there are.
     seed = zlib.crc32(f"{name_of(entry)} {sample_set}".encode())
@@ -69,6 +90,8 @@ def _samples(entry: Entry, sample_set: str) -> Iterator[Sample]:
             yield from (error.sample_input for error in entry.error_inputs_func(entry, "cpu"))
         elif sample_set != INVALID and entry.supports_dtype(getattr(torch, sample_set), "cpu"):
             yield from entry.sample_inputs_func(entry, "cpu", getattr(torch, sample_set), False)
+            if sample_set == "float32":
+                yield from _reference_inputs(entry)
 
 
 def _error_of(recorder: OpInfoRecorder, entry: Entry, sample: Sample) -> Exception | None:

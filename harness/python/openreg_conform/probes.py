@@ -42,6 +42,16 @@ def run(file: str, function: str, probe: Probe) -> None:
     getattr(_import_probes(Path(file)), function)(probe)
 
 
+def run_script(source: str) -> int:
+    try:
+        exec(compile(source, "script", "exec"), {"__name__": "__main__"})
+    except SystemExit as ending:
+        return 1 if ending.code else 0
+    except Exception:
+        return 1
+    return 0
+
+
 def valid_text(text: str) -> str:
     """Without the lone surrogates that undecodable bytes leave, which C++ would be refused."""
     return text.encode(errors="backslashreplace").decode()

@@ -57,6 +57,36 @@ OPENREG_FAULT(layer_norm_skips_the_weight_of_wide_rows) {
   });
 }
 
+OPENREG_FAULT(cholesky_skips_the_update_between_panels) {
+  around(parts, "linalg_cholesky_ex.L", [](Invocation& call) {
+    constexpr int64_t panel = 32;
+    if (const Tensor self = call.tensor("self"); self.dim() > 1 && self.size(-1) > panel) {
+      const Tensor blocks = self.clone();
+      blocks.slice(-2, panel).slice(-1, 0, panel).zero_();
+      blocks.slice(-2, 0, panel).slice(-1, panel).zero_();
+      call["self"] = blocks;
+    }
+  });
+}
+
+OPENREG_FAULT(neg_counts_its_elements_in_32_bits) {
+  around(parts, "neg.out", [](Invocation& call) {
+    if (const Tensor self = call.tensor("self"); self.numel() > INT32_MAX) {
+      // The count is negative, so the loop never runs.
+      call.result().toTensor().zero_();
+    }
+  });
+}
+
+OPENREG_FAULT(sum_counts_its_elements_in_32_bits) {
+  around(parts, "sum.IntList_out", [](Invocation& call) {
+    if (const Tensor self = call.tensor("self"); self.numel() > UINT32_MAX) {
+      const int64_t dim = std::ranges::max_element(self.sizes()) - self.sizes().begin();
+      call["self"] = self.slice(dim, 0, static_cast<uint32_t>(self.size(dim)));
+    }
+  });
+}
+
 OPENREG_FAULT(empty_product_is_zero) {
   around(parts, "prod.int_out", [](Invocation& call) {
     if (call.tensor("self").numel() == 0) {

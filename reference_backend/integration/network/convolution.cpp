@@ -102,6 +102,9 @@ at::MemoryFormat result_format(const Call& call) {
                                                       at::native::ConvBackend::Overrideable);
 }
 
+/// oneDNN crashes on some channels-last inputs, such as a padded one with a kernel of one element.
+at::Tensor in_row_order(const at::Tensor& host) { return host.clone(at::MemoryFormat::Contiguous); }
+
 void convolution(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   const Call call(op, stack);
   const Geometry geometry = read_geometry(call);
@@ -112,8 +115,9 @@ void convolution(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
 
   const Tensors outputs = {call.empty(sizes, dtype, result_format(call))};
   call.launch({"input", "weight", "bias"}, outputs, [geometry](const Tensors& in) -> Tensors {
-    return {at::convolution(in[0], in[1], in[2], geometry.stride, geometry.padding, geometry.dilation,
-                            geometry.transposed, geometry.output_padding, geometry.groups)};
+    return {at::convolution(in_row_order(in[0]), in_row_order(in[1]), in[2], geometry.stride,
+                            geometry.padding, geometry.dilation, geometry.transposed, geometry.output_padding,
+                            geometry.groups)};
   });
   call.give_tensors(outputs);
 }
@@ -135,9 +139,10 @@ void convolution_backward(const c10::OperatorHandle& op, torch::jit::Stack* stac
       wanted[1] ? call.empty(call.tensor("weight").sizes(), dtype, format) : at::Tensor(),
       wanted[2] ? call.empty(bias_sizes, dtype) : at::Tensor()};
   call.launch({"grad_output", "input", "weight"}, outputs, [=](const Tensors& in) -> Tensors {
-    const auto [input, weight, bias] = at::convolution_backward(
-        in[0], in[1], in[2], bias_sizes, geometry.stride, geometry.padding, geometry.dilation,
-        geometry.transposed, geometry.output_padding, geometry.groups, wanted);
+    const auto [input, weight, bias] =
+        at::convolution_backward(in_row_order(in[0]), in_row_order(in[1]), in_row_order(in[2]), bias_sizes,
+                                 geometry.stride, geometry.padding, geometry.dilation, geometry.transposed,
+                                 geometry.output_padding, geometry.groups, wanted);
     return {input, weight, bias};
   });
   call.give_tensors(outputs);
