@@ -1,10 +1,10 @@
 """A correct backend whose kernels we did not write: they are PyTorch's decompositions and `torch._refs`."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeGuard
 
 import torch
-from torch.utils._pytree import tree_leaves, tree_map
 
 from ..edits import Package, fault
 
@@ -45,22 +45,40 @@ def is_served(op: object) -> TypeGuard[torch._ops.OpOverload]:
     )
 
 
+# PyTorch's pytree functions would take longer than most of these kernels.
+def leaves(value: object) -> list[Any]:
+    if isinstance(value, dict):
+        value = list(value.values())
+    return [leaf for item in value for leaf in leaves(item)] if isinstance(value, list | tuple) else [value]
+
+
 def tensors_in(value: object) -> list[torch.Tensor]:
-    return [leaf for leaf in tree_leaves(value) if isinstance(leaf, torch.Tensor)]
+    return [leaf for leaf in leaves(value) if isinstance(leaf, torch.Tensor)]
 
 
 def on_host(value: Any) -> Any:
-    return tree_map(lambda leaf: leaf.to("cpu", copy=True) if isinstance(leaf, torch.Tensor) else leaf, value)
+    if isinstance(value, dict):
+        return {key: on_host(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [on_host(item) for item in value]
+    return value.to("cpu", copy=True) if isinstance(value, torch.Tensor) else value
+
+
+@functools.cache
+def parameters_of(op: torch._ops.OpOverload) -> dict[str, bool]:
+    """Whether each is written."""
+    return {each.name: each.is_write for each in op._schema.arguments}
 
 
 def written(op: torch._ops.OpOverload, arguments: Any, options: dict[str, Any]) -> list[torch.Tensor]:
     """Schemas do not mark the running statistics of every batch norm."""
-    given = {**dict(zip((each.name for each in op._schema.arguments), arguments, strict=False)), **options}
+    parameters = parameters_of(op)
+    given = {**dict(zip(parameters, arguments, strict=False)), **options}
     return tensors_in(
         [
-            given.get(each.name)
-            for each in op._schema.arguments
-            if each.is_write or (each.name.startswith("running_") and given.get("training"))
+            given.get(name)
+            for name, is_written in parameters.items()
+            if is_written or (name.startswith("running_") and given.get("training"))
         ]
     )
 
@@ -90,9 +108,7 @@ def kernel_for(op: torch._ops.OpOverload, decomposition: Callable[..., Any]) -> 
         targets = written(op, arguments, options)
         returned = {id(host): target for host, target in zip(written(op, *checked), targets, strict=True)}
         # Some cast their out= to float32, and so only return what belongs there.
-        given = {
-            id(like): values for like, values in zip(tree_leaves(expected), tree_leaves(found), strict=False)
-        }
+        given = {id(like): values for like, values in zip(leaves(expected), leaves(found), strict=False)}
         for host, values in zip(written(op, *checked), written(op, *own), strict=True):
             torch.ops.aten._copy_from_and_resize(
                 given.get(id(host), values).to(host.dtype), returned[id(host)]
