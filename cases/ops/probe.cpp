@@ -5,6 +5,7 @@
 #include "harness/catalog/operators/cases.h"
 #include "harness/numerics/dtypes.h"
 #include "harness/operators/run.h"
+#include "harness/operators/vendor_operators.h"
 #include "harness/protocol/step_page.h"
 
 namespace conform {
@@ -61,6 +62,11 @@ CONFORM_PROBE(operator_calls) {
                                   parameters.dtype.empty() ? kInvalidSampleSet : parameters.dtype),
        .search = search,
        .lost_in = search.has_program ? std::optional(decode_program(given_program())) : std::nullopt}));
+}
+
+CONFORM_PROBE(vendor_operators) {
+  probe.conclude(check_vendor_operators(probe.parameters().at("with_cases"), target_of(probe), probe.seed(),
+                                        [&](const std::string& label) { probe.step(label); }));
 }
 
 }  // namespace conform

@@ -103,15 +103,23 @@ class CatalogBuilder {
       }
     }
     for (const JsonValue& source : root.items_at("operators")) {
-      operators_.entries.push_back(read_operator_entry(source));
-      add_copies(source, operators_.entries.back().dtypes.size(), {"calls"});
+      OperatorEntry& entry = operators_.entries.emplace_back(read_operator_entry(source));
+      if (const std::optional<JsonValue> twin = source.find("twin"); twin && entry.twin.empty()) {
+        const ProbeName function = probes_.python(*twin, folder);
+        entry.twin = function.name;
+        entry.twin_file = function.python_file;
+      }
+      add_copies(source, entry.dtypes.size(), {"calls"});
       operators_.built_in += built_in ? 1 : 0;
     }
     for (const JsonValue& source : root.items_at("policies")) {
       add_copies(source, kCopiesForOperators,
                  {"without", "host", "host_results", "unspecified", "statistics", "excuses",
                   "unspecified_if_empty", "on_request", "arguments", "cuda_fails", "range"});
-      operators_.policies.emplace_back(source);
+      if (const OperatorPolicy& policy = operators_.policies.emplace_back(source);
+          policy.excludes("float32")) {
+        catalog_.exclusions.push_back(std::make_shared<OperatorPolicy>(policy));
+      }
     }
   }
 
@@ -127,7 +135,8 @@ class CatalogBuilder {
     }
     for (auto& [slug, requirement] : catalog_.requirements) {
       // Whether these have cases depends on what is recorded.
-      if (slug == kCommonOperatorsMatch || slug == kOtherOperatorsMatch || slug == kOperatorsRefuse) {
+      if (slug == kCommonOperatorsMatch || slug == kOtherOperatorsMatch || slug == kOperatorsRefuse ||
+          slug == kVendorOperatorsAgree) {
         requirement.area = "ops";
       } else if (slug == kWorkloadCallsMatch || slug == kWorkloadGradientsMatch) {
         requirement.area = "workload";

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -115,6 +116,8 @@ inline constexpr std::string_view kOracleCase = "process.cpu_kernels_kept";
 /// Checks of PyTorch itself, which never count against a vendor.
 inline constexpr std::string_view kEnvironmentArea = "environment";
 
+class OperatorPolicy;
+
 struct TextHash : std::hash<std::string_view> {
   using is_transparent = void;
 };
@@ -128,6 +131,7 @@ struct Catalog {
   std::vector<std::string> unloaded_sample_sets;              ///< Those of result.h whose cases are left out.
   std::map<std::string, size_t> workloads;                    ///< How many cases each has.
   std::vector<std::string> unread_files;  ///< Those that look like case files, and lack the extension.
+  std::vector<std::shared_ptr<const OperatorPolicy>> exclusions;  ///< The policies that leave operators out.
 
   const Case* find(std::string_view id) const;
 };

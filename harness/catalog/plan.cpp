@@ -235,6 +235,7 @@ std::string fingerprint_of(const Plan& plan) {
     // These hold paths, which differ between machines.
     if (!operator_of(point).empty() || !point.follows.empty()) {
       parameters["recorded"] = parameters.contains("recorded");
+      parameters.erase("twin_file");
       for (nlohmann::json& call : parameters["calls"]) {
         call.erase("place");
       }

@@ -60,6 +60,12 @@ void Runtime::run_python_probe(const std::filesystem::path& /*file*/, const std:
   throw HarnessError("the native host cannot run the Python probe " + function);
 }
 
+std::pair<std::string, std::string> Runtime::define_twin(const std::filesystem::path& /*file*/,
+                                                         const std::string& function,
+                                                         const std::string& /*schema*/) {
+  throw HarnessError("the twin " + function + " needs Python");
+}
+
 int Runtime::run_script(const std::string& /*source*/) {
   throw HarnessError("the native host cannot run a script");
 }

@@ -64,6 +64,12 @@ class Runtime {
   virtual void initialize_module() {}
 
   virtual void run_python_probe(const std::filesystem::path& file, const std::string& function, Probe& probe);
+  /// Makes an operator with this schema of a Python function. Returns its name, and the text of the file.
+  virtual std::pair<std::string, std::string> define_twin(const std::filesystem::path& file,
+                                                          const std::string& function,
+                                                          const std::string& schema);
+  /// The overloads for which PyTorch has a CUDA kernel of their own. Only its Python package says so.
+  virtual std::vector<std::string> cuda_kernels() { return {}; }
   /// Returns its exit status.
   virtual int run_script(const std::string& source);
 

@@ -89,32 +89,6 @@ bool is_mandatory_operator(std::string_view name) {
   return std::ranges::find(kMandatory, name.substr(0, name.find('.'))) != kMandatory.end();
 }
 
-bool needs_backend_kernel(const c10::OperatorHandle& op) {
-  using Key = c10::DispatchKey;
-  const auto has = [&](Key key) { return op.hasKernelForDispatchKey(key); };
-  const std::string& name = op.operator_name().name;
-  // PyTorch calls these on other devices only, so the CPU has no kernel. Their out= forms are generated.
-  if (name.ends_with("_overrideable") || name.ends_with("_overrideable_backward") ||
-      name.starts_with("aten::_thnn_fused_")) {
-    return op.operator_name().overload_name.empty() && !has(Key::CompositeImplicitAutograd);
-  }
-  return has(Key::CPU) && !has(Key::CompositeImplicitAutograd) && !has(Key::CompositeExplicitAutograd) &&
-         !has(Key::CompositeExplicitAutogradNonFunctional);
-}
-
-std::vector<std::string> operators_needing_kernels() {
-  c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
-  std::vector<std::string> names;
-  for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
-    const std::optional<c10::OperatorHandle> op = dispatcher.findSchema(name);
-    if (op && name.name.starts_with("aten::") && needs_backend_kernel(*op)) {
-      names.push_back(c10::toString(name));
-    }
-  }
-  std::ranges::sort(names);
-  return names;
-}
-
 OperatorWatch::OperatorWatch(bool notes_calls)
     : callback_(at::addThreadLocalCallback(
           at::RecordFunctionCallback(on_enter, on_leave).scopes({at::RecordScope::FUNCTION}))) {

@@ -19,12 +19,6 @@ bool says_unimplemented(const Raised& raised);
 /// Whether no device is usable without this operator, given as "aten::copy_".
 bool is_mandatory_operator(std::string_view name);
 
-/// Whether a backend must supply this overload itself, by a kernel or a fallback: PyTorch cannot build it
-/// from others.
-bool needs_backend_kernel(const c10::OperatorHandle& op);
-/// All such ATen overloads, by name.
-std::vector<std::string> operators_needing_kernels();
-
 /// Notes, while it lives, which operators an exception passes through on this thread and on the
 /// autograd threads that work for it. One at a time.
 class OperatorWatch {

@@ -129,6 +129,13 @@ Words notes_of(const Run& run) {
       "met a refusal in the backend's own words. Raise NotImplementedError, which programs and PyTorch's "
       "tests understand",
       [](const Result& result) { return result.own_refusal; }, notes);
+  for (const OverloadGroup& group : run.overloads) {
+    if (group.status == OverloadStatus::no_case && run.selection.only.empty()) {
+      notes.push_back("Nothing checks the values of " + counted(group.operators.size(), "operator") +
+                      " of the backend's own. Add an entry with calls and a twin to a case file for: " +
+                      head(join(group.operators, ", "), 300));
+    }
+  }
   return notes;
 }
 

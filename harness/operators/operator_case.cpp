@@ -33,12 +33,24 @@ bool is_costly(const Transforms& transforms) {
   });
 }
 
+nlohmann::json policy_keys(const c10::OperatorHandle& op, const OperatorParameters& parameters) {
+  nlohmann::json keys = parameters.policy;
+  if (lacks_oracle(op, parameters)) {
+    // Nothing tells which other calls are valid.
+    keys["values"] = "structured";
+    for (const char* kind : {"forms", "gradients", "versions"}) {
+      keys["without"].push_back(kind);
+    }
+  }
+  return keys;
+}
+
 }  // namespace
 
 OperatorCase::OperatorCase(const OperatorRequest& request, const c10::OperatorHandle& op)
     : request(request),
       op(op),
-      policy(op, request.parameters.policy),
+      policy(op, policy_keys(op, request.parameters)),
       checker(request.target, op, policy, request.parameters,
               request.tolerance != nullptr
                   ? Allowance{request.tolerance->relative, request.tolerance->absolute}

@@ -13,7 +13,7 @@ struct Silence : c10::WarningHandler {
 };
 
 Result without_operator(const OperatorParameters& parameters) {
-  if (parameters.calls.empty()) {
+  if (parameters.calls.empty() || parameters.may_be_absent) {
     return {.outcome = Outcome::skipped,
             .skip = SkipKind::torch_version,
             .message = "this PyTorch has no operator " + parameters.name};
@@ -33,6 +33,10 @@ Result run_operator_case(const OperatorRequest& request) {
   const std::optional<c10::OperatorHandle> op = find_operator(parameters.name);
   if (!op) {
     return without_operator(parameters);
+  }
+  if (!parameters.twin_file.empty() && request.target.runtime.info().python_version.empty()) {
+    return {
+        .outcome = Outcome::skipped, .skip = SkipKind::no_python, .message = "its twin is a Python function"};
   }
   Silence silence;
   const c10::WarningUtils::WarningHandlerGuard quiet(&silence);

@@ -15,7 +15,7 @@ using Effort = VariantContext::Effort;
 /// program's number does not depend on the answer. `forward` is what the samples alone reached.
 std::optional<SearchScope> scope_of_search(const OperatorCase& current, const RouteWatch::Kernels& forward) {
   const RouteWatch::Kernels& all = current.checker.watch().kernels();
-  if (current.request.parameters.depth == Depth::quick) {
+  if (current.request.parameters.depth == Depth::quick || current.checker.lacks_oracle()) {
     return std::nullopt;
   }
   const bool is_large = current.request.parameters.large;
@@ -48,7 +48,7 @@ void check_variants(OperatorCase& current, std::vector<const Sample*> samples,
       .transforms = current.transform_context,
       .effort = current.request.parameters.depth == Depth::deep ? Effort::deep : usual,
       .dtype = dtype,
-      .has_twin = current.checker.twin().has_value(),
+      .has_twin = current.checker.twin() != nullptr,
       .samples = std::move(samples),
       .offer =
           [&](const Sample& sample, const Transforms& transforms) {
@@ -94,7 +94,7 @@ Result check_samples(OperatorCase& current) {
         first_reason = first_reason.empty() ? outcome.reason : first_reason;
         if (!sample.place.empty() && !current.op.schema().name().starts_with("aten::")) {
           throw HarnessError(sample.place + ": " + outcome.reason +
-                             "; a vendor's operator needs a twin, or 'returns'");
+                             (current.checker.twin() != nullptr ? "" : "; name a twin, or give 'returns'"));
         }
       } else if (outcome.kind != Kind::lost && !sample.call.raises) {
         accepted.push_back(&sample);
@@ -114,7 +114,11 @@ Result check_samples(OperatorCase& current) {
                    .skip = SkipKind::not_applicable,
                    .message = "no call applies: " + first_reason}
           : Result{.outcome = Outcome::unsupported, .message = current.log().first_refusal};
-  return current.conclude({}, otherwise);
+  return current.conclude(
+      {current.checker.lacks_oracle()
+           ? "its values were only compared across layouts: add a 'twin' or 'returns' to its entry"
+           : ""},
+      otherwise);
 }
 
 }  // namespace conform

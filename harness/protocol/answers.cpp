@@ -149,7 +149,12 @@ void sanitize(protocol::Failed& answer) {
 void sanitize(protocol::Forked& answer) { answer.pid = plausible_pid(answer.pid); }
 void sanitize(protocol::RecordProgress& answer) { answer.entry = one_line(answer.entry); }
 void sanitize(protocol::Loaded& answer) { answer.backend.name = one_line(answer.backend.name); }
-void sanitize(protocol::Kernels& answer) { answer.operators = operator_names(std::move(answer.operators)); }
+void sanitize(protocol::Kernels& answer) {
+  for (std::vector<std::string>* names :
+       {&answer.counted, &answer.further, &answer.composite, &answer.other_devices, &answer.vendor}) {
+    *names = operator_names(std::move(*names));
+  }
+}
 
 std::optional<Result> result_in(const protocol::CaseResult& answer, const PlannedCase& planned) {
   const Result& claimed = answer.result;

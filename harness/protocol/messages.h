@@ -12,6 +12,7 @@
 #include "harness/catalog/operators/vendor_tolerance.h"
 #include "harness/protocol/backend_source.h"
 #include "harness/results/backend_info.h"
+#include "harness/results/overloads.h"
 #include "harness/results/result.h"
 
 /// What the supervisor and a host say to each other: JSON objects with a "type", one on each line.
@@ -127,12 +128,11 @@ struct CaseResult {
 };
 CONFORM_MESSAGE(CaseResult, result)
 
-/// Asked with none, and answered with the ATen overloads that need a backend kernel.
-struct Kernels {
+/// Asked with none, and answered with all.
+struct Kernels : KnownOverloads {
   static constexpr const char* kType = "kernels";
-  std::vector<std::string> operators;
 };
-CONFORM_MESSAGE(Kernels, operators)
+CONFORM_MESSAGE(Kernels, counted, further, composite, other_devices, vendor)
 
 /// Asks a worker with no backend to run the Python in its program file, and is answered with the exit status.
 struct Script {

@@ -208,6 +208,7 @@ class Merger {
     if (run.script_opening.empty()) {
       run.script_opening = shard.script_opening;
     }
+    run.overloads = merge_overloads(run.overloads, shard.overloads);
     if (!run.unreached) {
       run.unreached = shard.unreached;
     } else if (shard.unreached) {

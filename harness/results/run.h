@@ -14,6 +14,7 @@
 #include "harness/catalog/catalog.h"
 #include "harness/catalog/selection.h"
 #include "harness/results/backend_info.h"
+#include "harness/results/overloads.h"
 #include "harness/results/result.h"
 
 namespace conform {
@@ -133,6 +134,7 @@ struct Run {
   /// The ATen overloads that need a backend kernel and that no call came to. Nothing when no operator case
   /// ran.
   std::optional<std::vector<std::string>> unreached;
+  Overloads overloads;         ///< Empty then, and in the reports of earlier releases.
   std::string script_opening;  ///< What each result's script needs before it. Empty when none has one.
 
   /// The level of a result's requirement, unless CUDA fails it too; `must` for one that is not listed.

@@ -57,6 +57,14 @@ CONFORM_JSON_FIELDS(WorkloadRecord) {
   fields.required("first_wrong", self.first_wrong, "The id of its case.");
 }
 
+CONFORM_JSON_FIELDS(OverloadGroup) {
+  fields.required("status", self.status);
+  fields.required("reason", self.reason);
+  fields.required("counted", self.counted,
+                  "CUDA has a kernel for them, so they count toward the share reached.");
+  fields.required("operators", self.operators);
+}
+
 CONFORM_JSON_FIELDS(Requirement) {
   fields.required("slug", self.slug);
   fields.required("area", self.area);
@@ -156,6 +164,9 @@ void header_fields(auto& self, RunRecords& records, auto fields) {
                   "Each capability of the catalog, and the id of the case that detects it.");
   fields.optional("unreached", self.unreached,
                   "The ATen overloads that need a backend kernel and that no call reached. Null when no "
+                  "operator case ran.");
+  fields.optional("overloads", self.overloads,
+                  "Every overload of ATen and of the backend, by what the run saw of it. Empty when no "
                   "operator case ran.");
   fields.optional("workloads", records.workloads,
                   "What the results show of each recorded program. Uses count its calls, repeats included.");
@@ -260,7 +271,7 @@ void serialize_run(const Run& run, const std::function<void(std::string_view)>& 
   for (const Result& result : run.results) {
     Json item = result;
     item["level"] = name_of(run.level_of(result));
-    // It would be most of the file, and `unreached` sums it up.
+    // It would be most of the file, and `overloads` sums it up.
     item.erase("reached");
     add_item(item);
   }

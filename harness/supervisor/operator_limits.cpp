@@ -1,7 +1,5 @@
 #include "harness/supervisor/operator_limits.h"
 
-#include <unordered_set>
-
 #include "harness/catalog/operators/cases.h"
 
 namespace conform {
@@ -62,18 +60,6 @@ bool OperatorLimits::allows_rerun(const Result& failure) {
   }
   ++reruns;
   return true;
-}
-
-std::optional<std::vector<std::string>> OperatorLimits::unreached(const std::vector<Result>& results) const {
-  std::unordered_set<std::string_view> reached;
-  for (const Result& result : results) {
-    reached.insert(result.op.reached.begin(), result.op.reached.end());
-  }
-  std::optional<std::vector<std::string>> names = kernels_;
-  if (names) {
-    std::erase_if(*names, [&](const std::string& name) { return reached.contains(name); });
-  }
-  return names;
 }
 
 }  // namespace conform

@@ -25,10 +25,10 @@ class OperatorLimits {
   /// Whether the failure is to have a second run. Each yes counts against the limits.
   bool allows_rerun(const Result& failure);
 
-  std::optional<std::vector<std::string>> unreached(const std::vector<Result>& results) const;
+  const std::optional<KnownOverloads>& kernels() const { return kernels_; }
 
  private:
-  std::optional<std::vector<std::string>> kernels_;
+  std::optional<KnownOverloads> kernels_;
   int questions_left_ = 2;
   std::map<std::string, std::string> hung_in_;  ///< By operator: its case that timed out.
   size_t failures_ = 0;

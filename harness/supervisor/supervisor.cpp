@@ -34,7 +34,8 @@ class Supervisor {
  public:
   Supervisor(const Catalog& catalog, const Plan& plan, const SupervisorOptions& options, Run& run,
              RunObserver& observer)
-      : plan_(plan),
+      : catalog_(catalog),
+        plan_(plan),
         options_(options),
         run_(run),
         observer_(observer),
@@ -73,7 +74,10 @@ class Supervisor {
     if (std::ranges::any_of(run_.results, [](const Result& result) { return !result.op.script.empty(); })) {
       run_.script_opening = options_.script_opening(run_.backend);
     }
-    run_.unreached = store_.operators().unreached(run_.results);
+    if (const std::optional<KnownOverloads>& known = store_.operators().kernels()) {
+      run_.overloads = overloads_of(*known, run_.results, catalog_);
+      run_.unreached = unreached_in(run_.overloads);
+    }
     for (Result& result : run_.results) {
       if (result.outcome == Outcome::not_run && result.message.empty()) {
         result.message = why_not_run_;
@@ -306,6 +310,7 @@ class Supervisor {
     return shell_command(words);
   }
 
+  const Catalog& catalog_;
   const Plan& plan_;
   const SupervisorOptions& options_;
   Run& run_;

@@ -99,10 +99,10 @@ bool Worker::passes(const std::string& script) {
   return process_->receive<protocol::Script>(deadlines_.load + deadlines_.each_case).status == 0;
 }
 
-std::vector<std::string> Worker::kernels() {
+KnownOverloads Worker::kernels() {
   process_->pipes().forget_traces();
   process_->send(protocol::Kernels());
-  return process_->receive<protocol::Kernels>(deadlines_.start).operators;
+  return process_->receive<protocol::Kernels>(deadlines_.start);
 }
 
 bool Worker::healthy() {

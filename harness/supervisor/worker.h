@@ -45,7 +45,7 @@ class Worker {
   Result finish(const PlannedCase& planned);
   double seconds_allowed(const Case& definition) const;
   /// The overloads that need a backend kernel. Throws ProcessLost.
-  std::vector<std::string> kernels();
+  KnownOverloads kernels();
   /// Whether the Python exits with 0. Throws ProcessLost.
   bool passes(const std::string& script);
   /// Whether the device still does a small round trip. A worker that does not is of no further use.

@@ -170,7 +170,7 @@ bool WorkerPool::passes_in_new_process(const std::string& script) {
   }
 }
 
-std::optional<std::vector<std::string>> WorkerPool::kernels() {
+std::optional<KnownOverloads> WorkerPool::kernels() {
   if (!shared_) {
     shared_ = start(WorkerKind::shared);
   }

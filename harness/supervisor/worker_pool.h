@@ -63,7 +63,7 @@ class WorkerPool {
   bool passes_in_new_process(const std::string& script);
 
   /// The overloads that need a backend kernel; nothing when the shared worker is lost over the question.
-  std::optional<std::vector<std::string>> kernels();
+  std::optional<KnownOverloads> kernels();
 
   /// After a result that may have harmed the device, drops the shared worker if that no longer works.
   void check_health(const Result& result);

@@ -10,7 +10,7 @@
 #include "harness/base/errors.h"
 #include "harness/base/text.h"
 #include "harness/device/backend.h"
-#include "harness/device/unsupported.h"
+#include "harness/device/overloads.h"
 #include "harness/protocol/protocol.h"
 #include "harness/protocol/step_page.h"
 #include "harness/worker/case_runner.h"
@@ -89,7 +89,7 @@ bool serve_cases(Runtime& runtime, const std::filesystem::path& folder) {
     } else if (const auto loading = decode<protocol::Load>(*request)) {
       answer = load(backend, *loading);
     } else if (decode<protocol::Kernels>(*request)) {
-      answer = encode(protocol::Kernels{operators_needing_kernels()});
+      answer = encode(protocol::Kernels{known_overloads(runtime.cuda_kernels())});
     } else if (decode<protocol::Script>(*request)) {
       answer = encode(protocol::Script{runtime.run_script(given_program())});
     } else if (decode<protocol::Health>(*request)) {

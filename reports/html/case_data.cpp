@@ -79,7 +79,15 @@ Html case_data(const Run& run) {
   for (const auto& [slug, requirement] : run.requirements) {
     rules[printable(slug)] = printable(requirement.statement);
   }
-  const nlohmann::json rest = {{"texts", std::move(texts.list)},
+  nlohmann::json overloads = nlohmann::json::array();
+  for (const OverloadGroup& group : run.overloads) {
+    nlohmann::json operators = nlohmann::json::array();
+    std::ranges::transform(group.operators, std::back_inserter(operators),
+                           [](const std::string& name) { return printable(name); });
+    overloads.push_back({name_of(group.status), printable(group.reason), std::move(operators)});
+  }
+  const nlohmann::json rest = {{"overloads", std::move(overloads)},
+                               {"texts", std::move(texts.list)},
                                {"signs", signs},
                                {"rules", rules},
                                {"opening", printable(run.script_opening)}};

@@ -99,7 +99,7 @@ function showPaged(parent, items, makeRow, buttonPlace = parent) {
     button.remove();
     const last = parent.lastElementChild;
     showPaged(parent, items.slice(PAGE), makeRow, buttonPlace);
-    last.nextElementSibling.querySelector("summary, a").focus();
+    last.nextElementSibling.querySelector("summary, a")?.focus();
   });
   buttonPlace.append(button);
 }
@@ -130,9 +130,27 @@ function matrixCell(entry) {
   return element("td", {}, link);
 }
 
-function showMatrix(chosen) {
+const overloads = new Map(
+  data.overloads.toReversed().flatMap(([state, reason, names]) => names.map((name) => [name, { state: state.replace("_", " "), reason }])),
+);
+
+// One without a case of its own has no outcome or route, so only the search can choose it.
+function overloadsWithoutCases(state, withCases) {
+  if (["outcome", "area", "route", "requirement"].some((key) => state[key])) return [];
+  const matches = matcherFor(state.q);
+  return [...overloads.keys()].filter((name) => !withCases.has(name) && (!state.q || matches(`${name} ${overloads.get(name).state}`.toLowerCase())));
+}
+
+function statusCell(name) {
+  const { state, reason } = overloads.get(name) ?? {};
+  return element("td", { class: "reach" }, !state ? "" : state === "reached" ? state : `${state}: ${reason}`);
+}
+
+function showMatrix(chosen, _linked, state) {
   const wanted = new Set(chosen.filter(isInMatrix).map((entry) => entry.operator));
   const all = cases.filter(isInMatrix);
+  const withCases = new Set(all.map((entry) => entry.operator));
+  for (const name of overloadsWithoutCases(state, withCases)) wanted.add(name);
   const rank = (name) => (DTYPES.includes(name) ? DTYPES.indexOf(name) : DTYPES.length);
   const columns = [...new Set(all.map(columnOf))].sort((a, b) => rank(a) - rank(b) || a.localeCompare(b));
   const cells = new Map([...wanted].map((name) => [name, new Map()]));
@@ -141,8 +159,8 @@ function showMatrix(chosen) {
   const isWrong = (name) => [...cells.get(name).values()].some((entry) => failures.has(entry.id));
   const names = [...[...wanted].filter(isWrong), ...[...wanted].filter((name) => !isWrong(name))];
   const makeRow = (name) =>
-    element("tr", {}, element("th", { scope: "row" }, name.replace("aten::", "")), ...columns.map((column) => matrixCell(cells.get(name).get(column))));
-  const header = element("tr", {}, ...["operator", ...columns].map((name) => element("th", { scope: "col" }, name)));
+    element("tr", {}, element("th", { scope: "row" }, name.replace("aten::", "")), ...columns.map((column) => matrixCell(cells.get(name).get(column))), statusCell(name));
+  const header = element("tr", {}, ...["operator", ...columns, "status"].map((name) => element("th", { scope: "col" }, name)));
   const body = element("tbody");
   const table = element("table", { class: "matrix" }, element("thead", {}, header), body);
   byId("matrix").replaceChildren(all.length ? element("div", { class: "scrolls" }, table) : "This run has no operator case.");
@@ -151,7 +169,7 @@ function showMatrix(chosen) {
 
   const routes = Object.entries(ROUTES).map(([name, letter]) => element("span", {}, element("b", {}, letter), ` ${name}`));
   byId("matrix-legend").replaceChildren(...[...new Set(all.map(toneOf))].map((tone) => status(tone)), ...(all.length ? routes : []));
-  return `${wanted.size} of ${new Set(all.map((entry) => entry.operator)).size} overloads`;
+  return `${wanted.size} of ${new Set([...withCases, ...overloads.keys()]).size} overloads`;
 }
 
 byId("matrix").addEventListener("keydown", (event) => {
@@ -191,7 +209,7 @@ function render(isNavigation) {
   if (!byId("filters").hidden) {
     const show = { failures: showFailures, cases: showCases, operators: showMatrix }[view];
     const linked = cases.find((entry) => entry.id === state.case);
-    byId("shown").value = (state.case && !linked ? `No case is named ${state.case}. ` : "") + show(select(state), linked);
+    byId("shown").value = (state.case && !linked ? `No case is named ${state.case}. ` : "") + show(select(state), linked, state);
   }
   if (!isNavigation) return;
   const target = [...views.get(view).querySelectorAll("[data-case]")].find((entry) => entry.dataset.case === state.case);

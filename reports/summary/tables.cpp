@@ -145,7 +145,12 @@ Table route_table(const Run& run, const Tally& tally) {
     }
   }
   // After a few cases, nearly all are.
-  if (run.unreached && run.selection.only.empty()) {
+  if (const Reach reach = reach_of(run.overloads); reach.counted > 0 && run.selection.only.empty()) {
+    table.rows.push_back({"kernel overloads reached",
+                          std::to_string(reach.reached) + " of " + std::to_string(reach.counted) + " (" +
+                              std::to_string(100 * reach.reached / reach.counted) + "%)",
+                          ""});
+  } else if (run.unreached && run.selection.only.empty()) {
     table.rows.push_back({"need a kernel, not reached", std::to_string(run.unreached->size()), ""});
   }
   int64_t pairs = 0;

@@ -98,7 +98,7 @@ class Host:
         self.ran.append(self.id)
 
     def on_kernels(self, request):
-        self.send("kernels", operators=["aten::first", "aten::second.out"])
+        self.send("kernels", counted=["aten::first", "aten::second.out"])
 
     def on_health(self, request):
         if self.is_healthy is None:

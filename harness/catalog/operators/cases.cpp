@@ -21,20 +21,23 @@ struct Material {
 
 struct Overload {
   bool is_common = false;
+  bool may_be_absent = false;
   std::map<std::string, Material> by_sample_set;
 };
 
 std::string round_trip_of(const std::string& dtype) { return "copy.round_trip/dtype=" + dtype; }
 
-std::string twin_of(const Material& material) {
+/// The first entry that names a twin, or null.
+const OperatorEntry* entry_with_twin(const Material& material) {
   const OperatorEntry* first = nullptr;
   for (const OperatorEntry* entry : material.entries) {
-    if (first != nullptr && !entry->twin.empty() && entry->twin != first->twin) {
+    if (first != nullptr && !entry->twin.empty() &&
+        (entry->twin != first->twin || entry->twin_file != first->twin_file)) {
       entry->source.at("twin").fail(entry->name + " has another twin at " + first->source.at("twin").place());
     }
     first = entry->twin.empty() ? first : entry;
   }
-  return first == nullptr ? "" : first->twin;
+  return first;
 }
 
 class CaseMaker {
@@ -58,6 +61,9 @@ class CaseMaker {
                        .parameters = {{"failure", valid_utf8(settings_.samples.failure)}},
                        .depth = Depth::standard});
     }
+    if (catalog_.requirements.contains(kVendorOperatorsAgree)) {
+      cases.push_back(vendor_operators_case());
+    }
     for (const auto& [recording, is_bundled] : sources_.workloads) {
       for (const auto& [name, calls] : recording.operators) {
         add_workload_case(recording, name, calls, is_bundled, cases);
@@ -71,7 +77,9 @@ class CaseMaker {
     for (size_t index = 0; index < sources_.entries.size(); ++index) {
       const OperatorEntry& entry = sources_.entries[index];
       Overload& overload = overloads_[entry.name];
-      overload.is_common |= index < sources_.built_in && entry.name.starts_with("aten::");
+      const bool is_built_in = index < sources_.built_in && entry.name.starts_with("aten::");
+      overload.is_common |= is_built_in && entry.depth == Depth::quick;
+      overload.may_be_absent |= is_built_in && entry.depth != Depth::quick;
       for (const std::string& dtype : entry.dtypes) {
         if (std::ranges::find(sample_sets(), dtype) == sample_sets().end()) {
           entry.source.at("dtypes").fail("no case can be in " + dtype +
@@ -177,8 +185,29 @@ class CaseMaker {
                             ? nullptr
                             : add_case(name, sample_set, overload.is_common, policies, cases)) {
         add_calls(material->second, *point);
+        if (overload.may_be_absent) {
+          point->parameters["may_be_absent"] = true;
+        }
       }
     }
+  }
+
+  /// One case for all, since no id may depend on the backend.
+  Case vendor_operators_case() const {
+    json named = json::array();
+    for (const auto& [name, overload] : overloads_) {
+      named.insert(named.end(), name.starts_with("aten::") ? 0 : 1, name);
+    }
+    return {.id = "ops.vendor_operators",
+            .area = "ops",
+            .requirement = kVendorOperatorsAgree,
+            .probe = {.name = "vendor_operators"},
+            .parameters = {{"with_cases", named}},
+            .needs = {provider("float32"), known_case(round_trip_of("float32"))},
+            .uses = uses_,
+            .depth = Depth::standard,
+            .worker = WorkerKind::fresh,
+            .applies_to = AppliesTo::privateuse1};
   }
 
   /// Its calls may have any dtypes, and are governed as float32's are.
@@ -195,8 +224,13 @@ class CaseMaker {
     point->depth = is_bundled ? Depth::standard : Depth::quick;
     const bool trains = std::ranges::any_of(recording.operators,
                                             [](const auto& entry) { return entry.second.has_gradients; });
-    point->required_for =
-        is_bundled ? std::optional(trains ? Profile::training : Profile::inference) : std::nullopt;
+    // The other bundled models use operators that no profile promises.
+    const bool defines_profiles =
+        std::ranges::any_of(std::array{"cnn_", "lstm_", "decoder_"},
+                            [&](const char* model) { return recording.name.starts_with(model); });
+    point->required_for = is_bundled && defines_profiles
+                              ? std::optional(trains ? Profile::training : Profile::inference)
+                              : std::nullopt;
     point->parameters.update(
         {{"workload", recording.name},
          {"uses", calls.uses},
@@ -231,15 +265,19 @@ class CaseMaker {
   }
 
   void add_calls(const Material& material, Case& point) const {
+    point.depth = material.recorded.is_null() ? Depth::deep : point.depth;
     for (const OperatorEntry* entry : material.entries) {
-      point.depth = Depth::quick;
+      point.depth = std::min(point.depth, entry->depth);
       for (const json& call : entry->calls) {
         point.parameters["calls"].push_back(call);
       }
     }
-    if (const std::string twin = twin_of(material); !twin.empty()) {
-      point.parameters["twin"] = twin;
-      add_precision_cases(twin, point);
+    if (const OperatorEntry* entry = entry_with_twin(material)) {
+      point.parameters["twin"] = entry->twin;
+      add_precision_cases(entry->twin, point);
+      if (!entry->twin_file.empty()) {
+        point.parameters["twin_file"] = entry->twin_file.string();
+      }
     }
     if (!material.recorded.is_null()) {
       point.parameters["recorded"] = material.recorded;
@@ -271,6 +309,15 @@ class CaseMaker {
 std::vector<Case> make_operator_cases(const OperatorSources& sources, const OperatorSettings& settings,
                                       const Catalog& catalog) {
   return CaseMaker(sources, settings, catalog).make();
+}
+
+std::string why_left_out(const Catalog& catalog, const std::string& name) {
+  for (const std::shared_ptr<const OperatorPolicy>& policy : catalog.exclusions) {
+    if (policy->matches(name)) {
+      return policy->reason();
+    }
+  }
+  return "";
 }
 
 std::string operator_of(const Case& point) {

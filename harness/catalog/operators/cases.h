@@ -23,6 +23,7 @@ inline constexpr const char* kReadsConjugatedCase =
 inline constexpr const char* kCommonOperatorsMatch = "common-operators-match-the-cpu";
 inline constexpr const char* kOtherOperatorsMatch = "other-operators-match-the-cpu";
 inline constexpr const char* kOperatorsRefuse = "operators-refuse-invalid-input";
+inline constexpr const char* kVendorOperatorsAgree = "vendor-operators-agree-with-themselves";
 inline constexpr const char* kWorkloadCallsMatch = "workload-calls-match-the-cpu";
 inline constexpr const char* kWorkloadGradientsMatch = "workload-gradients-match-the-cpu";
 
@@ -52,6 +53,9 @@ struct OperatorSources {
 /// workload. `catalog` has all the other cases, among which are those that these need. Throws InputError.
 std::vector<Case> make_operator_cases(const OperatorSources& sources, const OperatorSettings& settings,
                                       const Catalog& catalog);
+
+/// Why the policies leave an operator without any case. Empty when they do not.
+std::string why_left_out(const Catalog& catalog, const std::string& name);
 
 /// The operator of an operator case; empty for any other.
 std::string operator_of(const Case& point);

@@ -249,14 +249,20 @@ Shape operator_entry_shape() {
       {required("operator", name),
        {"dtypes",
         either(list(text()), &JsonValue::is_string, word("group of dtypes", {"floating", "numeric", "all"}))},
-       {"twin", name, "The operator that the CPU runs in its place."},
+       {"twin", text().with({{"pattern", R"(^(\w+::\w+(\.\w+)?|[\w-]+\.\w+)$)"}}),
+        "The operator that the CPU runs in its place; or file.function, in file.py beside this file."},
+       {"depth", choice<Depth>("depth"), "The least that includes its cases."},
        required("calls", list(call), "Each has the arguments, by their names in the operator's schema.")});
 }
 
 OperatorEntry read_operator_entry(const JsonValue& source) {
   OperatorEntry entry{.source = source, .name = read_name(source.at("operator"))};
-  if (const std::optional<JsonValue> twin = source.find("twin")) {
+  if (const std::optional<JsonValue> twin = source.find("twin");
+      twin && (twin->text().find("::") != std::string::npos || twin->text().find('.') == std::string::npos)) {
     entry.twin = read_name(*twin);
+  }
+  if (const std::optional<JsonValue> depth = source.find("depth")) {
+    entry.depth = depth->choice<Depth>("depth");
   }
   entry.dtypes = read_dtypes(source.find("dtypes"));
   for (const JsonValue& call : source.at("calls").items()) {

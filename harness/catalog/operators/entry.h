@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "harness/base/json_shape.h"
+#include "harness/catalog/catalog.h"
 
 namespace conform {
 
@@ -14,7 +15,9 @@ namespace conform {
 struct OperatorEntry {
   JsonValue source;
   std::string name;  ///< As "aten::add.Tensor" or "aten::abs", never with ".default".
-  std::string twin;  ///< May be empty.
+  std::string twin;  ///< An operator, or a function in `twin_file`. May be empty.
+  std::filesystem::path twin_file;
+  Depth depth = Depth::quick;
   std::vector<std::string> dtypes;
   std::vector<nlohmann::json> calls;  ///< Each with its place, as the probe takes them.
 };
@@ -27,7 +30,7 @@ Shape operator_entry_shape();
 /// What its schema refers to as #/$defs/argument.
 nlohmann::json argument_schema();
 
-/// Throws InputError.
+/// It leaves a twin that is not an operator to the caller. Throws InputError.
 OperatorEntry read_operator_entry(const JsonValue& source);
 
 }  // namespace conform

@@ -16,6 +16,8 @@ OperatorParameters read_operator_parameters(const nlohmann::json& parameters) {
   fields.optional("calls", read.calls);
   fields.optional("recorded", read.recorded);
   fields.optional("twin", read.twin);
+  fields.optional("twin_file", read.twin_file);
+  fields.optional("may_be_absent", read.may_be_absent);
   fields.optional("policy", read.policy);
   fields.optional("no_fallback", read.no_fallback);
   fields.optional("large", read.large);

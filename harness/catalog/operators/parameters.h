@@ -30,6 +30,8 @@ struct OperatorParameters {
   std::vector<WrittenCall> calls;
   std::optional<RecordedCalls> recorded;
   std::string twin;
+  std::string twin_file;       ///< Where the twin is a Python function.
+  bool may_be_absent = false;  ///< Some supported PyTorch lacks the operator.
   /// The keys of every entry of "policies" that matches the operator.
   nlohmann::json policy = nlohmann::json::object();
   bool no_fallback = false;

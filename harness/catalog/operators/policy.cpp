@@ -34,6 +34,7 @@ Shape policy_shape() {
        {"without",
         list(word("variant", {"layouts", "broadcast", "lazy", "forms", "sizes", "ranks", "empty", "values",
                               "mixing", "flags", "gradients", "second_gradients", "device", "versions"}))},
+       {"contiguous", list(text()), "Arguments that are given in no other layout."},
        {"host", list(text())},
        {"host_results", positions},
        {"unspecified", positions},
@@ -56,12 +57,14 @@ Shape policy_shape() {
        {"fills", map(word("fill", {"matrix", "pivots", "sorted", "absent"})),
         "By argument: the structure that it needs at other sizes."},
        {"adds_in_place", boolean(), "Its sums are rounded to the dtype of the result after each term."},
+       {"exact_inputs", boolean(), "It is as precise as its result, however narrow its inputs are."},
        {"sums", boolean(), "Each result is a sum of inputs, or of their products."},
        {"relative", boolean(), "Small results are as precise as the largest."},
        {"near_zero", boolean()}});
 }
 
-OperatorPolicy::OperatorPolicy(const JsonValue& source) : OperatorScope(source) {
+OperatorPolicy::OperatorPolicy(const JsonValue& source)
+    : OperatorScope(source), reason_(source.at("reason").text()) {
   nlohmann::json keys = nlohmann::json::object();
   for (const JsonValue& value : source.members()) {
     const std::string& key = value.key();

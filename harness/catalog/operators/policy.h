@@ -29,11 +29,13 @@ class OperatorPolicy : public OperatorScope {
 
   /// Whether the operator has no case in this dtype, which is "invalid" for the error inputs.
   bool excludes(const std::string& dtype) const;
+  const std::string& reason() const { return reason_; }
   /// Adds its keys to the parameter `policy` of a case in this dtype. Lists are joined; other keys are
   /// replaced.
   void apply(const std::string& dtype, nlohmann::json& policy) const;
 
  private:
+  std::string reason_;
   bool exclude_ = false;
   std::shared_ptr<const nlohmann::json> keys_;
 };

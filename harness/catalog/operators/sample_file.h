@@ -13,7 +13,7 @@
 namespace conform {
 
 /// Raise it with any change to which calls are recorded or how they are encoded.
-inline constexpr int kRecorderVersion = 2;
+inline constexpr int kRecorderVersion = 3;
 
 /// Any file of this shape. It is renamed into place when whole. Throws HarnessError.
 void write_indexed_file(const std::filesystem::path& path, const std::string& header,

@@ -74,27 +74,27 @@ CallChecker::CallChecker(const Target& target, const c10::OperatorHandle& op, co
     : target_(target),
       op_(op),
       policy_(policy),
+      twin_(twin_of(op, parameters, target)),
       vendor_(vendor),
       no_fallback_(parameters.no_fallback),
       dtype_(parameters.dtype.empty() ? at::kFloat : dtype_named(parameters.dtype)),
-      rerun_([this](const Invocation& invocation) { return on_cpu(invocation); }),
-      watch_(target.dtypes) {
-  if (!parameters.twin.empty()) {
-    twin_ = find_operator(parameters.twin);
-    if (!twin_ || twin_->schema().arguments().size() < op.schema().arguments().size()) {
-      throw HarnessError("the twin " + parameters.twin +
-                         (twin_ ? " takes fewer arguments" : " is not an operator"));
-    }
-  }
-}
+      // A vendor's kernel may take float64 for its own dtype unchecked.
+      rerun_([this](const Invocation& invocation) {
+        return lacks_oracle() ? std::nullopt : on_cpu(invocation);
+      }),
+      watch_(target.dtypes) {}
 
 std::optional<Observation> CallChecker::on_cpu(const Invocation& invocation) {
   begin(number_);
   if (invocation.call.returns) {
     return Executor::stated(invocation.call);
   }
+  if (invocation.call.raises && lacks_oracle()) {
+    cpu_error_ = "the case file says so";
+    return std::nullopt;
+  }
   try {
-    return executor_.run(invocation, twin_.value_or(invocation.call.op), c10::kCPU, true);
+    return executor_.run(invocation, twin(), c10::kCPU, true);
   } catch (...) {
     cpu_error_ = target_.runtime.current_exception().message;
     return std::nullopt;
@@ -117,19 +117,19 @@ Observation CallChecker::on_device(const Invocation& invocation, const Observati
   };
   if (invocation.tiling) {
     // Results that are free in sign or order may all be far from the CPU's.
-    return executor_.run_tiled(invocation, invocation.call.op, target_.device, target_.has_storage,
+    return executor_.run_tiled(invocation, nullptr, target_.device, target_.has_storage,
                                policy_.invariant.empty() ? cpu : nullptr, watched);
   }
   const std::vector<at::Tensor> expected = cpu == nullptr ? std::vector<at::Tensor>() : cpu->result_values();
-  return invocation.repeats > 1 ? executor_.run_repeatedly(invocation, target_, expected, watched)
-                                : executor_.run(invocation, invocation.call.op, device_of(invocation),
-                                                target_.has_storage, watched);
+  return invocation.repeats > 1
+             ? executor_.run_repeatedly(invocation, target_, expected, watched)
+             : executor_.run(invocation, nullptr, device_of(invocation), target_.has_storage, watched);
 }
 
 std::optional<Raised> CallChecker::try_on_device(const Invocation& invocation) {
   publish_call(protocol::Side::device, number_);
   return target_.runtime.attempt(
-      [&] { executor_.run(invocation, invocation.call.op, device_of(invocation), target_.has_storage); });
+      [&] { executor_.run(invocation, nullptr, device_of(invocation), target_.has_storage); });
 }
 
 void CallChecker::begin(int64_t number) {
@@ -148,6 +148,11 @@ CallOutcome CallChecker::check(const Invocation& invocation, bool uses_device) {
   }
   const at::Tensor state = policy_.random.empty() ? at::Tensor() : cpu_generator_state();
   const std::optional<Observation> cpu = on_cpu(invocation);
+  if (!cpu && lacks_oracle() && !invocation.call.raises && uses_device) {
+    if (const std::optional<Raised> raised = try_on_device(invocation)) {
+      return judge_exception(invocation, *raised);
+    }
+  }
   if (cpu.has_value() == invocation.call.raises || (!cpu && !is_promised(cpu_error_))) {
     return {.reason = cpu ? "the CPU accepts the call" : "the CPU raises: " + one_line(cpu_error_)};
   }
@@ -273,13 +278,14 @@ CallOutcome CallChecker::judge_results(const Invocation& invocation, const Obser
   };
   DeviceArithmetic& arithmetic = target_.arithmetic;
   std::set<Product> products = OperatorWatch::products();
-  products.merge(twin_ ? products_of(twin_->schema().name()) : std::set<Product>());
+  products.merge(twin_ && twin_->op ? products_of(twin_->op->schema().name()) : std::set<Product>());
   terms.product_bits = arithmetic.declared_bits(products);
   CallOutcome outcome = compare();
   if (outcome.kind != Kind::wrong) {
     return outcome;
   }
-  if (is_ambiguous(policy_.ambiguous, invocation.call)) {
+  if (is_ambiguous(policy_.ambiguous, invocation.call) ||
+      (lacks_oracle() && differs_each_time(invocation, cpu, terms))) {
     terms.judges_values = false;
     outcome = invocation.leaves.empty() ? compare() : CallOutcome{.kind = Kind::right};
   }

@@ -45,7 +45,9 @@ class CallChecker {
   /// Runs an invocation on the device alone, and judges nothing. Returns what it raised.
   std::optional<Raised> try_on_device(const Invocation& invocation);
 
-  const std::optional<c10::OperatorHandle>& twin() const { return twin_; }
+  const Twin* twin() const { return twin_ ? &*twin_ : nullptr; }
+  /// Whether the device is only compared with itself.
+  bool lacks_oracle() const { return twin_ && !twin_->op; }
   const RouteWatch& watch() const { return watch_; }
   /// The worst so far, of the operator's own forward calls.
   Route route() const { return route_; }
@@ -77,6 +79,9 @@ class CallChecker {
   /// Whether its out= form gives other results than its functional one.
   bool cpu_forms_disagree(const Invocation& invocation, const Observation& cpu,
                           const ResultCheck::Terms& terms);
+  /// Whether the oracle does, as that of a random operator which is not tagged so.
+  bool differs_each_time(const Invocation& invocation, const Observation& cpu,
+                         const ResultCheck::Terms& terms);
   bool cpu_reads_outside(const Invocation& invocation, const ResultCheck::Terms& terms);
   bool is_poisoned() const;
   CallOutcome judge(const Invocation& invocation, const Observation& cpu, const Observation& found,
@@ -89,7 +94,7 @@ class CallChecker {
   const Target& target_;
   c10::OperatorHandle op_;
   const Policy& policy_;
-  std::optional<c10::OperatorHandle> twin_;
+  std::optional<Twin> twin_;
   Allowance vendor_;
   bool no_fallback_;
   at::ScalarType dtype_;

@@ -77,9 +77,8 @@ bool CallChecker::cpu_tiles(const Invocation& invocation, const Observation& cpu
   };
   begin(number_);
   Observation found;
-  if (values.empty() || !std::ranges::all_of(values, suits) || target_.runtime.attempt([&] {
-        found = executor_.run_tiled(longer, twin_.value_or(invocation.call.op), c10::kCPU, true, &cpu);
-      })) {
+  if (values.empty() || !std::ranges::all_of(values, suits) ||
+      target_.runtime.attempt([&] { found = executor_.run_tiled(longer, twin(), c10::kCPU, true, &cpu); })) {
     return false;
   }
   const ResultCheck::Terms terms{.policy = policy_};
@@ -101,6 +100,12 @@ bool CallChecker::cpu_forms_disagree(const Invocation& invocation, const Observa
   return second && ResultCheck(functional, *second, terms, rerun_).check_results(cpu);
 }
 
+bool CallChecker::differs_each_time(const Invocation& invocation, const Observation& cpu,
+                                    const ResultCheck::Terms& terms) {
+  const std::optional<Observation> second = on_cpu(invocation);
+  return second && ResultCheck(invocation, cpu, terms, rerun_).check(*second, c10::kCPU);
+}
+
 bool CallChecker::cpu_reads_outside(const Invocation& invocation, const ResultCheck::Terms& terms) {
   if (invocation.call.returns || !terms.judges_values) {
     return false;
@@ -109,9 +114,8 @@ bool CallChecker::cpu_reads_outside(const Invocation& invocation, const ResultCh
   // Zero is a valid index, and the other byte makes ordinary numbers of every floating-point type.
   std::vector<Observation> runs;
   for (const uint8_t byte : {0x00, 0x44}) {
-    if (target_.runtime.attempt([&] {
-          runs.push_back(executor_.run_surrounded(invocation, twin_.value_or(invocation.call.op), byte));
-        })) {
+    if (target_.runtime.attempt(
+            [&] { runs.push_back(executor_.run_surrounded(invocation, twin(), byte)); })) {
       return false;
     }
   }

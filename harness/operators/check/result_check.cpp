@@ -22,9 +22,11 @@ at::ScalarType widest(at::ScalarType dtype) {
 
 Call widened(const Call& call) {
   Call wide = map_buffers(call, [](const Tensor& buffer) { return buffer.to(widest(buffer.scalar_type())); });
-  if (const std::optional<int> index = call.op.schema().argumentIndexWithName("dtype");
-      index && call.arguments[*index].isInt()) {
-    wide.arguments[*index] = widest(call.arguments[*index].toScalarType());
+  for (const char* name : {"dtype", "out_dtype"}) {
+    if (const std::optional<int> index = call.op.schema().argumentIndexWithName(name);
+        index && call.arguments[*index].isInt()) {
+      wide.arguments[*index] = widest(call.arguments[*index].toScalarType());
+    }
   }
   return wide;
 }
@@ -451,8 +453,11 @@ Rule ResultCheck::rule_for(const Tensor& cpu, bool is_gradient) const {
           (input.element_size() == 1 ? input.to(at::kFloat) : input).abs().max().item<double>();
       rule.inputs_are_finite = rule.inputs_are_finite && std::isfinite(largest);
       rule.largest_input = std::max(rule.largest_input, std::isfinite(largest) ? largest : 0);
-      rule.precision =
-          epsilon_of(input.scalar_type()) > epsilon_of(rule.precision) ? input.scalar_type() : rule.precision;
+      // Matrix units keep fewer bits of a sum of float8 products than float32 has.
+      const at::ScalarType rounding = !terms_.policy.exact_inputs ? input.scalar_type()
+                                      : input.element_size() == 1 ? at::kHalf
+                                                                  : rule.precision;
+      rule.precision = epsilon_of(rounding) > epsilon_of(rule.precision) ? rounding : rule.precision;
     }
     has_one_sign = has_one_sign && input.is_floating_point() && input.element_size() > 1 &&
                    input.min().item<double>() >= 0;

@@ -129,7 +129,7 @@ class Executor::Placement {
     }
   }
 
-  void call(const c10::OperatorHandle& op) {
+  void call(const Twin* twin) {
     results_.clear();
     observation_.results.clear();
     Call staged = call_;
@@ -142,14 +142,9 @@ class Executor::Placement {
               : value.isList() ? c10::IValue(value.toList().copy())
                                : value;
     }
-    // A twin may take further arguments.
-    for (const c10::Argument& further :
-         at::ArrayRef(op.schema().arguments()).slice(staged.arguments.size())) {
-      staged.arguments.push_back(further.default_value().value_or(c10::IValue()));
-    }
     {
       const Timed timed(bare_);
-      op.callBoxed(staged.arguments);
+      twin != nullptr ? twin->call(call_.op, staged.arguments) : call_.op.callBoxed(staged.arguments);
     }
     for (size_t index = 0; index < staged.arguments.size(); ++index) {
       const bool may_alias = call_.op.schema().returns().at(index).alias_info() != nullptr;
@@ -166,9 +161,9 @@ class Executor::Placement {
   }
 
   /// The call, and then the gradients.
-  void carry_out(const c10::OperatorHandle& op, const Around& around) {
+  void carry_out(const Twin* twin, const Around& around) {
     const auto action = [&] {
-      call(op);
+      call(twin);
       if (!invocation_.leaves.empty()) {
         gradients_ = gradients_from(results_, /*has_graph=*/invocation_.second_derivatives);
       }
@@ -348,18 +343,17 @@ class Executor::Placement {
   std::map<const c10::TensorImpl*, at::Tensor> periods_;  ///< Of the tensors that have the long axis.
 };
 
-Observation Executor::run(const Invocation& invocation, const c10::OperatorHandle& op, c10::Device device,
+Observation Executor::run(const Invocation& invocation, const Twin* twin, c10::Device device,
                           bool has_storage, const Around& around) {
   Placement placement(invocation, device, bare_);
-  placement.carry_out(op, around);
+  placement.carry_out(twin, around);
   return std::move(placement).collect(has_storage);
 }
 
-Observation Executor::run_tiled(const Invocation& invocation, const c10::OperatorHandle& op,
-                                c10::Device device, bool has_storage, const Observation* expected,
-                                const Around& around) {
+Observation Executor::run_tiled(const Invocation& invocation, const Twin* twin, c10::Device device,
+                                bool has_storage, const Observation* expected, const Around& around) {
   Placement placement(invocation, device, bare_, std::nullopt, invocation.tiling);
-  placement.carry_out(op, around);
+  placement.carry_out(twin, around);
   placement.choose_period(expected);
   return std::move(placement).collect(has_storage);
 }
@@ -371,7 +365,7 @@ Observation Executor::run_repeatedly(const Invocation& invocation, const Target&
   double distance = 0;
   std::vector<int64_t> allocated;
   for (int64_t repeat = 0; repeat < invocation.repeats; ++repeat) {
-    around([&] { placement.call(invocation.call.op); });
+    around([&] { placement.call(nullptr); });
     std::vector<at::Tensor> values = placement.result_values();
     if (const double found = distance_between(expected, values); found > distance) {
       distance = found;
@@ -390,10 +384,9 @@ Observation Executor::run_repeatedly(const Invocation& invocation, const Target&
   return observation;
 }
 
-Observation Executor::run_surrounded(const Invocation& invocation, const c10::OperatorHandle& op,
-                                     uint8_t byte) {
+Observation Executor::run_surrounded(const Invocation& invocation, const Twin* twin, uint8_t byte) {
   Placement placement(invocation, c10::kCPU, bare_, byte);
-  placement.carry_out(op, nullptr);
+  placement.carry_out(twin, nullptr);
   return std::move(placement).collect(/*has_storage=*/true);
 }
 

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <functional>
 
+#include "harness/operators/execute/twin.h"
 #include "harness/operators/program/call.h"
 #include "harness/operators/program/target.h"
 
@@ -47,19 +48,19 @@ class Executor {
   /// Gets the action that calls the operator or takes gradients, and must run it.
   using Around = std::function<void(const std::function<void()>& action)>;
 
-  /// `op` stands in for the call's own. Without `has_storage`, sharing of memory goes unseen.
+  /// A `twin` stands in for the call's operator. Without `has_storage`, sharing of memory goes unseen.
   /// Throws what the operator or a copy throws.
-  Observation run(const Invocation& invocation, const c10::OperatorHandle& op, c10::Device device,
-                  bool has_storage, const Around& around = nullptr);
+  Observation run(const Invocation& invocation, const Twin* twin, c10::Device device, bool has_storage,
+                  const Around& around = nullptr);
   /// Repeats the call on the same tensors. The results are those that lie farthest from `expected`.
   Observation run_repeatedly(const Invocation& invocation, const Target& target,
                              const std::vector<at::Tensor>& expected, const Around& around);
   /// At the length of its tiling. The values are those of the period that lies farthest from `expected`, or
   /// without that from the first.
-  Observation run_tiled(const Invocation& invocation, const c10::OperatorHandle& op, c10::Device device,
-                        bool has_storage, const Observation* expected, const Around& around = nullptr);
+  Observation run_tiled(const Invocation& invocation, const Twin* twin, c10::Device device, bool has_storage,
+                        const Observation* expected, const Around& around = nullptr);
   /// On the CPU, with memory of this byte before and after each buffer.
-  Observation run_surrounded(const Invocation& invocation, const c10::OperatorHandle& op, uint8_t byte);
+  Observation run_surrounded(const Invocation& invocation, const Twin* twin, uint8_t byte);
   /// What a correct operator would leave of a call that states its results.
   static Observation stated(const Call& call);
 

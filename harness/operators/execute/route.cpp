@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "harness/device/device.h"
+#include "harness/device/overloads.h"
 #include "harness/device/unsupported.h"
 
 namespace conform {
@@ -95,6 +96,7 @@ RouteWatch::~RouteWatch() { at::removeCallback(callback_); }
 void RouteWatch::watch(const c10::OperatorHandle& op, const std::function<void()>& action) {
   family_ = family_of(op.schema().name());
   through_.clear();
+  seen_.clear();
   copies_open_ = 0;
   fallback_operator_.clear();
   downloaded_ = lacks_kernel_ = has_own_kernel_ = wanted_other_dtype_ = false;
@@ -102,6 +104,9 @@ void RouteWatch::watch(const c10::OperatorHandle& op, const std::function<void()
   is_watching_ = true;
   const auto stop = c10::make_scope_exit([&] { is_watching_ = false; });
   action();
+  for (const Known* known : seen_) {
+    add_once(reached_, known);
+  }
 }
 
 void RouteWatch::enter(const at::RecordFunction& call) {
@@ -122,8 +127,8 @@ void RouteWatch::enter(const at::RecordFunction& call) {
   if (on_device) {
     if (op.needs_kernel) {
       add_once(through_, &op);
-      add_once(reached_, &op);
     }
+    add_once(seen_, &op);
     has_own_kernel_ = has_own_kernel_ || (op.has_kernel && op.family == family_);
     kernels_.own_by_name = kernels_.own_by_name || has_own_kernel_;
     // Any composite may clear its result first.

@@ -31,8 +31,9 @@ class RouteWatch {
   const std::string& fallback_operator() const { return fallback_operator_; }
   /// Whether it asked the device for a tensor of a dtype that the device does not hold.
   bool wanted_other_dtype() const { return wanted_other_dtype_; }
-  /// The overloads that need a backend kernel: of the latest call, and of all.
+  /// The overloads of the latest call that need a backend kernel.
   std::vector<std::string> through() const;
+  /// Every overload that ran on the device, in any call that did not raise.
   std::vector<std::string> reached() const;
 
   /// The kernels that computed something in any call so far.
@@ -60,6 +61,7 @@ class RouteWatch {
   Kernels kernels_;
   std::set<std::string_view> computing_families_;
   std::vector<const Known*> reached_;
+  std::vector<const Known*> seen_;
   std::vector<const Known*> through_;
   std::string_view family_;
   int copies_open_ = 0;

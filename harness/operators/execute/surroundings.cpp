@@ -20,7 +20,7 @@ Surroundings::Surroundings(const Invocation& invocation, const Target& target) {
 
   const auto make = [&target](const Call& call, const Executor::Around& around) {
     return !target.runtime.attempt(
-        [&] { Executor().run({.call = call}, call.op, target.device, /*has_storage=*/false, around); });
+        [&] { Executor().run({.call = call}, nullptr, target.device, /*has_storage=*/false, around); });
   };
   for (const Call& call : invocation.earlier) {
     make(call, nullptr);

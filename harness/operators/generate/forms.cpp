@@ -39,6 +39,15 @@ bool same_parameter(const c10::Argument& left, const c10::Argument& right) {
   return left.name() == right.name() && *left.type() == *right.type();
 }
 
+bool is_tensor(const c10::Argument& parameter) {
+  return parameter.type()->kind() == c10::TypeKind::TensorType;
+}
+
+bool takes_number_for_tensor(const c10::Argument& own, const c10::Argument& other) {
+  const c10::TypeKind kind = other.type()->kind();
+  return is_tensor(own) && (kind == c10::TypeKind::NumberType || kind == c10::TypeKind::FloatType);
+}
+
 /// The out= form of a factory lacks the options that `out` settles.
 bool is_option(const c10::Argument& parameter) {
   const std::string& name = parameter.name();
@@ -91,7 +100,37 @@ std::optional<c10::OperatorHandle> out_form(const c10::OperatorHandle& op) {
   return std::nullopt;
 }
 
+std::vector<c10::OperatorHandle> forms_with_numbers(const c10::OperatorHandle& op) {
+  const auto fits = [](const c10::Argument& own, const c10::Argument& other) {
+    return *own.real_type() == *other.real_type() || takes_number_for_tensor(own, other);
+  };
+  std::vector<c10::OperatorHandle> forms = overloads_of(op.schema().name());
+  std::erase_if(forms, [&](const c10::OperatorHandle& other) {
+    const Arguments& own = op.schema().arguments();
+    const Arguments& theirs = other.schema().arguments();
+    return other == op || op.schema().is_mutable() || !std::ranges::equal(own, theirs, fits) ||
+           std::ranges::mismatch(own, theirs, std::not_fn(takes_number_for_tensor)).in1 == own.end() ||
+           std::ranges::none_of(theirs, is_tensor);
+  });
+  return forms;
+}
+
+Values with_numbers(const Call& call, const c10::OperatorHandle& form) {
+  Values arguments = call.arguments;
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    const c10::Argument& parameter = form.schema().arguments()[index];
+    if (takes_number_for_tensor(call.parameter(index), parameter)) {
+      const at::Scalar number = arguments[index].toTensor().flatten()[-1].item();
+      arguments[index] = parameter.type()->kind() == c10::TypeKind::FloatType ? number.toDouble() : number;
+    }
+  }
+  return arguments;
+}
+
 bool add_out(Call& call, const Transform& transform, const TransformContext& context) {
+  if (context.policy.contiguous.contains("out") && parse_name<LayoutKind>(transform.level)) {
+    return false;
+  }
   const std::vector<at::Tensor> results = context.results_of(call);
   Call with_out{.op = out_form(call.op).value()};
   size_t next = 0;

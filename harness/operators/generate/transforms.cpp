@@ -198,8 +198,9 @@ bool apply(Invocation& invocation, const Transform& transform, const TransformCo
       return true;
     case Factor::layout:
       return each([&, kind = parse_name<LayoutKind>(level).value()](const Tensor& tensor, const Slot& slot) {
-        return kind == LayoutKind::broadcast && call.is_written(slot.argument) ? std::nullopt
-                                                                               : laid_out(tensor, kind);
+        const bool stays = context.policy.contiguous.contains(call.parameter(slot.argument).name()) ||
+                           (kind == LayoutKind::broadcast && call.is_written(slot.argument));
+        return stays ? std::nullopt : laid_out(tensor, kind);
       });
     case Factor::lazy_bit:
       return each([&](const Tensor& tensor, const Slot& /*slot*/) {

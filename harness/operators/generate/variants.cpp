@@ -110,7 +110,8 @@ void offer_out(VariantContext& context, const Sample& sample) {
 
 void generate_forms(VariantContext& context) {
   const bool has_forms = context.has_forms();
-  const std::optional<c10::OperatorHandle> in_place = has_forms ? in_place_form(context.op()) : std::nullopt;
+  const std::optional<c10::OperatorHandle> in_place =
+      has_forms && !context.has_twin ? in_place_form(context.op()) : std::nullopt;
   const bool has_out = has_forms && out_form(context.op());
   for (const Sample* sample : context.choose(1, 2, context.is_rich())) {
     if (context.policy.is_view) {
@@ -191,7 +192,9 @@ bool VariantContext::takes_gradients() const {
 }
 
 bool VariantContext::has_forms() const {
-  return policy.allows("forms") && !policy.is_view && !op().schema().is_mutable() && !has_twin;
+  // The forms of a vendor's operator need not do what PyTorch's do.
+  return policy.allows("forms") && !policy.is_view && !op().schema().is_mutable() &&
+         (!has_twin || op().operator_name().getNamespace() == "aten");
 }
 
 bool VariantContext::states_results() const {

@@ -36,6 +36,7 @@ struct Policy {
   bool keeps_nan;
   bool shows_nan;
   bool adds_in_place;
+  bool exact_inputs;
   bool sums;
   bool relative;
   bool long_lists;
@@ -49,6 +50,7 @@ struct Policy {
   std::set<std::string> without;
   std::set<std::string> fixed;
   std::set<std::string> unpaired;
+  std::set<std::string> contiguous;
   std::set<std::string> host;
   std::set<std::string> excuses;
   std::set<size_t> host_results;

@@ -4,6 +4,7 @@
 
 #include "harness/base/text.h"
 #include "harness/catalog/operators/sample_file.h"
+#include "harness/operators/generate/forms.h"
 #include "harness/operators/program/call_format.h"
 
 namespace conform {
@@ -83,14 +84,49 @@ CallObserver::OnEnd OpInfoRecorder::begin(const at::RecordFunction& call) {
   };
 }
 
-void OpInfoRecorder::keep() {
+void OpInfoRecorder::keep(const std::function<bool(const std::string&)>& wanted) {
   for (ObservedCall& call : latest_) {
+    if (wanted && !wanted(call.name)) {
+      continue;
+    }
     if (sample_set_ == kInvalidSampleSet ? call.raised && &call == &latest_.back()
                                          : !call.raised && has_dtype(call.record, sample_set_)) {
       add(std::move(call));
     }
   }
   latest_.clear();
+}
+
+void OpInfoRecorder::add_siblings() {
+  constexpr size_t most_calls = 6;
+  const std::set<std::string> recorded = operators();
+  at::Generator unused;
+  for (const std::string& name : recorded) {
+    const c10::OperatorHandle op = find_operator(name).value();
+    for (const c10::OperatorHandle& sibling : forms_with_numbers(op)) {
+      const json& calls = calls_.at(name);
+      for (size_t index = 0;
+           index < calls.size() && !recorded.contains(name_of_operator(sibling.operator_name()));
+           index += (calls.size() / most_calls) + 1) {
+        try {
+          Values arguments = with_numbers(decode_call(op, calls[index], at::kFloat, unused), sibling);
+          observe([&] { sibling.callBoxed(arguments); });
+          keep(nullptr);
+        } catch (const std::exception&) {
+          // The CPU does not take this number there.
+          latest_.clear();
+        }
+      }
+    }
+  }
+}
+
+std::set<std::string> OpInfoRecorder::operators() const {
+  std::set<std::string> names;
+  for (const auto& [name, list] : calls_) {
+    names.insert(name);
+  }
+  return names;
 }
 
 void OpInfoRecorder::add(ObservedCall call) {

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <unordered_set>
 #include <vector>
@@ -20,9 +21,12 @@ class OpInfoRecorder : private CallObserver::Listener {
   /// Runs the action and notes its outermost ATen calls, also when it raises.
   void observe(const std::function<void()>& action);
   /// Keeps those last noted that have the set's dtype and did not raise; of error inputs, the last if it did.
-  void keep();
+  /// With `wanted`, only the calls of the operators for which it holds.
+  void keep(const std::function<bool(const std::string&)>& wanted);
+  /// Derives calls for the overloads that have none, and take a number where a recorded one takes a tensor.
+  void add_siblings();
 
-  size_t operator_count() const { return calls_.size(); }
+  std::set<std::string> operators() const;
   void write(const std::string& folder, const std::vector<std::string>& sources) const;
 
  private:

@@ -109,6 +109,42 @@ def flat(value: Any) -> list[Any]:
     return [item for part in value for item in flat(part)] if isinstance(value, list | tuple) else [value]
 
 
+def with_outs(twin: Callable[..., Any], count: int) -> Callable[..., Any]:
+    """The out= form of a twin."""
+
+    def call(*arguments: Any, **options: Any) -> Any:
+        outs = [options.pop(name) for name in list(options)[-count:]]
+        pairs = zip(outs, flat(twin(*arguments, **options)), strict=True)
+        return [(out if out.shape == it.shape else out.resize_(it.shape)).copy_(it) for out, it in pairs]
+
+    return call
+
+
+def on_copies(operator: Any, device: torch.device) -> Callable[..., Any]:
+    """With no oracle, the device's own results for contiguous copies of the arguments are expected."""
+
+    def copied(value: Any) -> Any:
+        if isinstance(value, list):
+            return [copied(item) for item in value]
+        if torch.is_tensor(value):
+            return Side(device, False).upload(value.contiguous())
+        return device if isinstance(value, torch.device) else value
+
+    def call(*arguments: Any, **options: Any) -> Any:
+        copies = copied([*arguments, *options.values()])
+        results = operator(
+            *copies[: len(arguments)], **dict(zip(options, copies[len(arguments) :], strict=True))
+        )
+        given = [*arguments, *options.values()]
+        for parameter, value, copy in zip(operator._schema.arguments, given, copies, strict=True):
+            for host, changed in zip(flat(value), flat(copy), strict=True):
+                if parameter.is_write and host is not None:
+                    host.copy_(download(changed))
+        return [download(result) for result in flat(results)]
+
+    return call
+
+
 def observe(
     call: Callable[[Side], Any],
     on: Side,

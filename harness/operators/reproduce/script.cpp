@@ -203,8 +203,29 @@ class DerivationWriter : private CallObserver::Listener {
   std::string text_;
 };
 
-std::string call_statement(const Call& call, const std::vector<Slot>& slots,
-                           const std::optional<c10::OperatorHandle>& twin) {
+std::string twin_literal(const Twin& twin, const c10::OperatorHandle& own) {
+  if (!twin.op) {
+    return "on_copies(" + operator_literal(own.operator_name()) + ", DEVICES[0])";
+  }
+  std::string text = twin.function.empty() ? operator_literal(twin.op->operator_name())
+                                           : "TWINS[" + quoted_text(twin.function) + "]";
+  const auto outs = std::ranges::count_if(own.schema().arguments(), &c10::Argument::is_out);
+  return outs > 0 && !twin.op->schema().is_mutable() ? c10::str("with_outs(", text, ", ", outs, ")") : text;
+}
+
+/// A twin's file runs in a namespace of its own.
+std::string twin_statements(const Twin* twin) {
+  if (twin == nullptr || twin->source.empty()) {
+    return "";
+  }
+  std::string text = "TWINS = {\"__name__\": \"twins\"}\nexec(\n";
+  for (const std::string& line : split(twin->source, '\n')) {
+    text += "    " + quoted_text(line + "\n") + "\n";
+  }
+  return text + "    , TWINS)\n\n\n";
+}
+
+std::string call_statement(const Call& call, const std::vector<Slot>& slots, const Twin* twin) {
   size_t next_slot = 0;
   const std::string arguments =
       call_literal(call.op.schema(), call.arguments, [&](size_t argument, const Tensor& tensor) {
@@ -221,14 +242,13 @@ std::string call_statement(const Call& call, const std::vector<Slot>& slots,
       }));
     }
     text = "    if on.is_reference:\n        return [" + join(results, ", ") + "]\n";
-  } else if (twin) {
-    op = "(" + operator_literal(twin->operator_name()) + " if on.is_reference else " + op + ")";
+  } else if (twin != nullptr) {
+    op = "(" + twin_literal(*twin, call.op) + " if on.is_reference else " + op + ")";
   }
   return text + "    return " + op + arguments + "\n";
 }
 
-std::string function_of(const std::string& name, const Invocation& invocation,
-                        const std::optional<c10::OperatorHandle>& twin) {
+std::string function_of(const std::string& name, const Invocation& invocation, const Twin* twin) {
   const std::vector<Slot> slots = invocation.call.slots();
   return "def " + name + "(on):\n" + tensor_statements(invocation, slots) +
          call_statement(invocation.call, slots, twin) + "\n\n";
@@ -270,8 +290,7 @@ std::string describe_call(const Call& call) {
   return head(name_of_operator(call.op.operator_name()) + "(" + join(arguments, ", ") + ")", 1500);
 }
 
-std::string write_script(const Invocation& invocation, const Finding& finding,
-                         const std::optional<c10::OperatorHandle>& twin) {
+std::string write_script(const Invocation& invocation, const Finding& finding, const Twin* twin) {
   Words options{"call", "DEVICES", quoted_text(name_of(finding.claim.check))};
   if (finding.claim.index > 0) {
     options.push_back(c10::str("index=", finding.claim.index));
@@ -306,7 +325,7 @@ std::string write_script(const Invocation& invocation, const Finding& finding,
     options.push_back(
         c10::str("repeats=", invocation.repeats, invocation.two_threads ? ", two_threads=True" : ""));
   }
-  std::string functions;
+  std::string functions = twin_statements(twin);
   Words earlier;
   for (const Call& call : invocation.earlier) {
     functions += function_of(earlier.emplace_back(c10::str("earlier", earlier.size())), {.call = call}, twin);

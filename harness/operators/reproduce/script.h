@@ -2,6 +2,7 @@
 
 #include "harness/operators/check/finding.h"
 #include "harness/operators/execute/executor.h"
+#include "harness/operators/execute/twin.h"
 
 /// A invocation as text.
 namespace conform {
@@ -10,7 +11,6 @@ namespace conform {
 std::string describe_call(const Call& call);
 
 /// Python that repeats the invocation with the functions of checks.py, and checks what `finding` claims.
-std::string write_script(const Invocation& invocation, const Finding& finding,
-                         const std::optional<c10::OperatorHandle>& twin);
+std::string write_script(const Invocation& invocation, const Finding& finding, const Twin* twin);
 
 }  // namespace conform

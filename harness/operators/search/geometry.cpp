@@ -116,17 +116,22 @@ class Geometry {
   }
 
   json attention() {
-    const int64_t keys = pick("keys", {1, 7, 64, 130, 1025});
+    const int64_t keys = pick("keys", {1, 7, 64, 130, 1025, 4099});
     const int64_t batch = pick("batch", {1, 2});
     const int64_t key_heads = pick("key heads", {1, 2});
-    const int64_t heads = key_heads * pick("group", {1, 3});
-    const int64_t queries = keys > 1000 ? pick("queries", {1, 5}) : pick("queries", {1, 5, 33, 64});
-    const int64_t width = pick("width", {8, 40, 64, 128});
-    const int64_t mask = pick("mask", {0, 1, 2, 3, 4});
+    const int64_t heads = key_heads * pick("group", {1, 3, 4});
+    const int64_t queries = keys > 4000   ? 1
+                            : keys > 1000 ? pick("queries", {1, 5})
+                                          : pick("queries", {1, 5, 33, 64});
+    const int64_t width = keys > 4000 ? 64 : pick("width", {8, 40, 64, 96, 128, 256});
+    const int64_t mask = pick("mask", {0, 1, 2, 3, 4, 5, 6, 7});
     const json masks{nullptr,
                      nullptr,
                      {{"sizes", {queries, keys}}, {"dtype", "bool"}},
                      {{"sizes", {batch, 1, 1, keys}}, {"dtype", "bool"}},
+                     {{"sizes", {batch, 1, queries, keys}}, {"dtype", "bool"}},
+                     tensor_of({queries, keys}),
+                     tensor_of({1, heads, 1, keys}),
                      tensor_of({batch, heads, queries, keys})};
     return {{"query", tensor_of({batch, heads, queries, width}, 1)},
             {"key", tensor_of({batch, key_heads, keys, width})},

@@ -109,6 +109,23 @@ void PythonRuntime::run_python_probe(const std::filesystem::path& file, const st
   }
 }
 
+std::pair<std::string, std::string> PythonRuntime::define_twin(const std::filesystem::path& file,
+                                                               const std::string& function,
+                                                               const std::string& schema) {
+  const py::gil_scoped_acquire lock;
+  try {
+    return python("twins", "define")(file.string(), function, schema)
+        .cast<std::pair<std::string, std::string>>();
+  } catch (const py::error_already_set& error) {
+    throw HarnessError(describe(error).message);
+  }
+}
+
+std::vector<std::string> PythonRuntime::cuda_kernels() {
+  const py::gil_scoped_acquire lock;
+  return python("native_functions", "with_cuda_kernels")().cast<std::vector<std::string>>();
+}
+
 int PythonRuntime::run_script(const std::string& source) {
   const py::gil_scoped_acquire lock;
   return python("probes", "run_script")(source).cast<int>();

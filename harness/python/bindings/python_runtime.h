@@ -22,6 +22,10 @@ class PythonRuntime : public Runtime {
   void initialize_module() override;
   void run_python_probe(const std::filesystem::path& file, const std::string& function,
                         Probe& probe) override;
+  std::pair<std::string, std::string> define_twin(const std::filesystem::path& file,
+                                                  const std::string& function,
+                                                  const std::string& schema) override;
+  std::vector<std::string> cuda_kernels() override;
   int run_script(const std::string& source) override;
   Raised current_exception() override;
 

@@ -1,3 +1,4 @@
+#include <pybind11/functional.h>
 #include <pybind11/stl.h>
 
 #include "harness/catalog/operators/workload_file.h"
@@ -27,8 +28,9 @@ void bind_recorder(py::module_& module) {
       .def(py::init<std::string>())
       .def("observe",
            [](OpInfoRecorder& self, const py::function& action) { self.observe([&] { action(); }); })
-      .def("keep", &OpInfoRecorder::keep)
-      .def("operator_count", &OpInfoRecorder::operator_count)
+      .def("keep", &OpInfoRecorder::keep, py::arg("wanted") = py::none())
+      .def("add_siblings", &OpInfoRecorder::add_siblings)
+      .def("operators", &OpInfoRecorder::operators)
       .def("write", &OpInfoRecorder::write);
   module.def("start_recording", [](const std::string& folder, bool keep_values) {
     start_recording(folder, keep_values, find_origin);

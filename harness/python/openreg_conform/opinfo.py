@@ -23,6 +23,7 @@ from openreg_conform._native import OpInfoRecorder
 
 INVALID = "invalid"
 MOST_REFERENCE_INPUTS = 40
+MOST_WITH_GRADIENTS = 8
 DATABASE = "torch.testing._internal.common_methods_invocations"
 
 Entry = Any
@@ -76,13 +77,17 @@ def _reference_inputs(entry: Entry) -> list[Sample]:
     return samples[:: len(samples) // MOST_REFERENCE_INPUTS + 1]
 
 
-def _samples(entry: Entry, sample_set: str) -> Iterator[Sample]:
-    # For each entry, so that its samples do not depend on which others there are.
-    seed = zlib.crc32(f"{name_of(entry)} {sample_set}".encode())
+def seed_for(name: str, sample_set: str) -> None:
+    """For each entry, so that its samples do not depend on which others there are."""
+    seed = zlib.crc32(f"{name} {sample_set}".encode())
     torch.default_generator.manual_seed(seed)
     random.seed(seed)
     if numpy := sys.modules.get("numpy"):
         numpy.random.seed(seed)
+
+
+def _samples(entry: Entry, sample_set: str) -> Iterator[Sample]:
+    seed_for(name_of(entry), sample_set)
     # Some generators stop part of the way, for want of an optional package or of a CPU kernel.
     with contextlib.suppress(Exception):
         # The functions, not the methods that wrap them: those inspect the stack and seed every device.
@@ -108,8 +113,29 @@ def _is_refusal(error: Exception | None) -> bool:
     return error is not None and not lacking
 
 
+def _has_out_form(name: str) -> bool:
+    packet = name.removeprefix("aten::").partition(".")[0]
+    return "backward" in packet and "grad_input" in getattr(torch.ops.aten, packet).overloads()
+
+
+def _record_backward(recorder: OpInfoRecorder, entry: Entry, sample: Sample) -> None:
+    """Gradients reach a backward kernel, but never its out= form. That takes a case of its own."""
+    # Some samples have no derivative, or no result that is a tensor.
+    with contextlib.suppress(Exception):
+        leaf = sample.input.detach().requires_grad_()
+        result = tree_leaves(entry(leaf, *sample.args, **sample.kwargs))[0]
+        upstream = torch.randn_like(result)
+        recorder.observe(lambda: torch.autograd.grad(result, leaf, upstream))
+        recorder.keep(_has_out_form)
+
+
 def record_entry(recorder: OpInfoRecorder, entry: Entry, sample_set: str) -> None:
+    kept = []
     for sample in _samples(entry, sample_set):
         error = _error_of(recorder, entry, sample)
         if sample_set != INVALID or _is_refusal(error):
             recorder.keep()
+            kept.append(sample)
+    if sample_set.startswith(("float", "bfloat")) and entry.name.startswith("nn.functional."):
+        for sample in kept[:: len(kept) // MOST_WITH_GRADIENTS + 1]:
+            _record_backward(recorder, entry, sample)

@@ -16,6 +16,7 @@ import torch
 
 from openreg_conform import opinfo
 from openreg_conform._native import STACK_SIGNAL, OpInfoRecorder
+from openreg_conform.further_samples import FurtherSamples
 from openreg_conform.probes import valid_text
 
 MOST_PROCESSES = 8
@@ -33,6 +34,7 @@ class Recording:
         self.sample_sets = sample_sets
         try:
             self.entries = opinfo.load_entries()
+            self.further = FurtherSamples()
         except Exception as error:
             cause = f"importing PyTorch's OpInfo database in {sys.executable} raised {error!r}"
             raise RecordingError(cause, f"Check that it can import {opinfo.DATABASE}.") from error
@@ -46,8 +48,11 @@ class Recording:
             # Fails once the supervisor is gone, and so ends this process.
             answer(self.answers, "recording", entry=label, total=len(self.entries) * len(self.sample_sets))
             opinfo.record_entry(recorder, entry, sample_set)
-        if recorder.operator_count() == 0:
+        if not recorder.operators():
             raise RuntimeError("no sample made a call")
+        if sample_set != opinfo.INVALID:
+            leave_note(note, f"in the samples of lists, modules and optimizers ({sample_set})")
+            self.further.record(recorder, sample_set)
         recorder.write(self.folder, self.sources)
 
     def become_sample_set(self, sample_set: str, note: mmap.mmap) -> NoReturn:

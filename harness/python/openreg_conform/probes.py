@@ -31,7 +31,7 @@ def _package_of(folder: Path) -> str:
     return _packages[folder]
 
 
-def _import_probes(file: Path) -> ModuleType:
+def import_file(file: Path) -> ModuleType:
     try:
         return importlib.import_module(f"{_package_of(file.parent)}.{file.stem}")
     except Exception as error:
@@ -39,7 +39,7 @@ def _import_probes(file: Path) -> ModuleType:
 
 
 def run(file: str, function: str, probe: Probe) -> None:
-    getattr(_import_probes(Path(file)), function)(probe)
+    getattr(import_file(Path(file)), function)(probe)
 
 
 def run_script(source: str) -> int:

@@ -4,10 +4,8 @@
 // inverse standard deviation from the biased variance. Gathering updates running_mean and running_var in
 // place, the latter with the unbiased variance, although the schema marks neither as mutated.
 
-#include <ATen/MemoryOverlap.h>
 #include <ATen/OpMathType.h>
 #include <ATen/TensorOperators.h>
-#include <ATen/native/Resize.h>
 #include <ATen/ops/empty_like.h>
 #include <ATen/ops/full.h>
 
@@ -127,12 +125,7 @@ void normalize(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   const Call call(op, stack);
   const Tensor input = read_input(call, {"weight", "bias", "mean", "invstd"});
   const bool has_out = op.schema().overload_name() == "out";
-  const Tensor output = has_out ? call.tensor("out") : at::empty_like(input);
-  if (has_out) {
-    call.check_dtype({"out"}, input.scalar_type());
-    at::native::resize_output(output, input.sizes());
-    at::assert_no_internal_overlap(output);
-  }
+  const Tensor output = has_out ? call.output(input.sizes(), input.scalar_type()) : at::empty_like(input);
   call.launch({"input", "mean", "invstd", "weight", "bias"}, {output}, [](const Tensors& in) -> Tensors {
     const Tensor scaled = weighted((swap_channels(in[0]) - in[1]) * in[2], in[3]);
     return {swap_channels(in[4].defined() ? scaled + in[4] : scaled)};

@@ -1,6 +1,8 @@
 #include "reference_backend/integration/network/call.h"
 
+#include <ATen/MemoryOverlap.h>
 #include <ATen/OpMathType.h>
+#include <ATen/native/Resize.h>
 #include <ATen/ops/empty.h>
 
 #include "reference_backend/integration/fallback.h"
@@ -68,6 +70,17 @@ void Call::check_floating(std::initializer_list<std::string_view> names) const {
 
 at::Tensor Call::empty(at::IntArrayRef sizes, at::ScalarType dtype, at::MemoryFormat format) const {
   return at::empty(sizes, at::device(device_).dtype(dtype), format);
+}
+
+at::Tensor Call::output(at::IntArrayRef sizes, at::ScalarType dtype) const {
+  if (!schema_->arguments().back().is_out()) {
+    return empty(sizes, dtype);
+  }
+  at::Tensor out = tensor("out");
+  check_dtype({"out"}, dtype);
+  at::native::resize_output(out, sizes);
+  at::assert_no_internal_overlap(out);
+  return out;
 }
 
 void Call::launch(std::initializer_list<std::string_view> inputs, const Tensors& outputs,

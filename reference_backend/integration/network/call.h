@@ -12,7 +12,7 @@ namespace openreg::reference {
 
 using Tensors = std::vector<at::Tensor>;
 
-/// Computes, on the CPU, a result for each output. 16-bit floats arrive as float32 and integers as int64,
+/// Computes, on the CPU, a result for each output. Narrow floats arrive as float32 and integers as int64,
 /// so a result is rounded once. An undefined input stays undefined.
 using Routine = std::function<Tensors(const Tensors& inputs)>;
 
@@ -41,6 +41,9 @@ class Call {
   /// A new tensor on the call's device.
   at::Tensor empty(at::IntArrayRef sizes, at::ScalarType dtype,
                    at::MemoryFormat format = at::MemoryFormat::Contiguous) const;
+
+  /// The argument `out`, at these sizes, or where the overload has none a new tensor.
+  at::Tensor output(at::IntArrayRef sizes, at::ScalarType dtype) const;
 
   /// Queues the routine on the current stream, and its results' copy into those outputs that are defined.
   void launch(std::initializer_list<std::string_view> inputs, const Tensors& outputs, Routine routine) const;

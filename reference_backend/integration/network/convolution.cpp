@@ -139,10 +139,14 @@ void convolution_backward(const c10::OperatorHandle& op, torch::jit::Stack* stac
       wanted[1] ? call.empty(call.tensor("weight").sizes(), dtype, format) : at::Tensor(),
       wanted[2] ? call.empty(bias_sizes, dtype) : at::Tensor()};
   call.launch({"grad_output", "input", "weight"}, outputs, [=](const Tensors& in) -> Tensors {
-    const auto [input, weight, bias] =
-        at::convolution_backward(in_row_order(in[0]), in_row_order(in[1]), in_row_order(in[2]), bias_sizes,
-                                 geometry.stride, geometry.padding, geometry.dilation, geometry.transposed,
-                                 geometry.output_padding, geometry.groups, wanted);
+    // oneDNN gets the gradient of a long depthwise kernel wrong, and is not used for float64.
+    const bool is_long = std::ranges::max(in[2].sizes().slice(2)) > 128 && in[2].size(1) == 1;
+    const auto operand = [&](size_t index) {
+      return in_row_order(is_long ? in[index].to(at::kDouble) : in[index]);
+    };
+    const auto [input, weight, bias] = at::convolution_backward(
+        operand(0), operand(1), operand(2), bias_sizes, geometry.stride, geometry.padding, geometry.dilation,
+        geometry.transposed, geometry.output_padding, geometry.groups, wanted);
     return {input, weight, bias};
   });
   call.give_tensors(outputs);

@@ -7,6 +7,8 @@ void add_network_kernels(Parts& parts) {
   add_attention_kernels(parts);
   add_recurrent_kernels(parts);
   add_batch_norm_kernels(parts);
+  add_rms_norm_kernels(parts);
+  add_product_kernels(parts);
 }
 
 }  // namespace openreg::reference

@@ -13,5 +13,7 @@ void add_convolution_kernels(Parts& parts);
 void add_attention_kernels(Parts& parts);
 void add_recurrent_kernels(Parts& parts);
 void add_batch_norm_kernels(Parts& parts);
+void add_rms_norm_kernels(Parts& parts);
+void add_product_kernels(Parts& parts);
 
 }  // namespace openreg::reference

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <ATen/core/dispatch/Dispatcher.h>
+
+#include <string>
+#include <vector>
+
+#include "harness/results/overloads.h"
+
+namespace conform {
+
+/// Whether a backend must supply this overload itself, by a kernel or a fallback: PyTorch cannot build it
+/// from others.
+bool needs_backend_kernel(const c10::OperatorHandle& op);
+
+/// The operators outside PyTorch for which the backend has registered a kernel, by name.
+std::vector<std::string> vendor_operators();
+
+/// `cuda_kernels` are as Runtime gives them.
+KnownOverloads known_overloads(const std::vector<std::string>& cuda_kernels);
+
+}  // namespace conform
