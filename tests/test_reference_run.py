@@ -33,6 +33,10 @@ def test_the_package_passes_and_meets_every_profile(cli):
         members = {id for id in run.results if id.startswith(family)}
         assert members
         assert members.isdisjoint(not_passed(run))
+    counted = [group for group in run.report["overloads"] if group["counted"]]
+    left = [name for group in counted if group["status"] != "reached" for name in group["operators"]]
+    assert len(left) <= 0.05 * sum(len(group["operators"]) for group in counted), left
+    assert any("aten::_foreach_pow.List" in group["operators"] for group in counted)
 
 
 @pytest.mark.each_torch

@@ -60,7 +60,7 @@ def draw_round(
 
 
 def run(bench: Bench) -> None:
-    from benchmarks.mutation.witnesses import sample_calls
+    from benchmarks.mutation.samples import sample_calls
 
     # PyTorch's samples provoke its warnings on purpose.
     warnings.simplefilter("ignore")
@@ -71,7 +71,10 @@ def run(bench: Bench) -> None:
     # `list` has the cases of PyTorch's samples only once a run has recorded them.
     bench.cost(*RUN, "--only", case_of("abs.default"))
     listed = subprocess.run(
-        ["openreg-conform", "list", "--only", case_of("*")], capture_output=True, text=True, check=True
+        ["openreg-conform", "list", "--only", case_of(os.environ.get("OPENREG_MUTANT_OPERATORS", "*"))],
+        capture_output=True,
+        text=True,
+        check=True,
     ).stdout
     calls = sample_calls(
         {

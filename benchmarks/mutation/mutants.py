@@ -32,8 +32,13 @@ def operator_named(name: str) -> torch._ops.OpOverload:
 
 
 def by_name(op: torch._ops.OpOverload, arguments: Any, options: Arguments) -> Arguments:
+    """The members of a list of tensors stand by themselves, as `self[0]`, and the list as their range."""
     given = dict(zip((each.name for each in op._schema.arguments), arguments, strict=False)) | options
-    return {each.name: given.get(each.name, each.default_value) for each in op._schema.arguments}
+    named = {each.name: given.get(each.name, each.default_value) for each in op._schema.arguments}
+    for name in [each.name for each in op._schema.arguments if str(each.type) == "List[Tensor]"]:
+        members, named[name] = named[name], range(len(named[name]))
+        named |= {f"{name}[{index}]": member for index, member in enumerate(members)}
+    return named
 
 
 def on_tensors(change: Callable[[torch.Tensor], Any], value: Any) -> Any:
@@ -42,6 +47,9 @@ def on_tensors(change: Callable[[torch.Tensor], Any], value: Any) -> Any:
 
 def call_on_host(op: torch._ops.OpOverload, arguments: Arguments) -> Any:
     hosted = on_tensors(lambda tensor: tensor.cpu(), arguments)
+    for name, members in arguments.items():
+        if isinstance(members, range):
+            hosted[name] = [hosted[f"{name}[{index}]"] for index in members]
     parameters = op._schema.arguments
     return op(
         *(hosted[each.name] for each in parameters if not each.kwarg_only),
@@ -102,7 +110,7 @@ class Mutant:
         if self.kind == "narrow" and tensor.dtype == torch.float32 and self.holds("long", arguments):
             return {self.tensor: tensor.cpu().bfloat16().float()}
         if self.kind == "gradient_subset" and tensor.requires_grad:
-            other = arguments[self.other_tensor]
+            other = arguments.get(self.other_tensor)
             if isinstance(other, torch.Tensor) and not other.requires_grad:
                 hosted = tensor.to("cpu", copy=True)
                 if hosted.requires_grad:
@@ -113,7 +121,7 @@ class Mutant:
     def __call__(self, arguments: Arguments) -> Any:
         """The results, on the host."""
         op = operator_named(self.operator)
-        if not isinstance(arguments[self.tensor], torch.Tensor):
+        if not isinstance(arguments.get(self.tensor), torch.Tensor):
             return call_on_host(op, arguments)
         results = call_on_host(op, arguments | self.misread(arguments))
         if self.kind == "tail" and self.holds("long", arguments):

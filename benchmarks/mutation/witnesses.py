@@ -3,62 +3,21 @@
 import contextlib
 import dataclasses
 import random
-import sys
-import unittest
-from collections import defaultdict
 from typing import Any
-from unittest import mock
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from benchmarks.mutation.mutants import (
     CONDITIONS,
     Arguments,
     Mutant,
-    by_name,
     call_on_host,
     on_tensors,
     operator_named,
 )
 
 MOST_ELEMENTS = 1 << 23
-
-
-def is_plain_function(op: torch._ops.OpOverload) -> bool:
-    schema = op._schema
-    return (
-        not (schema.is_mutable or op.is_view or torch.Tag.nondeterministic_seeded in op.tags)
-        and all(str(each.type) == "Tensor" for each in schema.returns)
-        and not any(each.name == "device" for each in schema.arguments)
-        # Tensors are made and moved with these.
-        and not any(word in schema.name for word in ("clone", "copy", "empty", "view"))
-    )
-
-
-def sample_calls(names: set[str]) -> dict[str, list[Arguments]]:
-    """PyTorch's float32 samples of these overloads."""
-    # PyTorch's samples import it for a base class that they do not need.
-    sys.modules.setdefault("expecttest", mock.Mock(TestCase=unittest.TestCase))
-    from torch.testing._internal.common_methods_invocations import op_db
-
-    calls: dict[str, list[Arguments]] = defaultdict(list)
-
-    class Recorder(TorchDispatchMode):
-        def __torch_dispatch__(self, op: Any, types: Any, arguments: Any = (), options: Any = None) -> Any:
-            results = op(*arguments, **(options or {}))
-            if op.__name__ in names and is_plain_function(op):
-                calls[op.__name__].append(on_tensors(torch.clone, by_name(op, arguments, options or {})))
-            return results
-
-    for entry in op_db:
-        if entry.supports_dtype(torch.float32, "cpu"):
-            with contextlib.suppress(Exception):
-                for sample in list(entry.sample_inputs("cpu", torch.float32))[:30]:
-                    with Recorder():
-                        entry(sample.input, *sample.args, **sample.kwargs)
-    return dict(calls)
 
 
 def is_data(value: Any) -> bool:
@@ -176,7 +135,7 @@ def draw(name: str, kind: str, calls: list[Arguments], chance: random.Random) ->
             is_affordable = shares or exponent < 11 or len(tensors) == 1
             with contextlib.suppress(RuntimeError, IndexError, ValueError, MemoryError, ZeroDivisionError):
                 if (
-                    is_data(other[mutant.tensor])
+                    is_data(other.get(mutant.tensor))
                     and is_affordable
                     and stays_small(mutant, other, shares)
                     and is_shown_by(mutant, other, shares)

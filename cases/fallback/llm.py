@@ -77,9 +77,10 @@ def fused_attention(probe: Probe) -> None:
                     found = functional.scaled_dot_product_attention(
                         placed[0], placed[1], placed[2], given, is_causal=is_causal, enable_gqa=is_grouped
                     )
-            except RuntimeError as error:
-                if not any(words in str(error) for words in ("No available kernel", "No viable backend")):
-                    raise
+            except RuntimeError:
+                # Each backend declines in its own words. After a fault, the next call fails too.
+                probe.step(f"an upload after {kernel} has declined the shape '{shape}'")
+                probe.expect_same(probe.upload(hosts[0]), hosts[0], "the query")
                 continue
             wide = mask.float() if mask is not None and mask.is_floating_point() else mask
             expected = functional.scaled_dot_product_attention(

@@ -9,10 +9,20 @@ def _wide(tensor: Tensor) -> Tensor:
 
 
 def _others(batch: Tensor) -> list[int]:
+    if batch.dim() < 2:
+        raise ValueError("a batch has channels")
     return [0, *range(2, batch.dim())]
 
 
+def _like(upstream: Tensor, batch: Tensor) -> Tensor:
+    if upstream.shape != batch.shape or upstream.dtype != batch.dtype:
+        raise ValueError("a gradient has the sizes and the dtype of the input")
+    return _wide(upstream)
+
+
 def _by_channel(values: Tensor | None, batch: Tensor, default: float = 1) -> Tensor | float:
+    if values is not None and values.shape != (batch.size(1),):
+        raise ValueError("there is a value for each channel")
     return default if values is None else _wide(values).reshape([batch.size(1)] + [1] * (batch.dim() - 2))
 
 
@@ -74,7 +84,7 @@ def backward_reduce(
     weight_g: bool,
     bias_g: bool,
 ) -> tuple[Tensor | None, ...]:
-    plain = _wide(upstream).sum(_others(batch))
+    plain = _like(upstream, batch).sum(_others(batch))
     centered = (_wide(upstream) * (_wide(batch) - _by_channel(mean, batch))).sum(_others(batch))
     results = plain, centered, (centered * invstd).to(weight.dtype), plain.to(weight.dtype, copy=True)
     wanted = input_g, input_g, weight_g, bias_g
@@ -93,7 +103,7 @@ def backward_elemt(
 ) -> Tensor:
     slope = _by_channel(invstd**2 * sum_dy_xmu / count.sum(), batch)
     fitted = _by_channel(sum_dy / count.sum(), batch) + (_wide(batch) - _by_channel(mean, batch)) * slope
-    return ((_wide(upstream) - fitted) * _by_channel(invstd, batch) * _by_channel(weight, batch)).to(
+    return ((_like(upstream, batch) - fitted) * _by_channel(invstd, batch) * _by_channel(weight, batch)).to(
         batch.dtype
     )
 
@@ -102,7 +112,7 @@ def rms_backward(
     upstream: Tensor, rows: Tensor, shape: list[int], rstd: Tensor, weight: Tensor | None, wanted: list[bool]
 ) -> tuple[Tensor | None, Tensor | None]:
     normalized = _wide(rows) * rstd
-    weighted = _wide(upstream) * (1 if weight is None else _wide(weight))
+    weighted = _like(upstream, rows) * (1 if weight is None else _wide(weight))
     along = (weighted * normalized).mean(list(range(-len(shape), 0)), keepdim=True)
     of_rows = ((weighted - normalized * along) * rstd).to(rows.dtype)
     of_weight = (_wide(upstream) * normalized).sum_to_size(shape).to(rows.dtype)

@@ -38,7 +38,7 @@ nlohmann::json policy_keys(const c10::OperatorHandle& op, const OperatorParamete
   if (lacks_oracle(op, parameters)) {
     // Nothing tells which other calls are valid.
     keys["values"] = "structured";
-    for (const char* kind : {"forms", "gradients", "versions"}) {
+    for (const char* kind : {"lazy", "forms", "gradients", "versions"}) {
       keys["without"].push_back(kind);
     }
   }

@@ -119,6 +119,9 @@ def test_the_matrix_shows_outcome_and_route(run, report):
     for id, text in {ATAN2: "✗ F", RELU: "x F", PASSING: "✓ N"}.items():
         expect(page.locator(f'.matrix a[href="#case={id}"]')).to_have_text(text)
     expect(page.locator("#unreached")).to_contain_text(run.report["unreached"][0])
+    page.get_by_label("Search").fill("_weight_int4pack_mm left")
+    expect(page.locator(".matrix tbody tr").first).to_contain_text("left out: The packed layout")
+    page.get_by_label("Search").fill("")
     page.get_by_label("Route").select_option("native")
     native = {result["operator"] for result in run.results.values() if result.get("route") == "native"}
     expect(page.locator(".matrix tbody tr")).to_have_count(len(native))

@@ -40,7 +40,7 @@ def test_the_merge_of_a_faulty_backend_is_the_unsharded_run(cli):
     merged = merge(cli, 3, 1, 2)
     assert (merged.code, whole.code) == (1, 1)
     assert lasting(merged) == lasting(whole)
-    for key in ("verdict", "unreached", "selection", "script_opening"):
+    for key in ("verdict", "unreached", "overloads", "selection", "script_opening"):
         assert merged.report[key] == whole.report[key]
     assert {file.name for file in merged.folder.rglob("*")} == {file.name for file in whole.folder.rglob("*")}
 

@@ -137,7 +137,7 @@ Sample sample_for(const std::string& op, const std::string& call, uint64_t seed)
 
 std::optional<Invocation> after(const Sample& sample, const Transforms& transforms) {
   const auto results_of = [](const Call& call) {
-    return Executor().run({.call = call}, call.op, c10::kCPU, true).result_values();
+    return Executor().run({.call = call}, nullptr, c10::kCPU, true).result_values();
   };
   return transformed(sample.call, transforms,
                      {Policy(sample.call.op, nlohmann::json::object()), at::kFloat, results_of});

@@ -134,7 +134,10 @@ Properties eig(const Call& call, const Results& results) {
 }
 
 Properties qr(const Call& call, const Results& results) {
-  Properties all{gram("R's columns", results[1]), {"R below its diagonal", results[1].tril(-1)}};
+  // Of a wide R, only those with its first columns, which settle the rest.
+  const Tensor& upper = results[1];
+  Properties all{{"the inner products of R's columns", upper.slice(-1, 0, upper.size(-2)).mH().matmul(upper)},
+                 {"R below its diagonal", results[1].tril(-1)}};
   if (call.named("mode") != c10::IValue("r")) {
     all.push_back({"Q R", results[0].matmul(results[1])});
     all.push_back(gram("Q's columns", results[0]));

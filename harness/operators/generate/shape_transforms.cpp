@@ -91,7 +91,9 @@ bool lengthen_lists(Call& call, const Transform& transform, const Policy& policy
     }
     c10::impl::GenericList list(value.toList().elementType());
     for (int64_t position = 0; position < transform.numbers.at(0); ++position) {
-      list.push_back(map_tensors(value.toListRef()[position % given], [&](const Tensor& like) {
+      // Not in turn, or a launch that starts the list again could go unseen.
+      const size_t source = (position + (position / 5)) % given;
+      list.push_back(map_tensors(value.toListRef()[source], [&](const Tensor& like) {
         if (position == 0 && !transform.level.empty() && like.dim() > 0) {
           return at::empty({0}, like.dtype());
         }

@@ -77,10 +77,10 @@ Results convolve(HostCall& call) {
 Results convolve_backward(HostCall& call) {
   const Tensor upstream = call.tensor("grad_output");
   const auto [input, weight, bias] = at::convolution_backward(
-      upstream.flip(0), call.tensor("input").flip(0), call.tensor("weight"), std::nullopt,
-      call["stride"].toIntVector(), call["padding"].toIntVector(), call["dilation"].toIntVector(),
-      call["transposed"].toBool(), call["output_padding"].toIntVector(), call["groups"].toInt(),
-      {true, true, false});
+      upstream.flip(0).contiguous(), call.tensor("input").flip(0).clone(at::MemoryFormat::Contiguous),
+      call.tensor("weight").clone(at::MemoryFormat::Contiguous), std::nullopt, call["stride"].toIntVector(),
+      call["padding"].toIntVector(), call["dilation"].toIntVector(), call["transposed"].toBool(),
+      call["output_padding"].toIntVector(), call["groups"].toInt(), {true, true, false});
   return {input.flip(0), weight, backward_sum(upstream.flatten(2), {0, 2})};
 }
 
