@@ -77,7 +77,8 @@ CONFORM_PROBE(narrow_casts) {
   if (const std::optional<Raised> raised = probe.attempt([&] {
         TORCH_CHECK(probe.upload(all).scalar_type() == narrow, "the device gives it another dtype");
       })) {
-    probe.absent("the device does not hold " + dtype_name(narrow) + ": " + raised->message);
+    probe.conclude({.outcome = Outcome::unsupported,
+                    .message = "the device does not hold " + dtype_name(narrow) + ": " + raised->message});
   }
   const bool is_float = at::isFloatingType(narrow);
   bool has_any = false;
@@ -93,7 +94,8 @@ CONFORM_PROBE(narrow_casts) {
     }
   }
   if (!has_any) {
-    probe.absent("the device does not convert " + dtype_name(narrow));
+    probe.conclude(
+        {.outcome = Outcome::unsupported, .message = "the device does not convert " + dtype_name(narrow)});
   }
 }
 

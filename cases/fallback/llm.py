@@ -7,6 +7,13 @@ from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 
+def has_four_bit_weights(probe: Probe) -> None:
+    levels = probe.upload(torch.zeros(64, 128, dtype=torch.uint8))
+    if not probe.is_implemented(lambda: torch._convert_weight_to_int4pack(levels, 8)):
+        probe.absent("the backend does not implement aten::_convert_weight_to_int4pack")
+    probe.present()
+
+
 def four_bit_weights(probe: Probe) -> None:
     """The packed layout is the device's own, so packing and product are checked together."""
     dtype, group = probe.dtype(), probe.integer("group")
@@ -89,4 +96,4 @@ def fused_attention(probe: Probe) -> None:
             probe.expect_close(found, expected.to(dtype), "the result", accumulated=True)
             has_run = True
     if not has_run:
-        probe.absent(f"the backend declines {kernel} for all of these shapes")
+        probe.skip("not_applicable", f"the backend declines {kernel} for all of these shapes")

@@ -23,7 +23,9 @@ std::optional<SearchScope> scope_of_search(const OperatorCase& current, const Ro
     return SearchScope{.huge_calls = true, .huge_gradients = true, .past_32_bits = is_large};
   }
   // A composite of many kernels leaves the largest sizes to their own cases.
-  const bool is_thin = forward.count <= 2 && !current.policy.is_view;
+  // So does PyTorch's loop over a list.
+  const bool is_loop = current.op.schema().name().starts_with("aten::_foreach_") && !all.own_by_name;
+  const bool is_thin = forward.count <= 2 && !current.policy.is_view && !is_loop;
   const bool is_by_name = forward.any_by_name || all.own_by_name;
   if (!is_by_name && !all.backward_by_name && current.checker.route() == Route::fallback) {
     return std::nullopt;

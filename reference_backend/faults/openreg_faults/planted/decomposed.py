@@ -105,6 +105,9 @@ def kernel_for(op: torch._ops.OpOverload, decomposition: Callable[..., Any]) -> 
         # Some decline a call, and leave it to the kernel.
         if found is NotImplemented:
             own, found = checked, expected
+        # The CPU's backward kernel, which this backend falls back to, needs the saved norms in float32.
+        if op is torch.ops.aten._weight_norm_interface.default:
+            found = found[0], found[1].to(expected[1].dtype)
         targets = written(op, arguments, options)
         returned = {id(host): target for host, target in zip(written(op, *checked), targets, strict=True)}
         # Some cast their out= to float32, and so only return what belongs there.
