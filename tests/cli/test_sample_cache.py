@@ -62,6 +62,8 @@ def test_outermost_calls_are_filed_under_their_dtype(samples):
     assert samples.files().keys() == {"float32", "int64", "invalid"}
     assert recorded_cases(samples.cli) == {
         ADD,
+        "ops.aten.add.Scalar/dtype=float32",
+        "ops.aten.add.Scalar/dtype=int64",
         "ops.aten.add.Tensor/dtype=int64",
         "ops.aten.add.Tensor/inputs=invalid",
         "ops.aten.linear.default/dtype=float32",

@@ -124,7 +124,7 @@ OperatorRequest request_for(const std::string& op, const std::string& call, Dept
           .target = {.runtime = runtime,
                      .arithmetic = arithmetic,
                      .device = kDevice,
-                     .dtypes = {at::kBool, at::kLong, at::kHalf, at::kFloat, at::kDouble},
+                     .dtypes = {at::kBool, at::kInt, at::kLong, at::kHalf, at::kFloat, at::kDouble},
                      .has_storage = true},
           .seed = 1};
 }

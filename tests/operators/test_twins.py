@@ -3,6 +3,8 @@
 import runpy
 import types
 
+# Autograd counts the devices at its first use, and other tests of this process need this one.
+import openreg_reference  # noqa: F401
 import pytest
 import torch
 from torch.nn import functional

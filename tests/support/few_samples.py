@@ -90,5 +90,7 @@ class Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
 if __name__ == "__main__":
     sys.meta_path.insert(0, Finder())
+    for name, entries_name in (("common_modules", "module_db"), ("common_optimizers", "optim_db")):
+        sys.modules[f"torch.testing._internal.{name}"] = SimpleNamespace(**{entries_name: []})
     del sys.argv[0], sys.path[0]
     runpy.run_path(sys.argv[0], run_name="__main__")

@@ -15,7 +15,6 @@ import torch
 from openreg_conform._native import OpInfoRecorder
 from openreg_conform.opinfo import DATABASE, seed_for
 
-FOREACH_LISTS = ("unary", "binary", "pointwise", "reduce", "other")
 # The search makes longer lists.
 LIST_LENGTHS = [3]
 
@@ -59,9 +58,12 @@ def _optimizer_calls(entry: Any, dtype: torch.dtype) -> Calls:
 class FurtherSamples:
     def __init__(self) -> None:
         database = importlib.import_module(DATABASE)
-        self.foreach = [
-            entry for kind in FOREACH_LISTS for entry in getattr(database, f"foreach_{kind}_op_db")
+        lists = [
+            each
+            for name, each in vars(database).items()
+            if name.startswith("foreach_") and name.endswith("_db")
         ]
+        self.foreach = [entry for entries in lists for entry in entries]
         self.modules = importlib.import_module("torch.testing._internal.common_modules").module_db
         self.optimizers = importlib.import_module("torch.testing._internal.common_optimizers").optim_db
 
