@@ -34,7 +34,7 @@ def operator_named(name: str) -> torch._ops.OpOverload:
 def by_name(op: torch._ops.OpOverload, arguments: Any, options: Arguments) -> Arguments:
     """The members of a list of tensors stand by themselves, as `self[0]`, and the list as their range."""
     given = dict(zip((each.name for each in op._schema.arguments), arguments, strict=False)) | options
-    named = {each.name: given.get(each.name, each.default_value) for each in op._schema.arguments}
+    named: Arguments = {each.name: given.get(each.name, each.default_value) for each in op._schema.arguments}
     for name in [each.name for each in op._schema.arguments if str(each.type) == "List[Tensor]"]:
         members, named[name] = named[name], range(len(named[name]))
         named |= {f"{name}[{index}]": member for index, member in enumerate(members)}

@@ -42,7 +42,7 @@ Tensor sources_for(Probe& probe, at::ScalarType narrow, at::ScalarType wide) {
     const Tensor rounded = exact.to(wide);
     return !at::isFloatingType(wide)
                ? all.to(wide)
-               : rounded.masked_select(rounded.to(at::kDouble) < std::ldexp(1, 8 * c10::elementSize(narrow)));
+               : rounded.masked_select(rounded.to(at::kDouble) < std::exp2(8 * c10::elementSize(narrow)));
   }
   const Tensor values = all.to(at::kFloat);
   const double largest = values.nan_to_num(0, 0, 0).max().item<double>();

@@ -52,7 +52,7 @@ def scaled_grouped_mm(
     out_dtype: torch.dtype,
     use_fast_accum: bool,
 ) -> Tensor:
-    """`right` has a matrix for each group. So has `left`, unless `offs` gives the ends of its groups of rows."""
+    """`right` has a matrix for each group. So has `left`, unless `offs` ends its groups of rows."""
     rows, matrices = _wide(left) * scale_a.unsqueeze(-1), _wide(right) * scale_b.unsqueeze(-2)
     if offs is None:
         return (rows @ matrices).to(out_dtype)

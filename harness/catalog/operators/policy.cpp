@@ -58,6 +58,7 @@ Shape policy_shape() {
         "By argument: the structure that it needs at other sizes."},
        {"adds_in_place", boolean(), "Its sums are rounded to the dtype of the result after each term."},
        {"exact_inputs", boolean(), "It is as precise as its result, however narrow its inputs are."},
+       {"scale_free", boolean(), "Its results do not depend on the lengths of its vectors."},
        {"sums", boolean(), "Each result is a sum of inputs, or of their products."},
        {"relative", boolean(), "Small results are as precise as the largest."},
        {"near_zero", boolean()}});

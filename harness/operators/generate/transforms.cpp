@@ -104,6 +104,20 @@ void poison(Invocation& invocation, const TransformContext& context) {
 
 /// The gradient goes to whichever of the tied elements was chosen, and follows the order of the results.
 bool has_ambiguous_gradient(const Call& call, const Policy& policy) {
+  if (policy.scale_free && call.named("dim").isInt()) {
+    // The gradient of one element is then zero, as the difference of two terms that may be of any size.
+    const std::vector<Slot> slots = call.slots();
+    int64_t rank = 1;
+    for (const Slot& slot : slots) {
+      rank = std::max(rank, call.tensor(slot).dim());
+    }
+    const int64_t dim = call.named("dim").toInt();
+    const int64_t from_end = dim < 0 ? dim : dim - rank;
+    return std::ranges::any_of(slots, [&](const Slot& slot) {
+      const Tensor tensor = call.tensor(slot);
+      return from_end < 0 && (tensor.dim() < -from_end || tensor.size(from_end) == 1);
+    });
+  }
   if (policy.invariant.empty()) {
     return false;
   }

@@ -12,6 +12,7 @@ Policy::Policy(const c10::OperatorHandle& op, const nlohmann::json& keys)
       shows_nan(keys.value("shows_nan", false)),
       adds_in_place(keys.value("adds_in_place", false)),
       exact_inputs(keys.value("exact_inputs", false)),
+      scale_free(keys.value("scale_free", false)),
       sums(keys.value("sums", false)),
       relative(keys.value("relative", false)),
       long_lists(keys.value("long_lists", false)),

@@ -37,6 +37,7 @@ struct Policy {
   bool shows_nan;
   bool adds_in_place;
   bool exact_inputs;
+  bool scale_free;
   bool sums;
   bool relative;
   bool long_lists;

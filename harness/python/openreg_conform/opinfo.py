@@ -61,7 +61,8 @@ def name_of(entry: Entry) -> str:
 def _reference_inputs(entry: Entry) -> list[Sample]:
     """Some of the further inputs of PyTorch's own reference tests.
 
-    Those of elementwise operators are large, and the search has their like. It also knows where NaN is settled.
+    Those of elementwise operators are large, and the search has their like. It also knows where NaN is
+    settled.
     """
     if entry.reference_inputs_func is None or type(entry).__name__.endswith("UfuncInfo"):
         return []
