@@ -51,15 +51,20 @@ std::optional<Finding> check_nan_shows(const Call& call, const Observation& cpu,
   if (policy.geometry == "convolution" && has_nan(call.named("weight").toTensor())) {
     return std::nullopt;
   }
-  if (cpu.results.empty() || policy.unspecified.contains(0) || !has_nan(cpu.results.front().value) ||
-      has_nan(found.results.front().value)) {
-    return std::nullopt;
+  // Further results may be statistics, unless they are the members of one list.
+  const size_t count = std::min<size_t>(cpu.results.size(), policy.long_lists ? SIZE_MAX : 1);
+  for (size_t index = 0; index < count; ++index) {
+    if (!policy.unspecified.contains(index) && has_nan(cpu.results[index].value) &&
+        !has_nan(found.results[index].value)) {
+      return Finding{
+          .claim = {Check::result, index},
+          .evidence = {.expected = c10::str("result ", index, ": some NaN, as on the CPU"),
+                       .found = c10::str("result ", index, ": no NaN"),
+                       .hint = "a model that has diverged would go on with numbers that look valid"},
+          .settings = {{"only_nan", 1}}};
+    }
   }
-  return Finding{.claim = {Check::result},
-                 .evidence = {.expected = "result 0: some NaN, as on the CPU",
-                              .found = "result 0: no NaN",
-                              .hint = "a model that has diverged would go on with numbers that look valid"},
-                 .settings = {{"only_nan", 1}}};
+  return std::nullopt;
 }
 
 /// PyTorch looks for overlap, and limits the dimensions, only where a kernel happens to.

@@ -62,6 +62,11 @@ void offer_long_lists(const Search& search) {
       }
     }
   }
+  // The ladder makes only some members long, and a kernel splits each of them into chunks.
+  for (const Sample* sample : search.context.choose(1, 1, search.context.is_rich(), 1)) {
+    search.offer({sample},
+                 {{.factor = Factor::sizes, .numbers = {70'001}, .seed = search.context.next_seed()}});
+  }
 }
 
 /// Each option with each sweep, since an option often picks another formula.
