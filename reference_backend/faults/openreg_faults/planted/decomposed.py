@@ -108,8 +108,8 @@ def kernel_for(op: torch._ops.OpOverload, decomposition: Callable[..., Any]) -> 
         # The CPU's backward kernel, which this backend falls back to, needs the saved norms in float32.
         if op is torch.ops.aten._weight_norm_interface.default:
             found = found[0], found[1].to(expected[1].dtype)
-        # This decomposition wrongly gives a dimension to the loss of an input that has none.
-        if op.overloadpacket is torch.ops.aten.multilabel_margin_loss_forward and tensors[0].dim() == 0:
+        # This decomposition wrongly gives a dimension to the loss of an input that has no batch.
+        if op.overloadpacket is torch.ops.aten.multilabel_margin_loss_forward and tensors[0].dim() < 2:
             own, found = checked, expected
         targets = written(op, arguments, options)
         returned = {id(host): target for host, target in zip(written(op, *checked), targets, strict=True)}
