@@ -33,6 +33,8 @@ def test_the_package_passes_and_meets_every_profile(cli):
         members = {id for id in run.results if id.startswith(family)}
         assert members
         assert members.isdisjoint(not_passed(run))
+    own = [group["operators"] for group in run.report["overloads"] if group["status"] == "no_case"]
+    assert all(name.startswith("openreg::") for names in own for name in names)
     counted = [group for group in run.report["overloads"] if group["counted"]]
     left = [name for group in counted if group["status"] != "reached" for name in group["operators"]]
     assert len(left) <= 0.05 * sum(len(group["operators"]) for group in counted), left

@@ -73,8 +73,9 @@ bool needs_backend_kernel(const c10::OperatorHandle& op) {
 }
 
 std::vector<std::string> vendor_operators() {
-  // PyTorch's collectives have kernels for every device, and some of our cases define operators.
-  constexpr std::array kOthers = {"aten::*", "c10d::*", "_c10d_functional*", "symm_mem::*", "conform*"};
+  // PyTorch's collectives and FSDP have kernels for every device, and some of our cases define operators.
+  constexpr std::array kOthers = {"aten::*", "c10d::*",     "_c10d_functional*",
+                                  "fsdp::*", "symm_mem::*", "conform*"};
   std::vector<std::string> names;
   for (const auto& [name, op] : all_operators()) {
     if (has_vendor_kernel(op) && !matches_any(kOthers, name)) {
