@@ -33,7 +33,7 @@ def written_calls() -> Iterator[tuple[torch._ops.OpOverload, Arguments]]:
     for file in sorted(CASES.glob("*.json")):
         for entry in json.loads(file.read_text()).get("operators", []):
             name, _, overload = entry["operator"].removeprefix("aten::").partition(".")
-            if op := getattr(getattr(torch.ops.aten, str(name), None), str(overload or "default"), None):
+            if op := getattr(getattr(torch.ops.aten, name, None), overload or "default", None):
                 yield from ((op, call) for call in entry["calls"])
 
 
@@ -42,7 +42,7 @@ def decoded(value: Any, kind: str) -> Any:
         return value
     if kind.startswith("List"):
         return [decoded(item, "Tensor") for item in value]
-    record = {"sizes": value} if isinstance(value, list) else value
+    record: dict[str, Any] = {"sizes": value} if isinstance(value, list) else value
     dtype = getattr(torch, record.get("dtype", "float32"))
     if "values" in record:
         return torch.tensor(record["values"], dtype=dtype)
