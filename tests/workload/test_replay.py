@@ -113,7 +113,11 @@ def test_the_missing_operators_are_those_that_a_real_run_finds(recorded):
 @pytest.mark.parametrize("backend", ["none", "reduced_computes_otherwise", "reduced_no_float64"])
 def test_the_bundled_workloads_run(recorded, backend):
     run, workloads = replay(recorded, backend, only="workload")
-    names = [f"{model}_{use}" for model in ("cnn", "decoder", "lstm") for use in ("inference", "training")]
+    names = [
+        f"{model}_{use}"
+        for model in ("cnn", "decoder", "moe", "vit", "unet", "lstm")
+        for use in ("inference", "training")
+    ]
     assert {name: summary["verdict"] for name, summary in workloads.items()} == dict.fromkeys(
         [*names, "train"], "runs"
     )
