@@ -81,7 +81,8 @@ OPENREG_FAULT(neg_counts_its_elements_in_32_bits) {
 OPENREG_FAULT(sum_counts_its_elements_in_32_bits) {
   around(parts, "sum.IntList_out", [](Invocation& call) {
     if (const Tensor self = call.tensor("self"); self.numel() > UINT32_MAX) {
-      const int64_t dim = std::ranges::max_element(self.sizes()) - self.sizes().begin();
+      const at::IntArrayRef sizes = self.sizes();
+      const int64_t dim = std::ranges::max_element(sizes) - sizes.begin();
       call["self"] = self.slice(dim, 0, static_cast<uint32_t>(self.size(dim)));
     }
   });
