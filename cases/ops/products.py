@@ -10,18 +10,22 @@ def _wide(tensor: Tensor) -> Tensor:
     return tensor if tensor.dtype == torch.float64 else tensor.float()
 
 
-def mm(left: Tensor, right: Tensor, out_dtype: torch.dtype) -> Tensor:
+def _check_operands(left: Tensor, right: Tensor, out_dtype: torch.dtype) -> None:
     if left.dtype != right.dtype or left.dim() != right.dim() or left.shape[:-2] != right.shape[:-2]:
         raise ValueError("the operands do not fit")
     if out_dtype not in (left.dtype, torch.float32) or (left.dtype == torch.float64 != out_dtype):
         raise ValueError("the result has the dtype of the operands, or for halves float32")
+
+
+def mm(left: Tensor, right: Tensor, out_dtype: torch.dtype) -> Tensor:
+    _check_operands(left, right, out_dtype)
     return (torch.mm if left.dim() == 2 else torch.bmm)(_wide(left), _wide(right)).to(out_dtype)
 
 
 def addmm(
     added: Tensor, left: Tensor, right: Tensor, out_dtype: torch.dtype, *, beta: float, alpha: float
 ) -> Tensor:
-    mm(left, right, out_dtype)
+    _check_operands(left, right, out_dtype)
     product = torch.addmm if left.dim() == 2 else torch.baddbmm
     return product(_wide(added), _wide(left), _wide(right), beta=beta, alpha=alpha).to(out_dtype)
 

@@ -68,8 +68,7 @@ bool needs_backend_kernel(const c10::OperatorHandle& op) {
       name.starts_with("aten::_thnn_fused_")) {
     return op.operator_name().overload_name.empty() && !has(Key::CompositeImplicitAutograd);
   }
-  return has(Key::CPU) && !has(Key::CompositeImplicitAutograd) && !has(Key::CompositeExplicitAutograd) &&
-         !has(Key::CompositeExplicitAutogradNonFunctional);
+  return has(Key::CPU) && !is_composite(op);
 }
 
 std::vector<std::string> vendor_operators() {
