@@ -8,15 +8,6 @@
 namespace conform {
 namespace {
 
-/// Without the overload and the mark of the in-place form: `addmm` runs the kernel of `addmm.out`.
-std::string family_of(const std::string& name) {
-  std::string family = name.substr(0, name.find('.'));
-  if (family.ends_with('_') && !family.ends_with("__")) {
-    family.pop_back();
-  }
-  return family;
-}
-
 /// What many operators may have in common, as their group's name. Wrong values alone are nothing in common.
 std::string symptom_of(const Result& failure) {
   constexpr size_t longest = 120;
@@ -46,6 +37,14 @@ std::string symptom_of(const Result& failure) {
 }
 
 }  // namespace
+
+std::string family_of(const std::string& name) {
+  std::string family = name.substr(0, name.find('.'));
+  if (family.ends_with('_') && !family.ends_with("__")) {
+    family.pop_back();
+  }
+  return family;
+}
 
 bool is_operator_failure(const Result& result) { return is_fault(result.outcome) && !result.op.name.empty(); }
 

@@ -9,6 +9,9 @@
 
 namespace conform {
 
+/// Without the overload and the mark of the in-place form: `addmm` runs the kernel of `addmm.out`.
+std::string family_of(const std::string& name);
+
 /// Sorts the failures of operator cases by their likely cause. All overloads of a name count as one operator.
 ///
 /// A failure belongs with another failed operator that its call went through, or else with its own. Operators

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "harness/catalog/operators/cases.h"
+#include "harness/results/failure_groups.h"
 #include "harness/results/result.h"
 
 namespace conform {
@@ -28,29 +29,23 @@ Overloads grouped(const ByName& overloads) {
   return groups;
 }
 
-/// "aten::add" for its in-place and out= forms too.
-std::string_view family_of_overload(std::string_view name) {
-  name = name.substr(0, name.find('.'));
-  return name.ends_with('_') ? name.substr(0, name.size() - 1) : name;
-}
-
 }  // namespace
 
 Overloads overloads_of(const KnownOverloads& known, const std::vector<Result>& results,
                        const Catalog& catalog) {
   std::set<std::string_view> reached;
-  std::set<std::string_view> refused;
+  std::set<std::string> refused;
   for (const Result& result : results) {
     reached.insert(result.op.reached.begin(), result.op.reached.end());
     if (result.outcome == Outcome::unsupported) {
-      refused.insert(family_of_overload(result.op.name));
+      refused.insert(family_of(result.op.name));
     }
   }
   const auto of_kernel = [&](const std::string& name, bool counted) -> Standing {
     if (reached.contains(name)) {
       return {Status::reached, "Calls of the operator cases came to it.", counted};
     }
-    if (refused.contains(family_of_overload(name))) {
+    if (refused.contains(family_of(name))) {
       return {Status::refused, "The backend refused its calls.", counted};
     }
     const std::string reason = why_left_out(catalog, name);
