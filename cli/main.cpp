@@ -33,6 +33,8 @@ int dispatch(const Arguments& arguments) {
       return schema_command(arguments);
     case Subcommand::record:
       return record_command(arguments);
+    case Subcommand::shadow:
+      return shadow_command(arguments);
   }
   return kExitBadInput;
 }

@@ -30,17 +30,20 @@ bool is_our_script(const fs::directory_entry& entry) {
   return start == kScriptMark;
 }
 
-void remove_scripts(const fs::path& folder) {
+void remove_scripts(const fs::path& folder, bool with_data) {
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder / kReproFolder, ignored)) {
     if (is_our_script(entry)) {
       remove_file(entry.path());
+      if (with_data) {
+        remove_file(fs::path(entry.path()).replace_extension(kScriptData));
+      }
     }
   }
 }
 
 void write_scripts(const Run& run, const fs::path& folder) {
-  remove_scripts(folder);
+  remove_scripts(folder, /*with_data=*/!run.shadow);
   std::error_code ignored;
   fs::create_directory(folder / kReproFolder, ignored);
   const auto write = [&](const std::string& repro, const std::string& script) {
@@ -72,7 +75,7 @@ void remove_reports(const fs::path& folder) {
   for (const Format& format : kRendered) {
     remove_file(folder / format.file);
   }
-  remove_scripts(folder);
+  remove_scripts(folder, /*with_data=*/true);
 }
 
 }  // namespace conform

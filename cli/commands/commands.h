@@ -14,12 +14,16 @@ int baseline_command(const Arguments& arguments);
 int merge_command(const Arguments& arguments);
 int compare_command(const Arguments& arguments);
 int record_command(const Arguments& arguments);
+int shadow_command(Arguments arguments);
 int schema_command(const Arguments& arguments);
 int list_command(const Arguments& arguments);
 int explain_command(const Arguments& arguments);
 
 /// The built-in cases, those of --cases and those of the recorded calls.
 Catalog catalog_for(const Arguments& arguments, SampleSets samples = {});
+
+/// With its identity, selection, policy and requirements.
+Run blank_run(const Arguments& arguments, const Catalog& catalog);
 
 std::string note_on_unread_file(const std::string& file);
 

@@ -88,12 +88,12 @@ void clear_reports_of(const std::vector<std::string>& words) {
     return std::ranges::any_of(
         words, [&](const std::string& word) { return word == flag || word.starts_with(flag + "="); });
   };
-  if (words.empty() || (words.front() != "run" && !words.front().starts_with('-')) ||
+  if (words.empty() || (words.front() != "run" && words.front() != "shadow" && !words.front().starts_with('-')) ||
       !(has("--backend") || has("--device-type") || has("--config"))) {
     return;
   }
   std::string folder = kDefaultOutputFolder;
-  for (size_t index = 0; index < words.size(); ++index) {
+  for (size_t index = 0; index < words.size() && words[index] != "--"; ++index) {
     if (words[index] == "--out") {
       folder = index + 1 < words.size() ? words[index + 1] : "";
     } else if (words[index].starts_with("--out=")) {

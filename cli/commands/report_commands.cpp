@@ -38,6 +38,17 @@ fs::path folder_of(const std::string& run) {
   return fs::is_directory(run, ignored) ? fs::path(run) : absolute_path(run).parent_path();
 }
 
+void copy_script_data(const Run& run, const fs::path& from, const fs::path& to) {
+  for (const Result& result : run.results) {
+    for (const CaseFinding& finding : result.findings) {
+      const fs::path file = fs::path(finding.repro).replace_extension(kScriptData);
+      if (run.shadow && !finding.repro.empty() && fs::exists(from / file) && !fs::equivalent(from, to)) {
+        fs::copy_file(from / file, to / file, fs::copy_options::overwrite_existing);
+      }
+    }
+  }
+}
+
 std::string describe_update(const Baseline& old, const Baseline& updated) {
   const auto count_new = [](const Baseline& from, const Baseline& to) {
     std::set<std::string_view> patterns;
@@ -90,6 +101,7 @@ int report_command(const Arguments& arguments) {
                                             : fs::path(arguments.out));
   folder.create();
   write_reports(run, folder.path());
+  copy_script_data(run, folder_of(arguments.subjects.front()), folder.path());
   print_outcome(run);
   print_location(folder.path());
   return kExitPassed;

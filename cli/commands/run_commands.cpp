@@ -75,23 +75,6 @@ std::string plan_fingerprint(const Arguments& arguments, const Plan& whole) {
   return fingerprint(join(parts, "\n"));
 }
 
-Run blank_run(const Arguments& arguments, const Catalog& catalog) {
-  return {.tool_version = tool_version(),
-          .command = command_line(arguments),
-          .started = utc_now(),
-          .seed = arguments.seed,
-          .generator = kGeneratorVersion,
-          .selection = arguments.selection,
-          .policy = arguments.policy,
-          .precision = arguments.arithmetic.describe(),
-          .flags = flag_values(arguments),
-          .backend = {.sources = arguments.device_type.empty() ? arguments.backends
-                                                               : std::vector{arguments.device_type}},
-          .requirements = catalog.requirements,
-          .capabilities = catalog.providers,
-          .workload_cases = catalog.workloads};
-}
-
 /// Runs the plan and judges it.
 void execute_plan(const Arguments& arguments, const Catalog& catalog, const Plan& plan,
                   SupervisorOptions options, Run& run, const EarlierTry& earlier = {}) {
@@ -147,6 +130,23 @@ Run check_backend(const Arguments& arguments, OutputFolder& folder, std::vector<
 }
 
 }  // namespace
+
+Run blank_run(const Arguments& arguments, const Catalog& catalog) {
+  return {.tool_version = tool_version(),
+          .command = command_line(arguments),
+          .started = utc_now(),
+          .seed = arguments.seed,
+          .generator = kGeneratorVersion,
+          .selection = arguments.selection,
+          .policy = arguments.policy,
+          .precision = arguments.arithmetic.describe(),
+          .flags = flag_values(arguments),
+          .backend = {.sources = arguments.device_type.empty() ? arguments.backends
+                                                               : std::vector{arguments.device_type}},
+          .requirements = catalog.requirements,
+          .capabilities = catalog.providers,
+          .workload_cases = catalog.workloads};
+}
 
 SampleSets samples_for(const Arguments& arguments, SampleCache& cache) {
   const std::vector<std::string> wanted = sample_sets_reached(arguments.selection);

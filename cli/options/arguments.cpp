@@ -94,15 +94,20 @@ void add_host_flags(CLI::App& subcommand, Arguments& arguments) {
       ->excludes(python);
 }
 
+void add_env_flag(Flags& flags, const std::string& help, Arguments& arguments) {
+  flags.value("--env", "KEY=VALUE", help, [&](const std::string& text) {
+    const auto [key, value] = parse_assignment(text);
+    arguments.environment[key] = value;
+  });
+}
+
+bool takes_command(const std::string& subcommand) { return subcommand == "record" || subcommand == "shadow"; }
+
 void add_worker_flags(CLI::App& subcommand, Arguments& arguments) {
   Flags flags(subcommand, "Workers");
   flags.value("--timeout", "SECONDS", "The deadline of each case (300)",
               [&](const std::string& text) { arguments.timeout = parse_seconds(text); });
-  flags.value("--env", "KEY=VALUE", "Set a variable for the workers; repeatable",
-              [&](const std::string& text) {
-                const auto [key, value] = parse_assignment(text);
-                arguments.environment[key] = value;
-              });
+  add_env_flag(flags, "Set a variable for the workers; repeatable", arguments);
   flags.toggle("--no-fork", "Start each worker as a new program", arguments.no_fork);
   flags.value("--launcher", "CMD", "Start each worker under a command, such as valgrind",
               [&](const std::string& text) { arguments.launcher = split_command(text); });
@@ -189,6 +194,30 @@ void add_report_subcommands(CLI::App& app, Arguments& arguments) {
   Flags(compare, "Output").text("--out", "DIR", "A folder for the comparison's files", arguments.out);
 }
 
+void add_shadow_flags(CLI::App& subcommand, Arguments& arguments) {
+  add_backend_flags(subcommand, arguments);
+  add_cases_flag(subcommand, arguments);
+  Flags calls(subcommand, "Calls");
+  calls.value("--steps", "I,J-K", "Check only the calls of these steps",
+              [&](const std::string& text) { arguments.choice.steps = parse_steps(text); });
+  calls.list("--modules", "GLOB", "Only those in modules of this path or class", arguments.choice.modules);
+  calls.list("--operators", "GLOB", "Only those of these operators", arguments.choice.operators);
+  calls.value("--runs-on", "SIDE", "cpu or device: where the program's calls are (auto)",
+              [&](const std::string& text) { arguments.runs_on = parse_enum<RunsOn>(text); });
+  calls.toggle("--no-drift", "Carry no CPU copy of the device's tensors", arguments.no_drift);
+  Flags verdict(subcommand, "Verdict");
+  verdict.text("--out", "DIR", "The folder for the reports (conformance-report)", arguments.out);
+  verdict.text("--baseline", "FILE", "Fail only on what departs from this file", arguments.baseline);
+  Flags program(subcommand, "Program");
+  program.value("--timeout", "SECONDS", "The deadline of each call (300)",
+                [&](const std::string& text) { arguments.timeout = parse_seconds(text); });
+  add_env_flag(program, "Set a variable for it; repeatable", arguments);
+  // openreg_conform.shadow gives this one.
+  Flags(subcommand, "").value("--block", "FD", "", [&](const std::string& text) {
+    arguments.block = static_cast<int>(parse_seed(text));
+  });
+}
+
 void add_subcommands(CLI::App& app, Arguments& arguments) {
   add_run_flags(*app.add_subcommand("run", "Check a backend and write the reports (the default)"), arguments);
 
@@ -217,6 +246,8 @@ void add_subcommands(CLI::App& app, Arguments& arguments) {
       ->add_option("KIND", arguments.subjects, "config, baseline, cases or report")
       ->required()
       ->expected(1);
+
+  add_shadow_flags(*app.add_subcommand("shadow", "Run the Python program after --, and check each of its calls"), arguments);
 
   CLI::App& record = *app.add_subcommand(
       "record", "Run the Python program after -- on the CPU, and write its operator calls as cases");
@@ -251,8 +282,8 @@ std::vector<std::string> with_subcommand(std::vector<std::string> words) {
     flags.push_back(option->get_name());
   }
   const std::string flag = word.substr(0, word.find('='));
-  if (subcommand.get_name() == "record" && !word.starts_with('-')) {
-    throw InputError("record did not expect '" + word + "'; put -- before the command");
+  if (takes_command(subcommand.get_name()) && !word.starts_with('-')) {
+    throw InputError(subcommand.get_name() + " did not expect '" + word + "'; put -- before the command");
   }
   const std::string cause = word.starts_with('-') ? "has no flag '" + flag + "'" + suggestion(flag, flags)
                                                   : "did not expect '" + word +
@@ -275,7 +306,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   add_subcommands(app, arguments);
 
   std::vector<std::string> line = with_subcommand(arguments.words);
-  if (const auto dashes = std::ranges::find(line, "--"); line.front() == "record" && dashes != line.end()) {
+  if (const auto dashes = std::ranges::find(line, "--"); takes_command(line.front()) && dashes != line.end()) {
     arguments.subjects.assign(dashes + 1, line.end());
     line.erase(dashes, line.end());
   }
@@ -305,7 +336,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   if (!arguments.config_path.empty()) {
     read_config(arguments);
   }
-  if ((arguments.subcommand == Subcommand::run || arguments.subcommand == Subcommand::doctor) &&
+  if ((arguments.subcommand == Subcommand::run || arguments.subcommand == Subcommand::doctor || arguments.subcommand == Subcommand::shadow) &&
       arguments.backends.empty() && arguments.device_type.empty()) {
     throw InputError(
         "no backend was named\nAdd --backend with a .so file, a Python module, auto or reference.");

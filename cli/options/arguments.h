@@ -10,11 +10,12 @@
 #include "harness/base/json_input.h"
 #include "harness/catalog/arithmetic.h"
 #include "harness/catalog/operators/vendor_tolerance.h"
+#include "harness/protocol/shadow_files.h"
 #include "harness/results/run.h"
 
 namespace conform {
 
-enum class Subcommand { run, list, explain, doctor, report, baseline, merge, compare, record, schema };
+enum class Subcommand { run, list, explain, doctor, report, baseline, merge, compare, record, shadow, schema };
 NLOHMANN_JSON_SERIALIZE_ENUM(Subcommand, {{Subcommand::run, "run"},
                                           {Subcommand::list, "list"},
                                           {Subcommand::explain, "explain"},
@@ -24,7 +25,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Subcommand, {{Subcommand::run, "run"},
                                           {Subcommand::merge, "merge"},
                                           {Subcommand::compare, "compare"},
                                           {Subcommand::record, "record"},
-                                          {Subcommand::schema, "schema"}})
+                                          {Subcommand::shadow, "shadow"},
+{Subcommand::schema, "schema"}})
 
 /// An entry of the config's "skip" or "timeouts".
 struct CaseRule {
@@ -45,13 +47,19 @@ struct Arguments {
   std::optional<JsonFile> config;
 
   std::vector<std::string>
-      subjects;     ///< The ID of `explain`, the CMD of `record`, or the RUNs of another subcommand.
+      subjects;     ///< The ID of `explain`, the CMD after `--`, or the RUNs of another subcommand.
   std::string out;  ///< Empty when not given.
   std::string events;
   std::string write_config;
   bool record = false;
   bool keep_values = false;
   std::string workload;  ///< The --name of `record`.
+
+  // Of `shadow`.
+  RunsOn runs_on = RunsOn::unknown;
+  protocol::CallChoice choice;
+  bool no_drift = false;
+  std::optional<int> block;  ///< The socket to the process whose block is checked, in place of a command.
 
   Selection selection;
   std::vector<std::string> case_folders;

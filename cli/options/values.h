@@ -26,6 +26,8 @@ size_t parse_jobs(const std::string& text);
 Shard parse_shard(const std::string& text);
 double parse_seconds(const std::string& text);
 std::vector<int> parse_devices(const std::string& text);
+/// "2,5-7,10-" as ranges, each with its first step and its last.
+std::vector<std::pair<int64_t, int64_t>> parse_steps(const std::string& text);
 std::set<std::string> parse_opt_ins(const std::string& text);
 std::string parse_compiler(const std::string& text);
 std::string parse_device_name(const std::string& text);

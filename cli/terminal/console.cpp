@@ -55,13 +55,13 @@ void print_error(std::string_view message) {
   write_all(STDERR_FILENO, text);
 }
 
-bool interactive() { return isatty(STDOUT_FILENO) != 0 && environment_variable("TERM") != "dumb"; }
+bool interactive() { return isatty(printed_to) != 0 && environment_variable("TERM") != "dumb"; }
 
 bool use_colour() { return interactive() && environment_variable("NO_COLOR").empty(); }
 
 size_t terminal_width() {
   winsize size{};
-  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+  return ioctl(printed_to, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
 }  // namespace conform

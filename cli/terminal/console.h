@@ -27,7 +27,7 @@ struct StdoutToStderr {
   ~StdoutToStderr();
 };
 
-/// Whether stdout is a terminal that can redraw a line.
+/// Whether `print` writes to a terminal that can redraw a line.
 bool interactive();
 bool use_colour();
 size_t terminal_width();

@@ -44,4 +44,7 @@ nlohmann::json precision_value(int bits);
 /// The products that an operator of this name is made of, as "aten::addmm".
 std::set<Product> products_of(std::string_view name);
 
+/// The message of a case that passes only at a precision that was measured.
+inline constexpr const char* kUndeclaredPrecision = "passed only at a precision that the config does not declare";
+
 }  // namespace conform

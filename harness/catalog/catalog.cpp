@@ -116,6 +116,7 @@ class CatalogBuilder {
       add_copies(source, kCopiesForOperators,
                  {"without", "host", "host_results", "unspecified", "statistics", "excuses",
                   "unspecified_if_empty", "on_request", "arguments", "cuda_fails", "range"});
+      catalog_.policies.push_back(source.raw());
       if (const OperatorPolicy& policy = operators_.policies.emplace_back(source);
           policy.excludes("float32")) {
         catalog_.exclusions.push_back(std::make_shared<OperatorPolicy>(policy));

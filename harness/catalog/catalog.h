@@ -113,6 +113,9 @@ inline constexpr std::string_view kCleanExitCase = "process.clean_exit";
 /// It fails when loading the backend has changed what the CPU computes.
 inline constexpr std::string_view kOracleCase = "process.cpu_kernels_kept";
 
+/// That of the results of `shadow`, which no case file has.
+inline constexpr std::string_view kShadowArea = "shadow";
+
 /// Checks of PyTorch itself, which never count against a vendor.
 inline constexpr std::string_view kEnvironmentArea = "environment";
 
@@ -132,6 +135,9 @@ struct Catalog {
   std::map<std::string, size_t> workloads;                    ///< How many cases each has.
   std::vector<std::string> unread_files;  ///< Those that look like case files, and lack the extension.
   std::vector<std::shared_ptr<const OperatorPolicy>> exclusions;  ///< The policies that leave operators out.
+  std::vector<nlohmann::json> policies;                           ///< All, as they are written.
+  bool is_of_shadow = false;          ///< It has the cases of a shadowed program, and no others.
+  bool has_shadowed_program = false;  ///< Those are of all the calls of a program that ended well.
 
   const Case* find(std::string_view id) const;
 };

@@ -96,6 +96,10 @@ std::vector<size_t> PatternIndex::unused(const Catalog& catalog) const {
 }
 
 bool may_mean_unloaded(const Catalog& catalog, std::string_view pattern, Depth depth) {
+  // One baseline may serve runs of both kinds, and a program need not call what a pattern allows for.
+  if (const bool is_shadows = area_of(pattern) == kShadowArea; is_shadows || catalog.is_of_shadow) {
+    return !is_shadows || !catalog.has_shadowed_program || has_wildcard(pattern);
+  }
   const auto is_reached = [&](const std::string& sample_set) {
     return depth_of_sample_set(sample_set) <= depth && may_select(pattern, sample_set);
   };

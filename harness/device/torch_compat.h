@@ -31,6 +31,16 @@ inline bool has_graph_capture() {
 #endif
 }
 
+/// Whether the current stream's work goes into a graph, and does not run.
+inline bool is_capturing() {
+#if CONFORM_TORCH_AT_LEAST(2, 12)
+  const c10::impl::DeviceGuardImplInterface& guard = device_under_test().guard();
+  return has_graph_capture() && guard.getStream(guard.getDevice()).is_capturing();
+#else
+  return false;
+#endif
+}
+
 /// Null where PyTorch cannot ask for one.
 inline void* native_handle([[maybe_unused]] const c10::Stream& stream) {
 #if CONFORM_TORCH_AT_LEAST(2, 11)

@@ -11,6 +11,9 @@ namespace {
 /// The patterns that could stand for a case among others, the widest first.
 std::vector<std::string> wider_patterns(const Result& result) {
   const std::string family(family_of_case(result.id));
+  if (result.area == kShadowArea) {
+    return {};
+  }
   if (!result.op.workload.empty()) {
     return {"workload." + result.op.workload.front().name + ".*"};
   }

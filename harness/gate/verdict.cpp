@@ -44,6 +44,13 @@ bool breaks_declaration(const Run& run, const Result& result) {
   return missing && !gates_by_level(run, result) && is_declared(run, result);
 }
 
+/// A program on the device shows by ending well that it can do without a call. A baseline asks only that
+/// nothing gets worse.
+bool stops_program(const Run& run, const Result& result) {
+  return run.shadow && result.outcome == Outcome::unsupported && !run.baseline &&
+         (run.shadow->runs_on == RunsOn::cpu || run.ending == Ending::program_failed);
+}
+
 std::set<std::string> find_gating_warnings(const Run& run) {
   std::unordered_set<std::string_view> blockers;
   for (const Result& result : run.results) {
@@ -104,6 +111,8 @@ Words reasons_to_fail(const Run& run, const std::set<std::string>& gating_warnin
   add_reason(
       run, "did not find a capability that the config declares",
       [&](const Result& result) { return breaks_declaration(run, result); }, reasons);
+  add_reason(
+      run, "cannot run on the backend", [&](const Result& result) { return stops_program(run, result); }, reasons);
   reasons.insert(reasons.end(), {required_profile_failure(run), required_workload_failure(run)});
   std::erase(reasons, "");
   return reasons;
@@ -143,7 +152,9 @@ Words reasons_incomplete(const Run& run) {
   Words reasons;
   if (run.ending != Ending::finished) {
     const std::string what =
-        run.ending == Ending::interrupted ? "The run was interrupted" : "The harness could not go on";
+        run.ending == Ending::interrupted      ? "The run was interrupted"
+        : run.ending == Ending::program_failed ? "The program was not checked to its end"
+                                               : "The harness could not go on";
     const std::string detail = one_line(run.ending_message, 1000);
     reasons.push_back(what + (detail.empty() ? "" : ": " + detail) + (detail.ends_with('.') ? "" : "."));
   }
@@ -168,7 +179,7 @@ std::string unmet_sentence(Profile profile, const std::string& gap) {
 bool fails_gate(const Run& run, const Result& result) {
   const BaselineChange* change = run.change_of(result);
   return gates_by_level(run, result) || (change != nullptr && fails_gate(change->change, run.policy)) ||
-         breaks_declaration(run, result) ||
+         breaks_declaration(run, result) || stops_program(run, result) ||
          (is_unexpected_fault(result) && run.verdict.gating_warnings.contains(result.id));
 }
 

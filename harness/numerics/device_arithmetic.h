@@ -21,9 +21,6 @@ class DeviceArithmetic {
     std::string failure;
   };
 
-  /// The message of a case that passes only at a precision that was measured.
-  static constexpr const char* kUndeclared = "passed only at a precision that the config does not declare";
-
   DeviceArithmetic(Runtime& runtime, c10::Device device, const Arithmetic& declared)
       : runtime_(runtime), device_(device), declared_(declared) {}
 

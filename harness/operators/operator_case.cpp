@@ -253,7 +253,7 @@ Result OperatorCase::report(Failure failure, std::vector<std::string> through, b
   }
   facts.trigger = facts.trigger == facts.variant ? "" : facts.trigger;
   facts.check = failure.finding.claim.check;
-  facts.script = has_script ? write_script(invocation, failure.finding, checker.twin()) : "";
+  facts.script = has_script ? write_script(invocation, failure.finding, checker.twin(), request.script_data) : "";
   result.evidence = failure.finding.evidence;
   result.evidence.step = describe_call(invocation.call);
   if (const std::optional<Tiling>& tiling = invocation.tiling) {

@@ -17,6 +17,8 @@ struct OperatorRequest {
   protocol::OperatorSearch search;
   /// If there is one, it is shrunk and reported, and nothing else runs: a worker has been lost in it.
   std::optional<Program> lost_in;
+  /// Gets the values of the scripts, where those are a user's.
+  std::string* script_data = nullptr;
 };
 
 /// The engine's entry point. Throws HarnessError.

@@ -1,14 +1,9 @@
 // Runs a recorded program's calls of one operator, each from its own inputs.
 
-#include <ATen/native/CPUFallback.h>
 #include <nlohmann/json.hpp>
-#include <torch/library.h>
-
-#include <list>
 
 #include "harness/base/errors.h"
 #include "harness/base/text.h"
-#include "harness/device/device.h"
 #include "harness/device/unsupported.h"
 #include "harness/operators/operator_case.h"
 
@@ -17,34 +12,6 @@ namespace {
 
 using nlohmann::json;
 using Kind = CallOutcome::Kind;
-
-constexpr size_t kMostMissing = 32;
-
-void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  at::native::cpu_fallback(op, stack);
-}
-
-/// Every operator that the invocation lacks. To get past each, the CPU's kernel stands in for it until the
-/// end.
-std::set<std::string> missing_operators(CallChecker& checker, const Invocation& invocation) {
-  std::set<std::string> missing;
-  std::list<torch::Library> stand_ins;
-  while (missing.size() < kMostMissing) {
-    const std::optional<Raised> raised = checker.try_on_device(invocation);
-    const std::optional<std::string> name = raised ? OperatorWatch::missing_operator(*raised) : std::nullopt;
-    const std::optional<c10::OperatorHandle> op =
-        name && missing.insert(*name).second ? find_operator(*name) : std::nullopt;
-    if (!op || op->hasKernelForDispatchKey(device_under_test().key) ||
-        !op->hasKernelForDispatchKey(c10::DispatchKey::CPU)) {
-      break;
-    }
-    stand_ins
-        .emplace_back(torch::Library::IMPL, name->substr(0, name->find(':')), device_under_test().key,
-                      __FILE__, __LINE__)
-        .impl(name->c_str(), torch::CppFunction::makeFromBoxedFunction<run_on_cpu>());
-  }
-  return missing;
-}
 
 /// The call with gradients taken of what required them. A leaf cannot be written to, so an in-place operator
 /// gives way to its functional form, which has the same derivative.
@@ -137,7 +104,12 @@ class WorkloadCase {
     }
     forward_kernels_[&record] = current_.checker.watch().through();
     note(record, outcome, *sample, {});
-    facts_.checked += outcome.kind == Kind::unsupported ? 0 : uses_of(record);
+    if (outcome.kind != Kind::unsupported) {
+      facts_.checked += uses_of(record);
+      facts_.computing = computes_ ? facts_.checked : 0;
+      facts_.scaled += record.at("origin").value("scaled", false) ? uses_of(record) : 0;
+      facts_.merged += record.at("origin").value("merged", int64_t{0});
+    }
     return outcome.kind != Kind::wrong && outcome.kind != Kind::lost;
   }
 
@@ -156,14 +128,14 @@ class WorkloadCase {
   void note(const json& record, const CallOutcome& outcome, const Sample& sample,
             const Transforms& transforms) {
     if (outcome.kind == Kind::right || outcome.kind == Kind::waived) {
-      const bool fell_back = current_.checker.watch().route() == Route::fallback;
+      const bool fell_back = computes_ && current_.checker.watch().route() == Route::fallback;
       facts_.fell_back += fell_back && fell_back_.insert(&record).second ? uses_of(record) : 0;
       return;
     }
     std::set<std::string> missing;
     // A gradient that cannot be judged, as of dropout, needs its kernels all the same.
     if ((outcome.kind == Kind::unsupported || outcome.is_runnable) && !current_.request.search.cpu_only) {
-      missing = missing_operators(current_.checker,
+      missing = current_.checker.missing_operators(
                                   transformed(sample.call, transforms, current_.transform_context).value());
     }
     if (outcome.kind == Kind::unsupported && missing.empty()) {
@@ -204,13 +176,16 @@ class WorkloadCase {
                             : !unchecked_.empty() ? unchecked_
                                                   : "a recording cannot hold its arguments";
     const int64_t left = current_.request.parameters.uses - facts_.checked;
-    return current_.conclude({left == 0 ? "" : counted(left, "use") + " not checked: " + why},
+    return current_.conclude({left == 0 ? "" : counted(left, "use") + " not checked: " + why,
+                              facts_.scaled == 0 ? "" : counted(facts_.scaled, "use") + " checked at a smaller size",
+                              facts_.merged == 0 ? "" : counted(facts_.merged, "use") + " checked at other lengths"},
                              {.outcome = Outcome::skipped,
                               .skip = unknown_.empty() ? SkipKind::not_applicable : SkipKind::torch_version,
                               .message = why});
   }
 
   OperatorCase& current_;
+  bool computes_ = KernelFacts(current_.op).computes;
   json records_;
   WorkloadFacts facts_;
   std::string unknown_;

@@ -191,7 +191,7 @@ void Probe::expect_close(const at::Tensor& found, const at::Tensor& expected, co
     }
   }
   if (difference && !compare_close(got, wanted, tolerance, {}, arithmetic().measured_bits(products))) {
-    waiver_ = DeviceArithmetic::kUndeclared;
+    waiver_ = kUndeclaredPrecision;
     difference.reset();
   }
   expect_no(difference, what);

@@ -45,7 +45,10 @@ std::vector<std::string> operator_names(std::vector<std::string> names) {
 /// The workload's name and its uses are known from the recording.
 void take_workload(const WorkloadFacts& claimed, WorkloadFacts& facts) {
   facts.checked = std::clamp<int64_t>(claimed.checked, 0, facts.uses);
-  facts.fell_back = std::clamp<int64_t>(claimed.fell_back, 0, facts.checked);
+  facts.computing = std::clamp<int64_t>(claimed.computing.value_or(0), 0, facts.checked);
+  facts.fell_back = std::clamp<int64_t>(claimed.fell_back, 0, *facts.computing);
+  facts.scaled = std::clamp<int64_t>(claimed.scaled, 0, facts.checked);
+  facts.merged = std::clamp<int64_t>(claimed.merged, 0, facts.checked);
   for (const auto& [name, uses] : claimed.missing) {
     facts.missing[one_line(name)] = std::clamp<int64_t>(uses, 0, facts.uses);
   }
@@ -53,6 +56,9 @@ void take_workload(const WorkloadFacts& claimed, WorkloadFacts& facts) {
   facts.backward = claimed.backward;
   facts.module = one_line(claimed.module);
   facts.source = one_line(claimed.source);
+  facts.step = claimed.step;
+  facts.call = one_line(claimed.call, kLongestText);
+  facts.inputs = one_line(claimed.inputs, kLongestMessage);
 }
 
 Counts bounded_counts(const Counts& claimed) {

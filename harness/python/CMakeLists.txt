@@ -10,7 +10,7 @@ set_target_properties(conform_python PROPERTIES
   CXX_VISIBILITY_PRESET hidden)
 # Probes register themselves, so nothing here refers to their library.
 target_link_options(conform_python PRIVATE LINKER:--no-as-needed)
-target_link_libraries(conform_python PRIVATE conform_worker conform_cases ${OPENREG_TORCH_PYTHON_LIBRARY})
+target_link_libraries(conform_python PRIVATE conform_worker conform_cases conform_shadow ${OPENREG_TORCH_PYTHON_LIBRARY})
 target_include_directories(conform_python SYSTEM PRIVATE ${OPENREG_PYBIND11_DIR})
 openreg_use_torch(conform_python UNOPTIMIZED)
 openreg_own_headers(conform_python)

@@ -9,6 +9,8 @@
 namespace conform {
 
 inline constexpr const char* kReproFolder = "repro";
+/// The extension of the file beside a script that has a user's values.
+inline constexpr const char* kScriptData = ".data";
 
 /// Names the scripts of one run, so that they are safe in a shell and differ even where case does not count.
 class ReproNames {

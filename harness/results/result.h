@@ -136,12 +136,17 @@ struct CaseFinding {
   bool operator==(const CaseFinding&) const = default;
 };
 
-/// What the result of a recorded program's case adds. Uses count the program's calls, repeats included.
+/// What the result of a recorded or shadowed program's case adds.
+/// Uses count the program's calls, repeats included.
 struct WorkloadFacts {
   std::string name;  ///< Empty for any other case.
   int64_t uses = 0;
   int64_t checked = 0;                     ///< The uses whose call ran on the device and was judged.
+  /// Those of them that compute something, as views and copies do not. The first release did not count them.
+  std::optional<int64_t> computing;
   int64_t fell_back = 0;                   ///< Of those.
+  int64_t scaled = 0;                      ///< The checked uses that were made smaller.
+  int64_t merged = 0;                      ///< Those that were checked as another, of other lengths.
   std::map<std::string, int64_t> missing;  ///< What the backend lacks, with the uses that need it.
 
   // Of a wrong call.
@@ -149,10 +154,17 @@ struct WorkloadFacts {
   std::string module;    ///< As "encoder.0.attention (MultiheadAttention)". May be empty.
   std::string source;    ///< As "train.py:42". May be empty.
   bool backward = false;
+  // Of a shadowed program's wrong call.
+  int64_t step = 0;
+  std::string call;    ///< As the program made it.
+  std::string inputs;  ///< The range of each.
 
   void take_counts(const WorkloadFacts& other) {
     checked = other.checked;
+    computing = other.computing;
     fell_back = other.fell_back;
+    scaled = other.scaled;
+    merged = other.merged;
     missing = other.missing;
   }
 

@@ -30,12 +30,18 @@ CONFORM_JSON_FIELDS(WorkloadFacts) {
   fields.optional("name", self.name);
   fields.optional("uses", self.uses);
   fields.optional("checked", self.checked);
+  fields.unless_empty("computing", self.computing, "The checked uses that are no views or copies.");
   fields.optional("fell_back", self.fell_back);
+  fields.unless_empty("scaled", self.scaled, "The checked uses that were made smaller.");
+  fields.unless_empty("merged", self.merged, "Those that were checked as another call, of other lengths.");
   fields.optional("missing", self.missing);
   fields.optional("position", self.position);
   fields.unless_empty("module", self.module);
   fields.unless_empty("source", self.source);
-  fields.unless_empty("backward", self.backward, "The wrong call is right until its gradients are taken.");
+  fields.unless_empty("backward", self.backward, "The wrong call is of the backward pass.");
+  fields.unless_empty("step", self.step);
+  fields.unless_empty("call", self.call, "As a shadowed program made it.");
+  fields.unless_empty("inputs", self.inputs, "The range of each.");
 }
 
 // A result has at most one, and the files have it without a list.
@@ -105,7 +111,7 @@ CONFORM_JSON_FIELDS(Result) {
   fields.unless_empty("script", op.script, "Python that repeats the call, after script_opening.");
   fields.unless_empty("repro", op.repro, "The whole script, relative to the output folder.");
   fields.unless_empty("workload", op.workload,
-                      "Of a recorded program's case. A failure has the module and source of its call.");
+                      "Of a recorded or shadowed program's case. A failure has the module and source of its call.");
 }
 
 CONFORM_JSON_FIELDS(RuntimeInfo) {

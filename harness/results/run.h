@@ -16,6 +16,7 @@
 #include "harness/results/backend_info.h"
 #include "harness/results/overloads.h"
 #include "harness/results/result.h"
+#include "harness/results/shadow.h"
 
 namespace conform {
 
@@ -68,11 +69,12 @@ struct LoadFailure {
 };
 
 /// Why the run stopped.
-enum class Ending { finished, load_failed, interrupted, harness_error };
+enum class Ending { finished, load_failed, interrupted, harness_error, program_failed };
 NLOHMANN_JSON_SERIALIZE_ENUM(Ending, {{Ending::finished, "finished"},
                                       {Ending::load_failed, "load_failed"},
                                       {Ending::interrupted, "interrupted"},
-                                      {Ending::harness_error, "harness_error"}})
+                                      {Ending::harness_error, "harness_error"},
+{Ending::program_failed, "program_failed"}})
 
 enum class Gate { pass, fail, incomplete };
 NLOHMANN_JSON_SERIALIZE_ENUM(Gate,
@@ -120,7 +122,7 @@ struct Run {
   size_t resumed = 0;             ///< How many results came from the journal of an earlier try.
 
   Ending ending = Ending::finished;
-  std::string ending_message;  ///< For `interrupted` and `harness_error`.
+  std::string ending_message;  ///< For all but `finished` and `load_failed`.
   int signal = 0;              ///< For `interrupted`.
   std::optional<LoadFailure> load_failure;
 
@@ -136,6 +138,7 @@ struct Run {
   std::optional<std::vector<std::string>> unreached;
   Overloads overloads;         ///< Empty then, and in the reports of earlier releases.
   std::string script_opening;  ///< What each result's script needs before it. Empty when none has one.
+  std::optional<ShadowSummary> shadow;
 
   /// The level of a result's requirement, unless CUDA fails it too; `must` for one that is not listed.
   Level level_of(const Result& result) const;

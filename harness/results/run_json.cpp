@@ -52,7 +52,10 @@ CONFORM_JSON_FIELDS(WorkloadRecord) {
   fields.required("verdict", self.verdict, "runs, wrong, cannot run or unknown.");
   fields.required("uses", self.summary.uses);
   fields.required("checked", self.summary.checked);
+  fields.optional("computing", self.summary.computing, "The checked uses that are no views or copies.");
   fields.required("fell_back", self.summary.fell_back);
+  fields.optional("scaled", self.summary.scaled);
+  fields.optional("merged", self.summary.merged);
   fields.required("missing", self.missing);
   fields.required("first_wrong", self.first_wrong, "The id of its case.");
 }
@@ -170,6 +173,7 @@ void header_fields(auto& self, RunRecords& records, auto fields) {
                   "operator case ran.");
   fields.optional("workloads", records.workloads,
                   "What the results show of each recorded program. Uses count its calls, repeats included.");
+  fields.when(self.shadow.has_value(), "shadow", self.shadow, "Of a run of `shadow`.");
   fields.optional("script_opening", self.script_opening,
                   "The Python that each result's script needs before it.");
 }

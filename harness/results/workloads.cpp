@@ -27,7 +27,13 @@ std::vector<WorkloadSummary> summarize_workloads(const Run& run) {
       ++summary.cases;
       add(summary.uses, facts.uses);
       add(summary.checked, facts.checked);
+      add(summary.computing, facts.computing.value_or(facts.checked));
       add(summary.fell_back, facts.fell_back);
+      add(summary.scaled, facts.scaled);
+      add(summary.merged, facts.merged);
+      if (summary.first_unchecked == nullptr && facts.checked < facts.uses) {
+        summary.first_unchecked = &result;
+      }
       for (const auto& [name, uses] : facts.missing) {
         add(missing[facts.name][name], uses);
       }
@@ -45,6 +51,11 @@ std::vector<WorkloadSummary> summarize_workloads(const Run& run) {
     summaries.push_back(std::move(summary));
   }
   return summaries;
+}
+
+CallSite site_of(const Result& result) {
+  const WorkloadFacts& facts = result.op.workload.front();
+  return {result.op.name, facts.module, facts.source, facts.step, facts.backward};
 }
 
 bool is_required_workload(const GatePolicy& policy, const std::string& name) {

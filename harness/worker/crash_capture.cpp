@@ -81,7 +81,10 @@ void handle(int signal, void (*handler)(int)) {
 void capture_crashes(const std::filesystem::path& folder) {
   map_step_page(folder);
   stack_file = open_private(folder / protocol::kStack, O_WRONLY | O_APPEND);
-  worker_pid = getpid();
+  // A program may be shadowed in several blocks, and a handler must not come after itself.
+  if (std::exchange(worker_pid, getpid()) != 0) {
+    return;
+  }
 
   // The first backtrace loads the unwinder, which a signal handler must not do.
   void* frame = nullptr;

@@ -53,7 +53,7 @@ Html copyable(const Html& text, const char* kind) { return tag("pre", {{"data-co
 
 Html script_html(const Result& result) {
   Html file = tag("a", {{"href", "./" + result.op.repro}}, result.op.repro);
-  if (result.op.script.empty() || result.op.script.size() > kMostScript) {
+  if (result.op.script.empty() || result.op.script.size() > kMostScript || result.area == kShadowArea) {
     return file;
   }
   return file + " " + tag("small", "The call is below. Copy gives the whole script.") +
@@ -71,7 +71,7 @@ Html value_html(const Field& field, const Result& result) {
     return tag("a", {{"href", field.text}, {"rel", "noreferrer noopener"}}, field.text);
   }
   if (field.kind == Field::Kind::prose) {
-    return field.label == "step" || field.label == "first" || field.label == "see" ? tag("code", field.text)
+    return field.label == "step" || field.label == "call" || field.label == "shrunk to" || field.label == "first" || field.label == "see" ? tag("code", field.text)
                                                                                    : Html(field.text);
   }
   return field.kind == Field::Kind::command ? copyable(field.text, "text") : tag("pre", field.text);

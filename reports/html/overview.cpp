@@ -147,8 +147,10 @@ Html verdict_html(const Run& run, const Tally& tally) {
                     Html(sign_of(standing)) + " " + name_of(profile)) +
                 " ";
   }
-  content += tag("p", profiles + (run.precision.empty() ? "" : "with " + run.precision + " ") + "· " +
-                          requirement_line(tally));
+  if (!run.shadow) {
+    content += tag("p", profiles + (run.precision.empty() ? "" : "with " + run.precision + " ") + "· " +
+                            requirement_line(tally));
+  }
   content += tag("p", {{"class", "quiet"}}, setting_line(run) + " · " + case_line(run, tally));
   return tag("div", {{"class", "verdict"}, {"data-tone", gate}}, content);
 }
@@ -156,6 +158,9 @@ Html verdict_html(const Run& run, const Tally& tally) {
 Html overview_html(const Run& run, const Tally& tally) {
   if (run.load_failure) {
     return card("The backend did not load", load_failure_html(*run.load_failure), "wide");
+  }
+  if (run.shadow) {
+    return shadow_html(run, card("Since the baseline", changes_html(run)));
   }
   const Table refusals = refusal_table(run).limited_to(20);
   return tag("div", card("Since the baseline", changes_html(run)) +

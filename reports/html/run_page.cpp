@@ -90,7 +90,7 @@ Html requirements_html(const Tally& tally) {
 std::string render_html(const Run& run) {
   const Tally tally(run);
   return fill(kRunPage, {{"head", page_head(gate_line(run) + ": " + backend_title(run))},
-
+                         {"kind", run.shadow ? "shadow" : "run"},
                          {"verdict", verdict_html(run, tally)},
                          {"overview", overview_html(run, tally)},
                          {"failure_count", tally.failures.size()},

@@ -10,6 +10,8 @@ extern const std::string_view kPageScript;
 /// The gate, the backend and the profiles.
 Html verdict_html(const Run& run, const Tally& tally);
 Html overview_html(const Run& run, const Tally& tally);
+/// In place of the overview. `changes` are those since the baseline.
+Html shadow_html(const Run& run, const Html& changes);
 Html failures_html(const Run& run, const Tally& tally);
 Html workloads_html(const Run& run);
 Html load_failure_html(const LoadFailure& failure);

@@ -92,12 +92,18 @@ std::vector<Field> failure_fields(const Run& run, const Result& result) {
   add_baseline(fields, run, result);
   for (const WorkloadFacts& workload : result.op.workload) {
     add_prose(fields, "module", workload.module);
-    add_prose(fields, "source", workload.source);
+    add_prose(fields, "source", workload.source + (workload.step == 0 ? "" : ", step " + std::to_string(workload.step)) +
+                                    (workload.step > 0 && workload.backward ? ", backward" : ""));
+    add_prose(fields, "call", workload.call);
+    add_prose(fields, "inputs", workload.inputs);
   }
   // The message of such a failure only joins these two fields.
   const bool is_repeated =
       result.outcome == Outcome::fail && !result.op.variant.empty() && !result.evidence.found.empty();
   add_evidence(fields, result.evidence, is_repeated ? "" : result.message);
+  if (result.area == kShadowArea && result.outcome == Outcome::fail) {
+    std::ranges::for_each(fields, [](Field& field) { field.label = field.label == "step" ? "shrunk to" : field.label; });
+  }
   add_prose(fields, "only when", result.op.variant);
   add_further_findings(fields, result);
   if (!result.op.name.starts_with(result.op.group)) {

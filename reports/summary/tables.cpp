@@ -192,9 +192,7 @@ Table workload_table(const Run& run) {
     for (size_t index = 0; index < std::min(summary.missing.size(), most_named); ++index) {
       names.push_back(summary.missing[index].first);
     }
-    std::string detail = summary.checked == summary.uses
-                             ? ""
-                             : percent(summary.checked, summary.uses) + " of the calls were checked";
+    std::string detail = describe_coverage(summary);
     if (summary.first_wrong != nullptr) {
       detail = "first in " + describe_origin(*summary.first_wrong);
     } else if (!names.empty()) {
@@ -204,7 +202,7 @@ Table workload_table(const Run& run) {
                     : "");
     }
     table.rows.push_back({summary.name, summary.verdict(),
-                          percent(summary.fell_back, summary.checked) + " on the CPU", detail});
+                          percent(summary.fell_back, summary.computing) + " on the CPU", detail});
   }
   return table;
 }
@@ -317,6 +315,21 @@ std::string gate_line(const Run& run) {
     return "Gate incomplete";
   }
   return run.verdict.gate == Gate::pass ? "Gate passed" : "Gate failed";
+}
+
+std::string describe_coverage(const WorkloadSummary& summary) {
+  std::vector<std::string> parts;
+  if (const Result* result = summary.first_unchecked) {
+    parts.push_back(percent(summary.checked, summary.uses) + " of the calls were checked, but not all of " +
+                    result->op.name + ": " + one_line(result->message, 160));
+  }
+  if (summary.scaled > 0) {
+    parts.push_back(counted(summary.scaled, "call") + " scaled down");
+  }
+  if (summary.merged > 0) {
+    parts.push_back(counted(summary.merged, "call") + " merged with others of other lengths");
+  }
+  return join(parts, "; ");
 }
 
 std::string describe_origin(const Result& result) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/results/workloads.h"
 #include "reports/summary/tally.h"
 
 namespace conform {
@@ -54,6 +55,8 @@ std::string case_line(const Run& run, const Tally& tally);
 /// "Gate passed", "Gate failed" or "Gate incomplete".
 std::string gate_line(const Run& run);
 
+/// What was not checked as the program made it. Empty when all was.
+std::string describe_coverage(const WorkloadSummary& summary);
 /// "aten::relu in body.2 (ReLU) at train.py:42", of a workload's wrong call.
 std::string describe_origin(const Result& result);
 /// "12%", and never 0% or 100% unless it is so.

@@ -3,7 +3,7 @@
 #include "reports/escape.h"
 #include "reports/reports.h"
 #include "reports/summary/failure.h"
-#include "reports/summary/tables.h"
+#include "reports/summary/shadow_tables.h"
 
 namespace conform {
 namespace {
@@ -72,12 +72,19 @@ std::string render_markdown(const Run& run) {
   for (const std::string& note : run.verdict.notes) {
     append_if_it_fits(out, "- Note: " + markdown_text(note) + "\n");
   }
-  out += "- " + markdown_text(requirement_line(tally)) + "\n";
+  out += run.shadow ? "" : "- " + markdown_text(requirement_line(tally)) + "\n";
   out += "- " + markdown_text(case_line(run, tally)) + "\n";
   out += "- " + markdown_text(setting_line(run)) + "\n";
   if (run.load_failure) {
     append_if_it_fits(out, "\n## The backend did not load\n\n" +
                                markdown_block(plain_fields(failure_fields(*run.load_failure))));
+    return out;
+  }
+  if (run.shadow) {
+    for (const Table& table : shadow_tables(run, 20)) {
+      append_if_it_fits(out, section(table));
+    }
+    append_failures(run, tally, out);
     return out;
   }
   for (const Table& table :

@@ -7,7 +7,7 @@
 #include "harness/gate/verdict.h"
 #include "reports/comparison.h"
 #include "reports/summary/failure.h"
-#include "reports/summary/tables.h"
+#include "reports/summary/shadow_tables.h"
 
 namespace conform {
 namespace {
@@ -112,7 +112,12 @@ std::string TerminalText::load_failure(const LoadFailure& failure) const {
 std::string TerminalText::summary(const Run& run) const {
   const Tally tally(run);
   std::string out = setting_line(run) + "\n";
-  if (run.ending != Ending::load_failed) {
+  if (run.shadow) {
+    for (const Table& table : shadow_tables(run, 10)) {
+      out += section(colour, table);
+    }
+    out += "\n" + case_line(run, tally) + "\n";
+  } else if (run.ending != Ending::load_failed) {
     out += section(colour, area_table(tally));
     out += section(colour, route_table(run, tally));
     out += section(colour, refusal_table(run).limited_to(10));

@@ -61,6 +61,7 @@ Shape policy_shape() {
        {"scale_free", boolean(), "Its results do not depend on the lengths of its vectors."},
        {"sums", boolean(), "Each result is a sum of inputs, or of their products."},
        {"relative", boolean(), "Small results are as precise as the largest."},
+       {"chooses_kernels", boolean(), "It comes to other operators on each device."},
        {"near_zero", boolean()}});
 }
 

@@ -28,11 +28,25 @@ bool read_bytes(std::istream& file, Value& value) {
   return file.read(reinterpret_cast<char*>(&value), sizeof value).good();
 }
 
+/// Has the ranges of a call's tensors cover those of an earlier one.
+void widen(json& value, const json& earlier) {
+  if (value.is_object() && value.contains("range") && earlier.contains("range")) {
+    if (value.value("dtype", "").find("float") != std::string::npos) {
+      value["range"] = {std::min(value["range"][0], earlier["range"][0]), std::max(value["range"][1], earlier["range"][1])};
+    }
+  } else if (value.is_structured() && value.type() == earlier.type() && value.size() == earlier.size()) {
+    auto other = earlier.begin();
+    for (json& item : value) {
+      widen(item, *other++);
+    }
+  }
+}
+
 /// A program that died may have left its last entry unfinished.
-std::map<std::string, Gathered> gather(const fs::path& folder) {
+std::vector<std::pair<json, CallCounts>> read_call_log(const fs::path& folder) {
   std::ifstream log(folder / kCallLog, std::ios::binary);
   std::ifstream all_counts(folder / kCallCounts, std::ios::binary);
-  std::map<std::string, Gathered> by_operator;
+  std::vector<std::pair<json, CallCounts>> entries;
   CallCounts counts;
   for (uint32_t length = 0; read_bytes(log, length) && read_bytes(all_counts, counts);) {
     std::string bytes(length, '\0');
@@ -40,6 +54,20 @@ std::map<std::string, Gathered> gather(const fs::path& folder) {
       break;
     }
     json entry = json::from_msgpack(bytes);
+    if (const size_t number = entry.value("widens", SIZE_MAX); number < entries.size() && counts.uses > 0) {
+      auto& [earlier, earlier_counts] = entries[number];
+      widen(entry.at("call"), earlier.at("call"));
+      counts.uses += std::exchange(earlier_counts.uses, 0);
+      counts.gradient_position = std::max(counts.gradient_position, earlier_counts.gradient_position);
+    }
+    entries.emplace_back(std::move(entry), counts);
+  }
+  return entries;
+}
+
+std::map<std::string, Gathered> gather(const fs::path& folder) {
+  std::map<std::string, Gathered> by_operator;
+  for (auto& [entry, counts] : read_call_log(folder)) {
     if (counts.uses <= 0) {
       continue;
     }
@@ -47,6 +75,7 @@ std::map<std::string, Gathered> gather(const fs::path& folder) {
     gathered.uses += counts.uses;
     if (json& call = entry.at("call"); !call.is_null()) {
       call["origin"].update({{"uses", counts.uses},
+                             {"merged", counts.merged},
                              {"position", counts.position},
                              {"gradient_position", counts.gradient_position}});
       gathered.has_gradients |= counts.gradient_position > 0;

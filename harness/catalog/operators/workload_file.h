@@ -13,6 +13,7 @@ inline constexpr const char* kRecordingExtension = ".workload";
 
 /// While a program runs, its recorder keeps two files in a folder, so that a crash loses nothing. The log has
 /// each new call: its length as a uint32, then MessagePack of {"operator": name, "call": record or null}.
+/// With "widens", it takes the place of the call of that number, whose values had a smaller range.
 /// The counts are a CallCounts for each call of the log.
 inline constexpr const char* kCallLog = "calls";
 inline constexpr const char* kCallCounts = "counts";
@@ -20,6 +21,7 @@ inline constexpr size_t kMostDistinctCalls = size_t{1} << 16U;
 
 struct CallCounts {
   int64_t uses = 0;
+  int64_t merged = 0;  ///< Those of them that had other lengths.
   int64_t position = 0;  ///< Of its first use, on a clock that ticks with each call and backward step.
   int64_t gradient_position = 0;  ///< Of the first backward step through it. Zero for none.
 };

@@ -85,7 +85,7 @@ CallChecker::CallChecker(const Target& target, const c10::OperatorHandle& op, co
       dtype_(parameters.dtype.empty() ? at::kFloat : dtype_named(parameters.dtype)),
       // A vendor's kernel may take float64 for its own dtype unchecked.
       rerun_([this](const Invocation& invocation) {
-        return lacks_oracle() ? std::nullopt : on_cpu(invocation);
+        return lacks_oracle() || !doubts_cpu_ ? std::nullopt : on_cpu(invocation);
       }),
       watch_(target.dtypes) {}
 
@@ -194,6 +194,28 @@ CallOutcome CallChecker::check(const Invocation& invocation, bool uses_device) {
   return outcome;
 }
 
+CallOutcome CallChecker::check_observed(const Invocation& invocation,
+                                        const std::function<void(Observation&)>& observe,
+                                        std::set<Product> products) {
+  const at::Tensor state = policy_.random.empty() ? at::Tensor() : cpu_generator_state();
+  const std::optional<Observation> cpu = on_cpu(invocation);
+  if (const std::optional<std::string> reason =
+          cpu ? why_not_comparable(invocation, *cpu) : "the CPU raises: " + one_line(cpu_error_)) {
+    return {.reason = *reason};
+  }
+  const bool is_random = state.defined() && !same_bits(state, cpu_generator_state());
+  Observation found = *cpu;
+  observe(found);
+  const CallOutcome outcome = judge_results(
+      invocation, *cpu, found,
+      {.policy = policy_, .vendor = vendor_, .has_storage = target_.has_storage, .judges_values = !is_random},
+      std::move(products));
+  const std::optional<Finding> finding = is_random && outcome.kind == Kind::right
+                                             ? check_support({.call = invocation.call, .policy = policy_}, found)
+                                             : std::nullopt;
+  return finding ? wrong(*finding) : outcome;
+}
+
 std::optional<std::string> CallChecker::why_not_comparable(const Invocation& invocation,
                                                            const Observation& cpu) {
   if (wrote_to_broadcast(invocation.call, cpu)) {
@@ -273,7 +295,8 @@ std::optional<CallOutcome> CallChecker::judge_wider_statistics(const Invocation&
 }
 
 CallOutcome CallChecker::judge_results(const Invocation& invocation, const Observation& cpu,
-                                       const Observation& found, ResultCheck::Terms terms) {
+                                       const Observation& found, ResultCheck::Terms terms,
+                                       std::set<Product> products) {
   const auto compare = [&] {
     ResultCheck check(invocation, cpu, terms, rerun_);
     const std::optional<Finding> finding = check.check(found, device_of(invocation));
@@ -282,7 +305,6 @@ CallOutcome CallChecker::judge_results(const Invocation& invocation, const Obser
     return finding ? wrong(*finding) : CallOutcome{.kind = check.waived() ? Kind::waived : Kind::right};
   };
   DeviceArithmetic& arithmetic = target_.arithmetic;
-  std::set<Product> products = OperatorWatch::products();
   products.merge(twin_ && twin_->op ? products_of(twin_->op->schema().name()) : std::set<Product>());
   terms.product_bits = arithmetic.declared_bits(products);
   CallOutcome outcome = compare();
@@ -301,7 +323,7 @@ CallOutcome CallChecker::judge_results(const Invocation& invocation, const Obser
     outcome = compare();
     outcome = outcome.kind == Kind::wrong
                   ? outcome
-                  : CallOutcome{.kind = Kind::waived, .reason = DeviceArithmetic::kUndeclared};
+                  : CallOutcome{.kind = Kind::waived, .reason = kUndeclaredPrecision};
   }
   if (outcome.kind != Kind::wrong) {
     return outcome;
@@ -310,6 +332,9 @@ CallOutcome CallChecker::judge_results(const Invocation& invocation, const Obser
   if (!policy_.is_view && std::ranges::any_of(invocation.call.slots(), is_subnormal) &&
       (arithmetic.declared().flushes_subnormals || arithmetic.flushes_subnormals().value_or(false))) {
     return {.reason = "an input is subnormal, and the device flushes such numbers"};
+  }
+  if (!doubts_cpu_) {
+    return outcome;
   }
   if (cpu_contradicts_itself(invocation, cpu, terms)) {
     return {.reason = "the CPU's result depends on the layout, the form or the length"};
@@ -330,7 +355,8 @@ CallOutcome CallChecker::judge(const Invocation& invocation, const Observation& 
                                       {.policy = policy_,
                                        .vendor = vendor_,
                                        .has_storage = target_.has_storage,
-                                       .judges_values = !is_random && !invocation.judges_only_nan});
+                                       .judges_values = !is_random && !invocation.judges_only_nan},
+ OperatorWatch::products());
   if (outcome.kind != Kind::right && outcome.kind != Kind::waived) {
     return outcome;
   }

@@ -37,6 +37,14 @@ class CallChecker {
   void begin(int64_t number);
   /// Without the device, any call that applies is right.
   CallOutcome check(const Invocation& invocation, bool uses_device = true);
+  /// Judges a call that a running program has made on the device. `observe` changes the CPU's observation into
+  /// the device's, and `products` are those that the device made in it.
+  CallOutcome check_observed(const Invocation& invocation, const std::function<void(Observation&)>& observe,
+                             std::set<Product> products);
+  /// For a call that is one of many. Its random numbers are not sampled.
+  void skip_sampling() { samples_left_ = 0; }
+  /// For a call of an operator that is known to be wrong. It is not made again in float64.
+  void skip_references() { doubts_cpu_ = false; }
   /// Makes the further calls on the CPU that a wrong result would lead to.
   void run_references(const Invocation& invocation);
   /// The CPU's results of a call; nothing when it raises.
@@ -44,6 +52,10 @@ class CallChecker {
 
   /// Runs an invocation on the device alone, and judges nothing. Returns what it raised.
   std::optional<Raised> try_on_device(const Invocation& invocation);
+
+  /// Every operator that the invocation lacks. To get past each, the CPU's kernel stands in for it until the
+  /// end.
+  std::set<std::string> missing_operators(const Invocation& invocation);
 
   const Twin* twin() const { return twin_ ? &*twin_ : nullptr; }
   /// Whether the device is only compared with itself.
@@ -75,7 +87,7 @@ class CallChecker {
   std::optional<CallOutcome> judge_wider_statistics(const Invocation& invocation, const Observation& cpu);
   /// At the precision that is declared, and failing that at the one that is measured.
   CallOutcome judge_results(const Invocation& invocation, const Observation& cpu, const Observation& found,
-                            ResultCheck::Terms terms);
+                            ResultCheck::Terms terms, std::set<Product> products);
   /// Whether its out= form gives other results than its functional one.
   bool cpu_forms_disagree(const Invocation& invocation, const Observation& cpu,
                           const ResultCheck::Terms& terms);
@@ -111,6 +123,7 @@ class CallChecker {
   int64_t checks_ = 0;
   double tolerance_used_ = 0;
   int samples_left_ = 3;
+  bool doubts_cpu_ = true;
 };
 
 }  // namespace conform

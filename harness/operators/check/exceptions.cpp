@@ -1,9 +1,14 @@
 // Tells a call that the device does not support from one that it gets wrong.
 
+#include <ATen/native/CPUFallback.h>
 #include <ATen/ops/empty.h>
+#include <torch/library.h>
+
+#include <list>
 
 #include "harness/base/text.h"
 #include "harness/catalog/operators/sample_sets.h"
+#include "harness/device/device.h"
 #include "harness/device/refusals.h"
 #include "harness/device/unsupported.h"
 #include "harness/numerics/dtypes.h"
@@ -17,8 +22,34 @@ namespace conform {
 namespace {
 
 constexpr int64_t kLeastThatMayNotFit = int64_t{1} << 20;
+constexpr size_t kMostMissing = 32;
+
+void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  at::native::cpu_fallback(op, stack);
+}
 
 }  // namespace
+
+std::set<std::string> CallChecker::missing_operators(const Invocation& invocation) {
+  std::set<std::string> missing;
+  std::list<torch::Library> stand_ins;
+  while (missing.size() < kMostMissing) {
+    const std::optional<Raised> raised = try_on_device(invocation);
+    const std::optional<std::string> name = raised ? OperatorWatch::missing_operator(*raised) : std::nullopt;
+    const std::optional<c10::OperatorHandle> op =
+        name && missing.insert(*name).second ? find_operator(*name) : std::nullopt;
+    if (!op || op->hasKernelForDispatchKey(device_under_test().key) ||
+        !op->hasKernelForDispatchKey(c10::DispatchKey::CPU)) {
+      break;
+    }
+    stand_ins
+        .emplace_back(torch::Library::IMPL, name->substr(0, name->find(':')), device_under_test().key,
+                      __FILE__, __LINE__)
+        .impl(name->c_str(), torch::CppFunction::makeFromBoxedFunction<run_on_cpu>());
+  }
+  return missing;
+}
+
 
 CallOutcome CallChecker::judge_exception(const Invocation& invocation, const Raised& raised) {
   const std::optional<std::string> missing = OperatorWatch::missing_operator(raised);

@@ -58,7 +58,8 @@ class ResultCheck {
   bool is_specified(size_t index) const;
   /// Whether it is the out= tensor of a result that is not specified.
   bool holds_open_result(size_t slot) const;
-  Rule rule_for(const at::Tensor& cpu, bool is_gradient) const;
+  /// Without `scans_all` it is stricter, and does not read the large inputs of a live call.
+  Rule rule_for(const at::Tensor& cpu, bool is_gradient, bool scans_all) const;
   std::string label_of_buffer(size_t index) const;
 
   const Invocation& invocation_;

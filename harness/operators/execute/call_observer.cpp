@@ -1,5 +1,7 @@
 #include "harness/operators/execute/call_observer.h"
 
+#include <ATen/Parallel.h>
+
 #include <atomic>
 #include <exception>
 #include <utility>
@@ -29,7 +31,16 @@ std::unique_ptr<at::ObserverContext> on_enter(const at::RecordFunction& call) {
     const std::optional<bool> hides = listener->hides_backward(call);
     return hides ? std::make_unique<Scope>(*hides) : nullptr;
   }
-  if (listener == nullptr || is_hidden || !call.operator_name() || !listener->takes(call)) {
+  if (listener != nullptr && is_hidden) {
+    CallObserver::OnEnd on_end = listener->begin_inner(call);
+    auto scope = on_end ? std::make_unique<Scope>(true) : nullptr;
+    if (scope) {
+      scope->on_end = std::move(on_end);
+    }
+    return scope;
+  }
+  // The threads of a kernel's parallel loop do not know that they are inside a call.
+  if (listener == nullptr || at::in_parallel_region() || !call.operator_name() || !listener->takes(call)) {
     return nullptr;
   }
   auto scope = std::make_unique<Scope>(true);
@@ -50,7 +61,7 @@ void on_leave(const at::RecordFunction& call, at::ObserverContext* context) {
 
 CallObserver::CallObserver(Listener& listener, bool with_outputs) {
   if (Listener* none = nullptr; !active_listener.compare_exchange_strong(none, &listener)) {
-    throw HarnessError("a recording is being made already");
+    throw HarnessError("the program is being recorded or shadowed already");
   }
   callback_ =
       at::addGlobalCallback(at::RecordFunctionCallback(on_enter, on_leave)
@@ -62,6 +73,10 @@ CallObserver::CallObserver(Listener& listener, bool with_outputs) {
 CallObserver::~CallObserver() {
   active_listener = nullptr;
   at::removeCallback(callback_);
+}
+
+bool is_before_autocast(const c10::OperatorHandle& op, c10::DispatchKey autocast_key) {
+  return !c10::impl::tls_is_dispatch_key_excluded(autocast_key) && op.hasKernelForDispatchKey(autocast_key);
 }
 
 }  // namespace conform

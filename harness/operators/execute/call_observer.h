@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/record_function.h>
 
 #include <functional>
@@ -20,6 +21,8 @@ class CallObserver {
     virtual bool takes(const at::RecordFunction& /*call*/) { return true; }
     /// The result may be null.
     virtual OnEnd begin(const at::RecordFunction& call) = 0;
+    /// For the calls inside one that it has taken, its own too. The result may be null.
+    virtual OnEnd begin_inner(const at::RecordFunction& /*call*/) { return nullptr; }
     /// Whether the calls inside a step of the autograd engine are hidden. Nothing leaves that as it is.
     virtual std::optional<bool> hides_backward(const at::RecordFunction& /*step*/) { return std::nullopt; }
   };
@@ -33,5 +36,8 @@ class CallObserver {
  private:
   at::CallbackHandle callback_ = 0;
 };
+
+/// Whether autocast will make the call again, with the dtypes that the kernel gets.
+bool is_before_autocast(const c10::OperatorHandle& op, c10::DispatchKey autocast_key);
 
 }  // namespace conform

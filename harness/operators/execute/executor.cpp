@@ -2,7 +2,6 @@
 
 #include <ATen/EmptyTensor.h>
 #include <ATen/MemoryOverlap.h>
-#include <ATen/ScalarOps.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
 #include <torch/csrc/autograd/autograd.h>
@@ -58,23 +57,6 @@ at::Tensor surrounded(const at::Tensor& host, uint8_t byte) {
       .copy_(host);
 }
 
-template <typename Visit>
-void for_each_result(const c10::IValue& value, const Visit& visit) {
-  if (!value.isList()) {
-    visit(value);
-    return;
-  }
-  for (const c10::IValue& item : value.toListRef()) {
-    visit(item);
-  }
-}
-
-at::Tensor as_tensor(const c10::IValue& value) {
-  return value.isTensor()   ? value.toTensor()
-         : value.isScalar() ? c10::scalar_to_tensor(value.toScalar())
-                            : at::Tensor();
-}
-
 /// The upstream gradient of a result, in numbers that every floating dtype holds. checks.py has its twin.
 at::Tensor upstream_for(at::IntArrayRef sizes, at::ScalarType dtype, size_t position) {
   const at::Tensor values = at::detail::empty_cpu(sizes, at::kFloat);
@@ -121,7 +103,7 @@ class Executor::Placement {
         bare_(bare) {
     find_buffers(call_, slots_, observation_);
     for (const Observation::Buffer& buffer : observation_.buffers) {
-      buffers_.push_back(surroundings ? surrounded(buffer.before, *surroundings) : upload(buffer.before));
+      buffers_.push_back(surroundings ? surrounded(buffer.before, *surroundings) : stage(buffer.before));
     }
     for (size_t index = 0; index < slots_.size(); ++index) {
       tensors_.push_back(place(index));
@@ -226,7 +208,10 @@ class Executor::Placement {
       }
     }
     for (size_t index = 0; index < buffers_.size(); ++index) {
-      observation_.buffers[index].after = known[index] ? at::Tensor() : download(buffers_[index]);
+      auto& [before, after] = observation_.buffers[index];
+      after = known[index]                                    ? at::Tensor()
+              : invocation_.find_read_only(before) != nullptr ? before
+                                                              : download(buffers_[index]);
     }
     return std::move(observation_);
   }
@@ -255,6 +240,17 @@ class Executor::Placement {
     return torch::autograd::grad(outputs, leaves, upstream, has_graph, has_graph, /*allow_unused=*/true);
   }
 
+  at::Tensor stage(const at::Tensor& buffer) {
+    const Invocation::ReadOnly* input = invocation_.find_read_only(buffer);
+    if (input != nullptr && device_.is_cpu()) {
+      return buffer;
+    }
+    if (input == nullptr || !input->uploaded.defined()) {
+      return upload(buffer);
+    }
+    return input->uploaded.sizes() == buffer.sizes() ? input->uploaded : input->uploaded.view(buffer.sizes());
+  }
+
   at::Tensor upload(const at::Tensor& host) {
     const Timed timed(bare_);
     return tiling_ ? upload_tiled(host, *tiling_, device_) : conform::upload(host, device_);
@@ -269,7 +265,7 @@ class Executor::Placement {
     }
     TORCH_CHECK(tensor.layout() == at::kStrided && !tensor.is_quantized() && !tensor.is_nested(),
                 "a result is not a dense tensor");
-    TORCH_CHECK(tensor.numel() <= kMostResultElements, "a result has the sizes ", tensor.sizes());
+    TORCH_CHECK(call_.is_live || tensor.numel() <= kMostResultElements, "a result has the sizes ", tensor.sizes());
     if (tensor.is_cpu() && tensor.is_contiguous() && !has_lazy_bit(tensor) && !tensor._is_zerotensor() &&
         !invocation_.writes_through) {
       return tensor.requires_grad() ? tensor.detach() : tensor;

@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-#include "harness/operators/program/call.h"
+#include "harness/operators/execute/kernel_facts.h"
 #include "harness/results/result.h"
 
 namespace conform {
@@ -46,10 +46,7 @@ class RouteWatch {
   const Kernels& kernels() const { return kernels_; }
 
  private:
-  struct Known;
-
-  static const Known& known(const at::RecordFunction& call);
-  static std::vector<std::string> names_of(const std::vector<const Known*>& operators);
+  static std::vector<std::string> names_of(const std::vector<const KernelFacts*>& operators);
   void enter(const at::RecordFunction& call);
   void leave(const at::RecordFunction& call);
 
@@ -60,10 +57,10 @@ class RouteWatch {
 
   Kernels kernels_;
   std::set<std::string_view> computing_families_;
-  std::vector<const Known*> reached_;
-  std::vector<const Known*> seen_;
-  std::vector<const Known*> through_;
-  std::string_view family_;
+  std::vector<const KernelFacts*> reached_;
+  std::vector<const KernelFacts*> seen_;
+  std::vector<const KernelFacts*> through_;
+  std::string family_;
   int copies_open_ = 0;
   bool downloaded_ = false;
   std::string fallback_operator_;

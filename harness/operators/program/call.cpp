@@ -38,7 +38,7 @@ std::vector<Slot> Call::slots() const {
   return slots;
 }
 
-at::Tensor Call::tensor(const Slot& slot) const {
+at::Tensor tensor_in(const Values& arguments, const Slot& slot) {
   const c10::IValue& value = arguments[slot.argument];
   return (slot.item ? value.toListRef()[*slot.item] : value).toTensor();
 }
@@ -85,6 +85,12 @@ int64_t Invocation::largest() const {
   return most;
 }
 
+const Invocation::ReadOnly* Invocation::find_read_only(const at::Tensor& host) const {
+  const auto found =
+      std::ranges::find_if(read_only, [&](const ReadOnly& input) { return share_storage(input.host, host); });
+  return found == read_only.end() ? nullptr : &*found;
+}
+
 std::optional<int64_t> dimension_of_size(const at::Tensor& tensor, int64_t size) {
   const at::IntArrayRef sizes = tensor.defined() ? tensor.sizes() : at::IntArrayRef();
   const auto* const found = std::ranges::find(sizes, size);
@@ -113,6 +119,12 @@ std::optional<c10::OperatorHandle> find_operator(const std::string& name) {
 
 at::Tensor python_number(const at::Scalar& value) { return at::native::wrapped_scalar_tensor(value); }
 
+at::Tensor as_tensor(const c10::IValue& value) {
+  return value.isTensor()   ? value.toTensor()
+         : value.isScalar() ? c10::scalar_to_tensor(value.toScalar())
+                            : at::Tensor();
+}
+
 bool is_python_number(const at::Tensor& tensor) { return tensor.unsafeGetTensorImpl()->is_wrapped_number(); }
 
 at::Tensor buffer_of(const at::Tensor& tensor) {
@@ -125,7 +137,7 @@ at::Tensor buffer_of(const at::Tensor& tensor) {
 
 bool same_bits(const at::Tensor& left, const at::Tensor& right) {
   return left.nbytes() == right.nbytes() &&
-         (left.nbytes() == 0 ||
+         (left.nbytes() == 0 || left.const_data_ptr() == right.const_data_ptr() ||
           std::memcmp(left.const_data_ptr(), right.const_data_ptr(), left.nbytes()) == 0);
 }
 

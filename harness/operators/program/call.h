@@ -21,6 +21,8 @@ struct Slot {
   std::optional<size_t> item;  ///< In a list.
 };
 
+at::Tensor tensor_in(const Values& arguments, const Slot& slot);
+
 /// An overload and its arguments, whose tensors are on the CPU with the layout, lazy bits and shared storage
 /// that both sides must see. Nothing writes to them, so copies of a call may share them.
 struct Call {
@@ -31,6 +33,7 @@ struct Call {
   std::bitset<kMostArguments> on_host;  ///< Arguments whose tensors stay on the CPU.
   std::optional<Values> returns;        ///< The results, when no CPU operator gives them.
   bool raises = false;
+  bool is_live = false;  ///< A running program made it, so no size is too large.
 
   const c10::Argument& parameter(size_t argument) const { return op.schema().arguments()[argument]; }
   /// None when the schema has no argument of that name.
@@ -40,7 +43,7 @@ struct Call {
 
   /// The tensors that go to the device: not those of `on_host`, nor Python numbers.
   std::vector<Slot> slots() const;
-  at::Tensor tensor(const Slot& slot) const;
+  at::Tensor tensor(const Slot& slot) const { return tensor_in(arguments, slot); }
   void replace(const Slot& slot, const at::Tensor& tensor);
   /// "'other'" or "'tensors[1]'".
   std::string label(const Slot& slot) const;
@@ -69,6 +72,14 @@ struct Invocation {
   bool second_derivatives = false;
   std::optional<at::ScalarType> retyped;  ///< The dtype of its data, when that is not the case's.
   bool judges_only_nan = false;           ///< An input has NaN, and devices differ on how far it spreads.
+
+  /// A large input that the call only reads. The CPU does not copy it, and the device's is not read back.
+  struct ReadOnly {
+    at::Tensor host;
+    at::Tensor uploaded;  ///< Its storage, where the device has that already.
+  };
+  std::vector<ReadOnly> read_only;
+  const ReadOnly* find_read_only(const at::Tensor& host) const;
 
   // Only the device does these.
   std::optional<Tiling> tiling;
@@ -130,6 +141,21 @@ void for_each_tensor(const c10::IValue& value, const Visit& visit) {
     }
   }
 }
+
+/// Calls `visit` for a result, or for each item of one that is a list.
+template <typename Visit>
+void for_each_result(const c10::IValue& value, const Visit& visit) {
+  if (!value.isList()) {
+    visit(value);
+    return;
+  }
+  for (const c10::IValue& item : value.toListRef()) {
+    visit(item);
+  }
+}
+
+/// A number becomes a tensor with no dimensions, and None an undefined one.
+at::Tensor as_tensor(const c10::IValue& value);
 
 /// The value with `change` applied to each defined tensor. Lists are copied.
 template <typename Change>

@@ -16,6 +16,7 @@ Policy::Policy(const c10::OperatorHandle& op, const nlohmann::json& keys)
       sums(keys.value("sums", false)),
       relative(keys.value("relative", false)),
       long_lists(keys.value("long_lists", false)),
+      chooses_kernels(keys.value("chooses_kernels", false)),
       longest(keys.value("longest", INT64_MAX)),
       geometry(keys.value("geometry", "")),
       invariant(keys.value("invariant", "")),

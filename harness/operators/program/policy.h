@@ -41,6 +41,7 @@ struct Policy {
   bool sums;
   bool relative;
   bool long_lists;
+  bool chooses_kernels;
   int64_t longest = 0;
   std::string geometry;
   std::string invariant;

@@ -3,6 +3,7 @@
 #include <ATen/ops/zeros.h>
 #include <nlohmann/json.hpp>
 
+#include <bit>
 #include <numeric>
 
 #include "harness/base/text.h"
@@ -59,6 +60,24 @@ json range_of_floats(const Tensor& tensor) {
   const auto high = most.item<double>();
   // All zeros, as an optimizer's first state, would test little.
   return low == 0 && high == 0 ? json{0, 1} : json{rounded(low, low < 0), rounded(high, high > 0)};
+}
+
+double largest_ordinary(const Tensor& tensor) {
+  if (tensor.scalar_type() != at::kFloat || !tensor.is_non_overlapping_and_dense() || !tensor.has_storage() ||
+      tensor._is_zerotensor()) {
+    const json range = range_of_floats(tensor);
+    return range.is_null() ? 0 : std::max(-range[0].get<double>(), range[1].get<double>());
+  }
+  // This runs for every call, and an operator would cost more than most of them. The bits of a magnitude sort
+  // as it does.
+  const auto* const bits = static_cast<const int32_t*>(tensor.const_data_ptr());
+  const auto limit = std::bit_cast<int32_t>(static_cast<float>(kLargestOrdinary));
+  int32_t most = 0;
+  for (int64_t index = 0, count = tensor.numel(); index < count; ++index) {
+    const int32_t magnitude = bits[index] & INT32_MAX;
+    most = std::max(most, magnitude < limit ? magnitude : 0);
+  }
+  return std::bit_cast<float>(most);
 }
 
 json range_of_integers(const Part& part) {
@@ -127,16 +146,38 @@ void replace_length(json& value, int64_t from, int64_t to) {
   }
 }
 
-/// Halves the longest dimension of a tensor that is too large, wherever that length occurs, until all fit.
-void scale_down(json& call, const std::vector<Part>& parts) {
+/// The length to halve. Kernels break past a length, so the longest stays while another can give way.
+int64_t length_to_halve(const json& record) {
+  constexpr int64_t least_halved = 32;
+  Sizes sizes = record.at("sizes");
+  const int64_t longest = std::ranges::max(sizes);
+  std::ranges::replace(sizes, longest, 0);
+  return std::ranges::max(sizes) >= least_halved && longest <= kMostRecordedElements / least_halved ? std::ranges::max(sizes) : longest;
+}
+
+/// Halves a dimension of a tensor that is too large, wherever that length occurs, until all fit.
+void scale_down(json& call, const std::vector<Part>& parts, const std::string& op) {
   for (const Part& part : parts) {
     while (span_of(*part.record) > kMostRecordedElements) {
-      const int64_t longest = std::ranges::max(part.record->at("sizes").get<Sizes>());
+      const int64_t length = length_to_halve(*part.record);
       for (json& argument : call) {
-        replace_length(argument, longest, longest / 2);
+        replace_length(argument, length, length / 2);
       }
     }
   }
+  // A new shape may have the product of two lengths, or factors of one.
+  if (const char* key = call.contains("shape") ? "shape" : "size";
+      matches_any(op, {"aten::reshape", "aten::view", "aten::_unsafe_view"}) && call.contains(key)) {
+    const Sizes shape = call[key];
+    const int64_t count = c10::multiply_integers(call["self"]["sizes"].get<Sizes>());
+    const int64_t product = c10::multiply_integers(shape);
+    if (product >= 0 ? product != count : count % product != 0) {
+      call[key] = {count};
+      call["self"].erase("strides");
+      call["self"].erase("offset");
+    }
+  }
+  call["origin"]["scaled"] = true;
 }
 
 /// Only the view's own elements: the rest of its storage is none of the call's business.
@@ -197,6 +238,23 @@ void describe_layout(const std::vector<Part>& parts, size_t index) {
 
 }  // namespace
 
+std::vector<double> magnitudes_of(c10::ArrayRef<const c10::IValue> arguments, int64_t most_elements) {
+  const c10::AutoGradMode no_grad(false);
+  std::vector<double> magnitudes;
+  for (const c10::IValue& value : arguments) {
+    double most = 0;
+    for_each_tensor(value, [&](const Tensor& tensor) {
+      if (tensor.is_cpu() && tensor.layout() == at::kStrided && !tensor.is_nested() && tensor.is_floating_point() &&
+          tensor.itemsize() > 1 && !tensor.key_set().has(c10::DispatchKey::Python) && !is_python_number(tensor) &&
+          tensor.numel() > 0 && tensor.numel() <= most_elements) {
+        most = std::max(most, largest_ordinary(tensor));
+      }
+    });
+    magnitudes.push_back(rounded(most, true));
+  }
+  return magnitudes;
+}
+
 json summarize_call(const c10::FunctionSchema& schema, c10::ArrayRef<const c10::IValue> arguments,
                     bool keep_values) {
   std::optional<json> call =
@@ -228,7 +286,9 @@ json summarize_call(const c10::FunctionSchema& schema, c10::ArrayRef<const c10::
       record["fill"] = "positive_definite";
     }
   }
-  scale_down(*call, parts);
+  if (!fits) {
+    scale_down(*call, parts, schema.name());
+  }
   return std::move(*call);
 }
 

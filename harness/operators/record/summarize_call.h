@@ -15,4 +15,8 @@ inline constexpr int64_t kMostRecordedElements = int64_t{1} << 22;
 nlohmann::json summarize_call(const c10::FunctionSchema& schema, c10::ArrayRef<const c10::IValue> arguments,
                               bool keep_values);
 
+/// For each argument, the power of two that bounds its floating-point values. Tensors with more than
+/// `most_elements` are not read.
+std::vector<double> magnitudes_of(c10::ArrayRef<const c10::IValue> arguments, int64_t most_elements);
+
 }  // namespace conform

@@ -22,6 +22,8 @@ namespace {
 using nlohmann::json;
 
 constexpr size_t kMostAlike = 2;
+constexpr int64_t kUsesReadWhole = 128;
+constexpr int64_t kMostAlwaysRead = int64_t{1} << 18;
 constexpr size_t kMostKeptBytes = size_t{1} << 30U;
 constexpr size_t kNodesRemembered = size_t{1} << 18U;
 constexpr size_t kCountsBytes = kMostDistinctCalls * sizeof(CallCounts);
@@ -84,14 +86,14 @@ bool is_own_derivative(std::string_view node) {
          node.ends_with("::CopySlices") || node.ends_with("::CopyBackwards");
 }
 
-/// Autocast makes the call again with the dtypes that the kernel gets.
-bool is_before_autocast(const at::RecordFunction& function) {
-  if (c10::impl::tls_is_dispatch_key_excluded(c10::DispatchKey::AutocastCPU)) {
-    return false;
+/// Such calls only work out shapes, as when a model is made before its weights are loaded.
+bool is_on_meta(const at::RecordFunction& call) {
+  bool found = false;
+  for (const c10::IValue& value : call.inputs()) {
+    found = found || (value.isDevice() && value.toDevice().is_meta());
+    for_each_tensor(value, [&](const at::Tensor& tensor) { found = found || tensor.is_meta(); });
   }
-  const std::optional<c10::OperatorName> name = function.operator_name();
-  const auto op = name ? c10::Dispatcher::singleton().findSchema(*name) : std::nullopt;
-  return op && op->hasKernelForDispatchKey(c10::DispatchKey::AutocastCPU);
+  return found;
 }
 
 class Recorder : public CallObserver::Listener {
@@ -115,14 +117,20 @@ class Recorder : public CallObserver::Listener {
   ~Recorder() override { munmap(counts_, kCountsBytes); }
 
   bool takes(const at::RecordFunction& call) override {
-    return !std::string_view(call.name()).starts_with("profiler::") && !is_before_autocast(call);
+    if (std::string_view(call.name()).starts_with("profiler::")) {
+      return false;
+    }
+    const auto op = c10::impl::tls_is_dispatch_key_excluded(c10::DispatchKey::AutocastCPU)
+                        ? std::nullopt
+                        : c10::Dispatcher::singleton().findSchema(call.operator_name().value());
+    return !op || !is_before_autocast(*op, c10::DispatchKey::AutocastCPU);
   }
 
   CallObserver::OnEnd begin(const at::RecordFunction& call) override {
     const uint64_t first_node = at::sequence_number::peek();
-    std::optional<size_t> number;
+    std::optional<Use> number;
     try {
-      number = number_of(call);
+      number = is_on_meta(call) ? std::nullopt : use_of(call);
     } catch (const std::exception&) {
       trouble = "some calls could not be read";
     }
@@ -143,23 +151,47 @@ class Recorder : public CallObserver::Listener {
   std::optional<CallObserver> observer;
 
  private:
-  /// The call's number in the log; nothing for one that is not recorded.
-  std::optional<size_t> number_of(const at::RecordFunction& function) {
+  /// The call of the log that a use is counted for.
+  struct Use {
+    size_t number = 0;
+    bool is_merged = false;
+  };
+  /// The calls of one signature.
+  struct Alike {
+    std::vector<std::pair<size_t, size_t>> numbers;  ///< With their exact hashes.
+    std::vector<double> magnitudes;                  ///< The largest so far.
+    std::optional<size_t> widest;                    ///< The call that has them, unless that is the first.
+    int64_t uses = 0;
+  };
+
+  /// Nothing for a call that is not recorded.
+  std::optional<Use> use_of(const at::RecordFunction& function) {
     Signature signature;
     signature.add(std::hash<std::string_view>()(function.name()));
     signature.add(std::hash<std::string_view>()(function.overload_name()));
     std::ranges::for_each(function.inputs(), [&](const c10::IValue& value) { signature.add_value(value); });
-    if (const std::optional<size_t> known = find(signature)) {
+    // To read a model's weights at every step would double its time.
+    const bool reads_all = uses_of(signature) < kUsesReadWhole;
+    const std::vector<double> magnitudes = magnitudes_of(function.inputs(), reads_all ? INT64_MAX : kMostAlwaysRead);
+    if (const std::optional<Use> known = find(signature, magnitudes)) {
       return known;
     }
     // With no lock held: this waits for the interpreter's.
     const std::optional<CallOrigin> origin = find_origin_();
-    return origin ? add(signature, describe(function, *origin)) : std::nullopt;
+    return origin ? add(signature, magnitudes, describe(function, *origin)) : std::nullopt;
+  }
+
+  int64_t uses_of(const Signature& signature) {
+    const std::lock_guard lock(mutex_);
+    const auto alike = known_.find(signature.alike);
+    return alike == known_.end() ? 0 : alike->second.uses++;
   }
 
   /// The call made the autograd nodes from `first_node` on.
-  void count(size_t number, uint64_t first_node) {
+  void count(const Use& use, uint64_t first_node) {
     const std::lock_guard lock(mutex_);
+    const size_t number = use.number;
+    counts_[number].merged += use.is_merged ? 1 : 0;
     if (counts_[number].uses++ == 0) {
       counts_[number].position = ++clock_;
     }
@@ -184,20 +216,21 @@ class Recorder : public CallObserver::Listener {
     size_t call = 0;
   };
 
-  std::optional<size_t> find(const Signature& signature) {
+  std::optional<Use> find(const Signature& signature, const std::vector<double>& magnitudes) {
     const std::lock_guard lock(mutex_);
-    const auto alike = known_.find(signature.alike);
-    if (alike == known_.end()) {
+    const auto found = known_.find(signature.alike);
+    if (found == known_.end() || !std::ranges::equal(magnitudes, found->second.magnitudes, std::less_equal())) {
       return std::nullopt;
     }
-    const auto same = std::ranges::find(alike->second, signature.exact, &std::pair<size_t, size_t>::first);
-    if (same != alike->second.end()) {
-      return same->second;
+    const auto& numbers = found->second.numbers;
+    const auto same = std::ranges::find(numbers, signature.exact, &std::pair<size_t, size_t>::first);
+    if (same != numbers.end()) {
+      return Use{same->second};
     }
-    return alike->second.size() < kMostAlike ? std::nullopt : std::optional(alike->second.back().second);
+    return numbers.size() < kMostAlike ? std::nullopt : std::optional(Use{numbers.back().second, true});
   }
 
-  std::vector<uint8_t> describe(const at::RecordFunction& function, const CallOrigin& origin) const {
+  json describe(const at::RecordFunction& function, const CallOrigin& origin) const {
     const c10::FunctionSchema schema = function.operator_schema().value();
     json call;
     try {
@@ -208,14 +241,21 @@ class Recorder : public CallObserver::Listener {
       call = nullptr;
     }
     if (!call.is_null()) {
-      call["origin"] = {{"module", origin.module}, {"source", origin.source}};
+      call["origin"].update({{"module", origin.module}, {"source", origin.source}});
     }
-    return json::to_msgpack(
-        {{"operator", name_of_operator(schema.operator_name())}, {"call", std::move(call)}});
+    return {{"operator", name_of_operator(schema.operator_name())}, {"call", std::move(call)}};
   }
 
-  std::optional<size_t> add(const Signature& signature, const std::vector<uint8_t>& entry) {
+  std::optional<Use> add(const Signature& signature, const std::vector<double>& magnitudes, json described) {
     const std::lock_guard lock(mutex_);
+    Alike& alike = known_[signature.alike];
+    const bool is_new = alike.numbers.size() < kMostAlike &&
+                        std::ranges::count(alike.numbers, signature.exact, &std::pair<size_t, size_t>::first) == 0;
+    // The first call stays beside it, since small values show what large ones hide.
+    if (!is_new && alike.widest && !keep_values_) {
+      described["widens"] = *alike.widest;
+    }
+    const std::vector<uint8_t> entry = json::to_msgpack(described);
     if (calls_ == kMostDistinctCalls || entry.size() > kMostKeptBytes) {
       trouble = "the program made more calls, or larger ones, than a recording holds";
       return std::nullopt;
@@ -227,8 +267,14 @@ class Recorder : public CallObserver::Listener {
       return std::nullopt;
     }
     bytes_ += length;
-    known_[signature.alike].emplace_back(signature.exact, calls_);
-    return calls_++;
+    if (is_new) {
+      alike.numbers.emplace_back(signature.exact, calls_);
+    } else {
+      alike.widest = calls_;
+    }
+    alike.magnitudes.resize(magnitudes.size());
+    std::ranges::transform(magnitudes, alike.magnitudes, alike.magnitudes.begin(), std::ranges::max);
+    return Use{calls_++};
   }
 
   bool keep_values_;
@@ -237,7 +283,7 @@ class Recorder : public CallObserver::Listener {
   CallCounts* counts_ = nullptr;
 
   std::mutex mutex_;
-  std::unordered_map<size_t, std::vector<std::pair<size_t, size_t>>> known_;  ///< Exact hashes and numbers.
+  std::unordered_map<size_t, Alike> known_;
   std::vector<Node> nodes_ = std::vector<Node>(kNodesRemembered);
   size_t calls_ = 0;
   std::atomic<size_t> bytes_ = 0;

@@ -3,6 +3,7 @@ import contextlib
 import math
 import threading
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
@@ -11,14 +12,18 @@ CPU = torch.device("cpu")
 inf, nan = float("inf"), float("nan")
 
 
-def values(
-    elements: list[Any], dtype: torch.dtype, sizes: list[int], last: Sequence[Any] = ()
-) -> torch.Tensor:
+def stored(start: int, length: int, dtype: torch.dtype) -> torch.Tensor:
+    """The values of a user's program are in a file beside the script."""
+    data = bytearray(Path(__file__).with_suffix(".data").read_bytes()[start : start + length])
+    return torch.frombuffer(data, dtype=dtype).clone() if data else torch.empty(0, dtype=dtype)
+
+
+def values(elements: Any, dtype: torch.dtype, sizes: list[int], last: Any = ()) -> torch.Tensor:
     """With `last`, the elements repeat up to those."""
-    tensor = torch.tensor(elements, dtype=dtype)
-    if last:
+    tensor = torch.as_tensor(elements, dtype=dtype)
+    if len(last):
         count = math.prod(sizes) - len(last)
-        tensor = torch.cat([tensor.repeat(count // len(tensor) + 1)[:count], torch.tensor(last, dtype=dtype)])
+        tensor = torch.cat([tensor.repeat(count // len(tensor) + 1)[:count], torch.as_tensor(last, dtype=dtype)])
     return tensor.reshape(sizes)
 
 
@@ -184,14 +189,14 @@ def agree(
         return type(found) is type(expected) and found == expected
     if (found.shape, found.dtype) != (expected.shape, expected.dtype):
         return False
-    if positions:
+    if positions is not None:
         found, expected = found.reshape(-1)[positions], expected.reshape(-1)[positions]
     if found.dtype == torch.bool:
         found, expected = found.view(torch.uint8), expected.view(torch.uint8)
     same = (found == expected) | (found.isnan() & expected.isnan())
     if allowed is not None:
         distance = (found.cdouble() - expected.cdouble()).abs().nan_to_num(inf, inf)
-        same |= distance <= torch.tensor(allowed).reshape(found.shape)
+        same |= distance <= torch.as_tensor(allowed).reshape(found.shape)
     elif found.is_floating_point():
         same &= (found != 0) | (found.signbit() == expected.signbit())
     return bool(same.all())

@@ -53,7 +53,14 @@ std::string list_literal(const Words& items) {
   return text + "]";
 }
 
-std::string elements_literal(const Tensor& tensor) {
+/// With `data`, the bytes are added to that, and the text only says where they are.
+std::string elements_literal(const Tensor& tensor, std::string* data) {
+  if (data != nullptr) {
+    const Tensor flat = tensor.resolve_neg().contiguous();
+    data->append(static_cast<const char*>(flat.const_data_ptr()), flat.nbytes());
+    return c10::str("stored(", data->size() - flat.nbytes(), ", ", flat.nbytes(), ", torch.",
+                    dtype_name(flat.scalar_type()), ")");
+  }
   const bool is_narrow = tensor.is_floating_point() && tensor.scalar_type() != at::kDouble;
   const Tensor flat = (is_narrow ? tensor.to(at::kFloat) : tensor).resolve_neg().contiguous().view(-1);
   Words items;
@@ -70,12 +77,12 @@ bool is_periodic(const Tensor& flat) {
          same_bits(flat.narrow(0, 0, compared), flat.narrow(0, kPeriod, compared));
 }
 
-std::string values_literal(const Tensor& tensor) {
+std::string values_literal(const Tensor& tensor, std::string* data) {
   const Tensor flat = tensor.resolve_conj().resolve_neg().contiguous().view(-1);
   const std::string kind = c10::str(", torch.", dtype_name(tensor.scalar_type()), ", ", tensor.sizes());
-  return is_periodic(flat) ? elements_literal(flat.narrow(0, 0, kPeriod)) + kind + ", " +
-                                 elements_literal(flat.slice(0, -2))
-                           : elements_literal(flat) + kind;
+  return is_periodic(flat) ? elements_literal(flat.narrow(0, 0, kPeriod), data) + kind + ", " +
+                                 elements_literal(flat.slice(0, -2), data)
+                           : elements_literal(flat, data) + kind;
 }
 
 std::string literal(const c10::IValue& value, c10::TypePtr type, const NameTensor& name_tensor) {
@@ -118,11 +125,11 @@ std::string operator_literal(const c10::OperatorName& name) {
 }
 
 /// The statements that make the invocation's tensors t0, t1..., in the order of its slots.
-std::string tensor_statements(const Invocation& invocation, const std::vector<Slot>& slots) {
+std::string tensor_statements(const Invocation& invocation, const std::vector<Slot>& slots, std::string* data) {
   const Observation layout = Executor::stated(invocation.call);
   std::string text;
   for (size_t index = 0; index < layout.buffers.size(); ++index) {
-    text += c10::str("    b", index, " = on.buffer(", values_literal(layout.buffers[index].before), ")\n");
+    text += c10::str("    b", index, " = on.buffer(", values_literal(layout.buffers[index].before, data), ")\n");
   }
   for (size_t index = 0; index < slots.size(); ++index) {
     const Tensor tensor = invocation.call.tensor(slots[index]);
@@ -155,6 +162,8 @@ std::string call_literal(const c10::FunctionSchema& schema, const Values& values
 /// The function that makes the same calls as a derivation, so that each is written once.
 class DerivationWriter : private CallObserver::Listener {
  public:
+  explicit DerivationWriter(std::string* data) : data_(data) {}
+
   std::string write(const Derivation& derivation) {
     for (size_t index = 0; index < derivation.example.size(); ++index) {
       named_.emplace_back(derivation.example[index], c10::str("r[", index, "]"));
@@ -195,12 +204,13 @@ class DerivationWriter : private CallObserver::Listener {
       return known->second;
     }
     const std::string name = add(tensor);
-    text_ += "    " + name + " = values(" + values_literal(tensor) + ")\n";
+    text_ += "    " + name + " = values(" + values_literal(tensor, data_) + ")\n";
     return name;
   }
 
   std::vector<std::pair<Tensor, std::string>> named_;
   std::string text_;
+  std::string* data_;
 };
 
 std::string twin_literal(const Twin& twin, const c10::OperatorHandle& own) {
@@ -225,11 +235,11 @@ std::string twin_statements(const Twin* twin) {
   return text + "    , TWINS)\n\n\n";
 }
 
-std::string call_statement(const Call& call, const std::vector<Slot>& slots, const Twin* twin) {
+std::string call_statement(const Call& call, const std::vector<Slot>& slots, const Twin* twin, std::string* data) {
   size_t next_slot = 0;
   const std::string arguments =
       call_literal(call.op.schema(), call.arguments, [&](size_t argument, const Tensor& tensor) {
-        return call.on_host[argument] || next_slot == slots.size() ? "values(" + values_literal(tensor) + ")"
+        return call.on_host[argument] || next_slot == slots.size() ? "values(" + values_literal(tensor, data) + ")"
                                                                    : c10::str("t", next_slot++);
       });
   std::string op = operator_literal(call.op.operator_name());
@@ -237,8 +247,8 @@ std::string call_statement(const Call& call, const std::vector<Slot>& slots, con
   if (call.returns) {
     Words results;
     for (const c10::IValue& result : *call.returns) {
-      results.push_back(literal(result, c10::NumberType::get(), [](const Tensor& tensor) {
-        return "values(" + values_literal(tensor) + ")";
+      results.push_back(literal(result, c10::NumberType::get(), [&](const Tensor& tensor) {
+        return "values(" + values_literal(tensor, data) + ")";
       }));
     }
     text = "    if on.is_reference:\n        return [" + join(results, ", ") + "]\n";
@@ -248,25 +258,25 @@ std::string call_statement(const Call& call, const std::vector<Slot>& slots, con
   return text + "    return " + op + arguments + "\n";
 }
 
-std::string function_of(const std::string& name, const Invocation& invocation, const Twin* twin) {
+std::string function_of(const std::string& name, const Invocation& invocation, const Twin* twin, std::string* data) {
   const std::vector<Slot> slots = invocation.call.slots();
-  return "def " + name + "(on):\n" + tensor_statements(invocation, slots) +
-         call_statement(invocation.call, slots, twin) + "\n\n";
+  return "def " + name + "(on):\n" + tensor_statements(invocation, slots, data) +
+         call_statement(invocation.call, slots, twin, data) + "\n\n";
 }
 
 /// Of a large result, only some of the elements that were wrong are compared.
-Words allowance_options(const Finding& finding) {
+Words allowance_options(const Finding& finding, std::string* data) {
   constexpr int64_t most_listed = 256;
   if (!finding.allowed.defined()) {
     return {};
   }
   const Tensor allowed = finding.allowed.to(at::kFloat).reshape(-1);
   if (allowed.numel() < kLeastPeriodic || !finding.wrong.defined()) {
-    return {"allowed=" + elements_literal(allowed)};
+    return {"allowed=" + elements_literal(allowed, data)};
   }
   const Tensor wrong = finding.wrong.reshape(-1).nonzero().view(-1);
   const Tensor listed = wrong.slice(0, 0, wrong.numel(), (wrong.numel() / most_listed) + 1);
-  return {"positions=" + elements_literal(listed), "allowed=" + elements_literal(allowed.take(listed))};
+  return {"positions=" + elements_literal(listed, data), "allowed=" + elements_literal(allowed.take(listed), data)};
 }
 
 }  // namespace
@@ -290,7 +300,7 @@ std::string describe_call(const Call& call) {
   return head(name_of_operator(call.op.operator_name()) + "(" + join(arguments, ", ") + ")", 1500);
 }
 
-std::string write_script(const Invocation& invocation, const Finding& finding, const Twin* twin) {
+std::string write_script(const Invocation& invocation, const Finding& finding, const Twin* twin, std::string* data) {
   Words options{"call", "DEVICES", quoted_text(name_of(finding.claim.check))};
   if (finding.claim.index > 0) {
     options.push_back(c10::str("index=", finding.claim.index));
@@ -328,14 +338,14 @@ std::string write_script(const Invocation& invocation, const Finding& finding, c
   std::string functions = twin_statements(twin);
   Words earlier;
   for (const Call& call : invocation.earlier) {
-    functions += function_of(earlier.emplace_back(c10::str("earlier", earlier.size())), {.call = call}, twin);
+    functions += function_of(earlier.emplace_back(c10::str("earlier", earlier.size())), {.call = call}, twin, data);
   }
   if (!earlier.empty()) {
     options.push_back("earlier=" + list_literal(earlier));
   }
-  std::ranges::copy(allowance_options(finding), std::back_inserter(options));
-  return functions + function_of("call", invocation, twin) +
-         (finding.derivation.compute ? DerivationWriter().write(finding.derivation) : "") + "check(" +
+  std::ranges::copy(allowance_options(finding, data), std::back_inserter(options));
+  return functions + function_of("call", invocation, twin, data) +
+         (finding.derivation.compute ? DerivationWriter(data).write(finding.derivation) : "") + "check(" +
          join(options, ", ") + ")\n";
 }
 

@@ -11,6 +11,8 @@ namespace conform {
 std::string describe_call(const Call& call);
 
 /// Python that repeats the invocation with the functions of checks.py, and checks what `finding` claims.
-std::string write_script(const Invocation& invocation, const Finding& finding, const Twin* twin);
+/// With `data`, the tensors' values go there and not into the text, for a file beside the script.
+std::string write_script(const Invocation& invocation, const Finding& finding, const Twin* twin,
+                         std::string* data = nullptr);
 
 }  // namespace conform

@@ -14,6 +14,7 @@ PYBIND11_MODULE(_native, module) {
   conform::bind_probe(module);
   conform::bind_calls(module);
   conform::bind_recorder(module);
+  conform::bind_shadow(module);
 
   module.attr("STACK_SIGNAL") = conform::protocol::stack_signal();
   module.def(

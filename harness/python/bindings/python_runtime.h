@@ -41,4 +41,7 @@ void bind_calls(pybind11::module_& module);
 /// Adds OpInfoRecorder, and the functions that record a program.
 void bind_recorder(pybind11::module_& module);
 
+/// Adds the functions of shadow.h.
+void bind_shadow(pybind11::module_& module);
+
 }  // namespace conform

@@ -13,12 +13,10 @@ namespace py = pybind11;
 
 std::optional<CallOrigin> find_origin() {
   const py::gil_scoped_acquire lock;
-  const py::object origin = py::module_::import("openreg_conform.origin").attr("find_origin")();
-  if (origin.is_none()) {
-    return std::nullopt;
-  }
-  auto [module, source] = origin.cast<std::pair<std::string, std::string>>();
-  return CallOrigin{std::move(module), std::move(source)};
+  auto [module, source, step, is_setup] = py::module_::import("openreg_conform.origin")
+                                              .attr("locate")()
+                                              .cast<std::tuple<std::string, std::string, int64_t, bool>>();
+  return is_setup ? std::nullopt : std::optional(CallOrigin{std::move(module), std::move(source)});
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
-"""Runs openreg-conform, reads its reports and records workloads. Importing this does not import PyTorch."""
+"""Runs openreg-conform, reads its reports and records or shadows programs. Importing this does not import PyTorch."""
 
 from openreg_conform.program import HarnessError, UsageError, list_cases, run
 from openreg_conform.recorder import record
 from openreg_conform.report import Report, Result, read_report
+from openreg_conform.shadowing import shadow
 
-__all__ = ["HarnessError", "Report", "Result", "UsageError", "list_cases", "read_report", "record", "run"]
+__all__ = ["HarnessError", "Report", "Result", "UsageError", "list_cases", "read_report", "record", "run", "shadow"]

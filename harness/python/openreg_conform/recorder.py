@@ -7,13 +7,17 @@ import warnings
 from collections.abc import Iterator
 
 
-def start(folder: str, keep_values: bool) -> None:
+def require_fit_interpreter(doing: str) -> None:
     from openreg_conform.host import UnfitError, check_interpreter
 
     try:
         check_interpreter()
     except UnfitError as unfit:
-        raise RuntimeError(f"cannot record: {unfit.args[0]}") from None
+        raise RuntimeError(f"{doing}: {unfit.args[0]}") from None
+
+
+def start(folder: str, keep_values: bool) -> None:
+    require_fit_interpreter("cannot record")
     from openreg_conform import _native, origin  # noqa: F401
 
     _native.start_recording(os.fsencode(folder), keep_values)

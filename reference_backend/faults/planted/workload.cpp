@@ -1,5 +1,7 @@
 // Faults that a model meets in its own calls.
 
+#include <ATen/TensorOperators.h>
+
 #include "reference_backend/faults/invocation.h"
 
 namespace openreg::faults {
@@ -15,6 +17,22 @@ OPENREG_FAULT(cat_puts_a_single_step_first) {
 
 OPENREG_FAULT(gelu_backward_always_approximates) {
   around(parts, "gelu_backward.grad_input", [](Invocation& call) { call["approximate"] = "tanh"; });
+}
+
+OPENREG_FAULT(layer_norm_saturates_its_squares) {
+  around(parts, "native_layer_norm", [](Invocation& call) {
+    const Tensor input = call.host("input");
+    if (input.scalar_type() != at::kFloat || input.numel() == 0) {
+      return;
+    }
+    constexpr double largest_half = 65504;
+    const Tensor rows = input.flatten(-std::ssize(call["normalized_shape"].toIntVector()));
+    const Tensor centred = rows - rows.mean(-1, true);
+    const Tensor variance = centred.square().clamp_max(largest_half).mean(-1, true);
+    Tensor result = (centred * (variance + call["eps"].toDouble()).rsqrt()).reshape(input.sizes());
+    result = call.tensor("weight").defined() ? result * call.host("weight") : result;
+    call.overwrite(call.tensor("bias").defined() ? result + call.host("bias") : result);
+  });
 }
 
 }  // namespace openreg::faults

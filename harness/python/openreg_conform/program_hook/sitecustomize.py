@@ -1,4 +1,4 @@
-"""`openreg-conform record` puts this folder on PYTHONPATH. The recorder starts once PyTorch is imported."""
+"""`record` and `shadow` put this folder on PYTHONPATH. They start once PyTorch is imported."""
 
 import atexit
 import importlib
@@ -36,6 +36,29 @@ def start_recorder() -> None:
         sys.path.remove(str(HERE.parents[1]))
 
 
+def start_shadow() -> None:
+    # It stays set: a launcher's child may be the one that makes the calls.
+    folder = os.environ.get("OPENREG_CONFORM_SHADOW")
+    if not folder or not Path(folder).is_dir():
+        return
+    # The backend is looked for where a worker would.
+    sys.path[:] = [str(HERE.parents[1]), *sys.path, here := str(Path.cwd())]
+    try:
+        from openreg_conform.shadowing import Shadowing
+
+        shadowing = Shadowing(folder)
+    except Exception as error:
+        if (Path(folder) / "claimed").exists():
+            return
+        raise SystemExit(f"openreg-conform: {error}") from None
+    finally:
+        sys.path.remove(str(HERE.parents[1]))
+        del sys.path[-1 - sys.path[::-1].index(here)]
+    if not shadowing.has_loaded:
+        raise SystemExit(1)
+    atexit.register(lambda: shadowing.stop(getattr(sys, "last_value", None)))
+
+
 class AfterTorch:
     """PyTorch is not imported any sooner, since programs set its variables first."""
 
@@ -55,11 +78,12 @@ class AfterTorch:
         if loader:
             execute = loader.exec_module
 
-            def execute_and_record(module: ModuleType) -> None:
+            def execute_and_start(module: ModuleType) -> None:
                 execute(module)
                 start_recorder()
+                start_shadow()
 
-            loader.exec_module = execute_and_record
+            loader.exec_module = execute_and_start
         return spec
 
 
@@ -72,3 +96,5 @@ def run_the_usual_one() -> None:
 
 sys.meta_path.insert(0, AfterTorch())
 run_the_usual_one()
+for name in filter(None, os.environ.get("OPENREG_CONFORM_IMPORT_FIRST", "").split(",")):
+    importlib.import_module(name)

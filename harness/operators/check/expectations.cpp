@@ -1,0 +1,152 @@
+// The part of ResultCheck that decides how far a value may be from the CPU's.
+
+#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/MemoryOverlap.h>
+#include <ATen/ops/_unique2.h>
+#include <ATen/ops/empty.h>
+
+#include "harness/operators/check/result_check.h"
+
+namespace conform {
+namespace {
+
+using at::Tensor;
+
+constexpr int kJitteredRuns = 3;
+
+at::ScalarType widest(at::ScalarType dtype) {
+  return at::isComplexType(dtype) ? at::kComplexDouble : at::isFloatingType(dtype) ? at::kDouble : dtype;
+}
+
+Call widened(const Call& call) {
+  Call wide = map_buffers(call, [](const Tensor& buffer) { return buffer.to(widest(buffer.scalar_type())); });
+  for (const char* name : {"dtype", "out_dtype"}) {
+    if (const std::optional<int> index = call.op.schema().argumentIndexWithName(name);
+        index && call.arguments[*index].isInt()) {
+      wide.arguments[*index] = widest(call.arguments[*index].toScalarType());
+    }
+  }
+  return wide;
+}
+
+Call jittered(Call wide, double epsilon, at::Generator& generator) {
+  // Copies of one number must move apart, or a row of them would seem to have no rounding at all.
+  for (const Slot& slot : wide.slots()) {
+    if (at::has_internal_overlap(wide.tensor(slot)) == at::MemOverlap::Yes) {
+      wide.replace(slot, packed(wide.tensor(slot)));
+    }
+  }
+  return map_buffers(wide, [&](const Tensor& buffer) {
+    if (!is_inexact(buffer.scalar_type())) {
+      return buffer;
+    }
+    // Values that repeat are moved alike, or some of their many copies would happen not to show it.
+    const Tensor signs =
+        at::empty({std::min(buffer.numel(), buffer.numel() < kLeastPeriodic ? kLeastPeriodic : kPeriod)},
+                  at::kDouble)
+            .bernoulli_(0.5, generator)
+            .mul_(2)
+            .sub_(1);
+    return buffer.mul(tiled(signs.mul_(epsilon).add_(1), buffer.sizes()));
+  });
+}
+
+/// At most so many terms go into one element: as many as the commonest index occurs.
+int64_t most_additions(const Call& call) {
+  int64_t most = 1;
+  for_each_tensor(
+      call.named("index").isTensor() ? call.named("index") : call.named("indices"), [&](const Tensor& index) {
+        if (index.numel() > 0 && index.scalar_type() != at::kBool) {
+          most = std::max(most, std::get<2>(at::_unique2(index, /*sorted=*/false, /*return_inverse=*/false,
+                                                         /*return_counts=*/true))
+                                    .max()
+                                    .item<int64_t>());
+        }
+      });
+  return most;
+}
+
+}  // namespace
+
+Rule ResultCheck::rule_for(const Tensor& cpu, bool is_gradient, bool scans_all) const {
+  Rule rule{.compare = is_gradient ? Compare::accumulated : terms_.policy.compare,
+            .precision = is_inexact(cpu.scalar_type()) ? cpu.scalar_type() : at::kDouble,
+            .product_bits = terms_.product_bits,
+            .is_gradient = is_gradient,
+            .near_zero = terms_.policy.near_zero && !is_gradient && cpu.is_floating_point()};
+  if (terms_.policy.float32_constants && rule.precision == at::kDouble) {
+    rule.precision = at::kFloat;
+  }
+  if (rule.compare != Compare::accumulated) {
+    return rule;
+  }
+  const bool is_sum = terms_.policy.sums && !is_gradient && cpu.is_floating_point();
+  bool has_one_sign = is_sum;
+  bool has_whole_terms = is_sum;
+  for (const Slot& slot : slots_) {
+    const Tensor input = invocation_.call.tensor(slot);
+    if (input.numel() == 0 || invocation_.call.parameter(slot.argument).is_out()) {
+      continue;
+    }
+    rule.terms = std::max({rule.terms, input.numel() / std::max<int64_t>(cpu.numel(), 1),
+                           input.dim() == 0 ? 1 : std::ranges::max(input.sizes())});
+    if (is_inexact(input.scalar_type())) {
+      // One that is not scanned allows nothing more.
+      const double largest =
+          scans_all || invocation_.find_read_only(input) == nullptr
+              ? (input.element_size() == 1 ? input.to(at::kFloat) : input).abs().max().item<double>()
+              : std::numeric_limits<double>::infinity();
+      rule.inputs_are_finite = rule.inputs_are_finite && std::isfinite(largest);
+      rule.largest_input = std::max(rule.largest_input, std::isfinite(largest) ? largest : 0);
+      // Matrix units keep fewer bits of a sum of float8 products than float32 has.
+      const at::ScalarType rounding = !terms_.policy.exact_inputs ? input.scalar_type()
+                                      : input.element_size() == 1 ? at::kHalf
+                                                                  : rule.precision;
+      rule.precision = epsilon_of(rounding) > epsilon_of(rule.precision) ? rounding : rule.precision;
+    }
+    has_one_sign = has_one_sign && input.is_floating_point() && input.element_size() > 1 &&
+                   input.min().item<double>() >= 0;
+    has_whole_terms = has_whole_terms && has_one_sign && input.equal(input.trunc());
+  }
+  if (terms_.policy.adds_in_place && !is_gradient && at::isReducedFloatingType(cpu.scalar_type())) {
+    rule.terms = most_additions(invocation_.call);
+    rule.adds_in_place = rule.terms > 1;
+  }
+  // Short sums are near enough in any precision.
+  constexpr int64_t least_terms = 128;
+  rule.relative = (has_one_sign && rule.terms >= least_terms) || (terms_.policy.relative && !is_gradient);
+  // Every partial sum is then exact, in any order.
+  if (has_whole_terms && cpu.numel() > 0 && cpu.max().item<double>() <= 0x1p24) {
+    rule.terms = 1;
+  }
+  return rule;
+}
+
+const std::vector<ResultCheck::Reference>& ResultCheck::references(double epsilon) {
+  if (references_) {
+    return *references_;
+  }
+  references_.emplace();
+  at::Generator generator = at::detail::createCPUGenerator(1);
+  const Call wide = widened(invocation_.call);
+  // Four copies of large inputs in float64 would take gigabytes.
+  const bool needs_inputs =
+      !terms_.policy.invariant.empty() || wide.op.schema().is_mutable() || cpu_.has_changed_inputs();
+  for (int run = 0; run <= kJitteredRuns && !invocation_.call.returns; ++run) {
+    Invocation invocation = invocation_;
+    invocation.call = run == 0 ? wide : jittered(wide, epsilon, generator);
+    std::optional<Observation> observation = rerun_(invocation);
+    if (observation && observation->results.size() == cpu_.results.size()) {
+      if (!needs_inputs) {
+        invocation.call.arguments.clear();
+        observation->buffers.clear();
+      }
+      references_->emplace_back(std::move(invocation), std::move(*observation));
+    } else if (run == 0) {
+      break;
+    }
+  }
+  return *references_;
+}
+
+}  // namespace conform

@@ -1,0 +1,72 @@
+#include "harness/operators/execute/kernel_facts.h"
+
+#include <mutex>
+#include <unordered_map>
+
+#include "harness/device/device.h"
+#include "harness/device/overloads.h"
+#include "harness/results/failure_groups.h"
+
+namespace conform {
+namespace {
+
+bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
+  return name.starts_with("aten::") && std::ranges::find(names, name.substr(6)) != names.end();
+}
+
+bool is_on_cpu(const c10::IValue& value) {
+  return value.isTensor() && value.toTensor().defined() && value.toTensor().is_cpu();
+}
+
+}  // namespace
+
+KernelFacts::KernelFacts(const c10::OperatorHandle& op)
+    : name(name_of_operator(op.operator_name())),
+      family(family_of(name)),
+      needs_kernel(needs_backend_kernel(op)),
+      has_kernel(op.hasKernelForDispatchKey(device_under_test().key) ||
+                 op.hasKernelForDispatchKey(device_under_test().autograd_key)),
+      moves(is_among(family, {"copy", "_copy_from", "_copy_from_and_resize", "_to_copy", "to", "item",
+                              "_local_scalar_dense", "is_nonzero"})) {
+  const c10::FunctionSchema& schema = op.schema();
+  const bool allocates = is_among(family, {"empty", "empty_strided", "empty_like", "resize", "clone", "set"});
+  const c10::AliasInfo* alias = schema.returns().empty() ? nullptr : schema.returns().front().alias_info();
+  computes = !moves && !allocates && (alias == nullptr || alias->isWrite());
+  dtype_argument = allocates ? schema.argumentIndexWithName("dtype") : std::nullopt;
+}
+
+bool KernelFacts::needs_fallback() const {
+  return needs_kernel && !has_kernel &&
+         c10::Dispatcher::singleton().hasBackendFallbackForDispatchKey(device_under_test().key);
+}
+
+const KernelFacts& facts_of(const at::RecordFunction& call) {
+  // The name belongs to the schema, so its address tells overloads apart.
+  static std::unordered_map<const char*, KernelFacts> all;
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  const auto [entry, is_new] = all.try_emplace(call.name());
+  const std::optional<c10::OperatorName> name = is_new ? call.operator_name() : std::nullopt;
+  if (const auto op = name ? c10::Dispatcher::singleton().findSchema(*name) : std::nullopt) {
+    entry->second = KernelFacts(*op);
+  }
+  return entry->second;
+}
+
+bool is_download(const KernelFacts& op, c10::ArrayRef<const c10::IValue> inputs) {
+  return (op.name == "aten::copy_" && is_on_cpu(inputs[0])) ||
+         (op.name == "aten::_copy_from" && is_on_cpu(inputs[1]));
+}
+
+Sides sides_of(c10::ArrayRef<const c10::IValue> inputs) {
+  Sides sides;
+  for (const c10::IValue& input : inputs) {
+    sides.on_device = sides.on_device || (input.isDevice() && input.toDevice().type() == device_type());
+    for_each_tensor(input, [&](const at::Tensor& tensor) {
+      (tensor.device().type() == device_type() ? sides.on_device : sides.on_host) = true;
+    });
+  }
+  return sides;
+}
+
+}  // namespace conform
