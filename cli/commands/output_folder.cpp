@@ -88,7 +88,8 @@ void clear_reports_of(const std::vector<std::string>& words) {
     return std::ranges::any_of(
         words, [&](const std::string& word) { return word == flag || word.starts_with(flag + "="); });
   };
-  if (words.empty() || (words.front() != "run" && words.front() != "shadow" && !words.front().starts_with('-')) ||
+  if (words.empty() ||
+      (words.front() != "run" && words.front() != "shadow" && !words.front().starts_with('-')) ||
       !(has("--backend") || has("--device-type") || has("--config"))) {
     return;
   }

@@ -53,7 +53,8 @@ int record_command(const Arguments& arguments) {
   }
   // A replay has no case for these.
   const Catalog catalog = catalog_for(arguments);
-  std::erase_if(recording.operators, [&](const auto& entry) { return !why_left_out(catalog, entry.first).empty(); });
+  std::erase_if(recording.operators,
+                [&](const auto& entry) { return !why_left_out(catalog, entry.first).empty(); });
   print_error("recorded " + counted(recording.uses(), "call") + " of " +
               counted(recording.operators.size(), "overload") +
               (code == kExitPassed ? "" : " before the program failed") + " in " + recording.file.string() +

@@ -23,7 +23,8 @@
 namespace conform {
 namespace {
 
-protocol::ShadowSettings shadow_settings(const Arguments& arguments, const WorkerOptions& worker, const Catalog& catalog) {
+protocol::ShadowSettings shadow_settings(const Arguments& arguments, const WorkerOptions& worker,
+                                         const Catalog& catalog) {
   protocol::ShadowSettings settings{
       .worker = {worker.backend, worker.seed, worker.tolerances, worker.arithmetic, worker.refusals},
       .runs_on = arguments.runs_on,
@@ -81,18 +82,22 @@ class ProgramWatch {
   Clock::time_point last_shown_ = Clock::now();
 };
 
-ProgramEnd run_whole_program(const Arguments& arguments, const std::filesystem::path& program, const ShadowFolder& folder,
-                             ProgramWatch& watch) {
+ProgramEnd run_whole_program(const Arguments& arguments, const BackendSource& backend, const std::filesystem::path& program,
+                             const ShadowFolder& folder, ProgramWatch& watch) {
   for (const auto& [key, value] : arguments.environment) {
     setenv(key.c_str(), value.c_str(), 1);
   }
   // An installed backend would take the one PrivateUse1 slot.
   setenv("TORCH_DEVICE_BACKEND_AUTOLOAD", "0", 1);
   setenv("OPENREG_CONFORM_IMPORT_FIRST", join(arguments.import_first, ",").c_str(), 1);
+  std::vector<std::string> modules = backend.modules;
+  modules.emplace_back(backend.entry_points ? "auto" : "");
+  setenv("OPENREG_CONFORM_MODULES", join(modules, ",").c_str(), 1);
   setenv("OPENREG_CONFORM_SHADOW", folder.path().c_str(), 1);
   const std::string python_path = environment_variable("PYTHONPATH");
   add_program_hook();
-  const auto [status, interrupted_by] = run_program(program, arguments.subjects, [&](pid_t child) { watch.heartbeat(child); });
+  const auto [status, interrupted_by] =
+      run_program(program, arguments.subjects, [&](pid_t child) { watch.heartbeat(child); });
   // Workers may be started next.
   setenv("PYTHONPATH", python_path.c_str(), 1);
   unsetenv("OPENREG_CONFORM_SHADOW");
@@ -128,7 +133,8 @@ ProgramEnd await_block(const Arguments& arguments, const ShadowFolder& folder, P
 
 /// A precision that is not declared is one finding, which its own case words.
 void add_precision_findings(const Arguments& arguments, const SupervisorOptions& options, Run& run) {
-  if (std::ranges::none_of(run.results, [](const Result& result) { return result.message == kUndeclaredPrecision; })) {
+  if (std::ranges::none_of(run.results,
+                           [](const Result& result) { return result.message == kUndeclaredPrecision; })) {
     return;
   }
   const Catalog catalog = catalog_for(arguments);
@@ -147,7 +153,8 @@ void add_precision_findings(const Arguments& arguments, const SupervisorOptions&
 }
 
 std::string rerun_of_program(const Arguments& arguments) {
-  std::vector<std::string> words{"env", "-C", std::filesystem::current_path(), own_command(arguments.program)};
+  std::vector<std::string> words{"env", "-C", std::filesystem::current_path(),
+                                 own_command(arguments.program)};
   words.insert(words.end(), arguments.words.begin(), arguments.words.end());
   words.insert(std::ranges::find(words, "--"), {"--out", "conformance-rerun"});
   return shell_command(words);
@@ -158,7 +165,8 @@ std::string rerun_of_program(const Arguments& arguments) {
 int shadow_command(Arguments arguments) {
   OutputFolder out(arguments.out.empty() ? kDefaultOutputFolder : arguments.out);
   out.clear();
-  const std::filesystem::path program = arguments.block ? "" : user_program(arguments, "--backend B -- python generate.py");
+  const std::filesystem::path program =
+      arguments.block ? "" : user_program(arguments, "--backend B -- python generate.py");
   // What a config demands of a whole run is not for a program to meet.
   arguments.no_python = false;
   arguments.policy = {};
@@ -186,7 +194,7 @@ int shadow_command(Arguments arguments) {
   ProgramWatch watch(folder, options.worker.deadlines.each_case);
   const Clock::time_point start = Clock::now();
   const ProgramEnd end = watch.finish(arguments.block ? await_block(arguments, folder, watch)
-                                                      : run_whole_program(arguments, program, folder, watch));
+                                                      : run_whole_program(arguments, options.worker.backend, program, folder, watch));
   folder.conclude(end, program_name(arguments.subjects), catalog, run);
   run.seconds = json_fields::rounded_seconds(seconds_since(start));
   for (Result& result : run.results) {
@@ -210,7 +218,8 @@ int shadow_command(Arguments arguments) {
   run.verdict = judge(run);
   write_journal(out.journal(), run);
   folder.copy_script_data(run, out.path());
-  if (const std::vector<const Result*> failures = Tally(run).failures; !failures.empty() && !failures.front()->expected) {
+  if (const std::vector<const Result*> failures = Tally(run).failures;
+      !failures.empty() && !failures.front()->expected) {
     print("\n" + TerminalText{.colour = use_colour()}.failure(run, *failures.front()) + "\n");
   }
   return publish(run, out.path());

@@ -65,7 +65,8 @@ void add_program_hook() {
   setenv("PYTHONPATH", (others.empty() ? hook : hook + ":" + others).c_str(), 1);
 }
 
-ProgramExit run_program(const fs::path& program, const Words& command, const std::function<void(pid_t)>& heartbeat) {
+ProgramExit run_program(const fs::path& program, const Words& command,
+                        const std::function<void(pid_t)>& heartbeat) {
   sigset_t watched;
   sigset_t before;
   sigemptyset(&watched);
@@ -97,7 +98,8 @@ ProgramExit run_program(const fs::path& program, const Words& command, const std
     heartbeat(child);
   }
   await_signal({});
-  exit.status = WIFSIGNALED(status) ? ExitStatus{.signal = WTERMSIG(status)} : ExitStatus{.code = WEXITSTATUS(status)};
+  exit.status =
+      WIFSIGNALED(status) ? ExitStatus{.signal = WTERMSIG(status)} : ExitStatus{.code = WEXITSTATUS(status)};
   return exit;
 }
 

@@ -247,7 +247,9 @@ void add_subcommands(CLI::App& app, Arguments& arguments) {
       ->required()
       ->expected(1);
 
-  add_shadow_flags(*app.add_subcommand("shadow", "Run the Python program after --, and check each of its calls"), arguments);
+  add_shadow_flags(
+      *app.add_subcommand("shadow", "Run the Python program after --, and check each of its calls"),
+      arguments);
 
   CLI::App& record = *app.add_subcommand(
       "record", "Run the Python program after -- on the CPU, and write its operator calls as cases");
@@ -306,7 +308,8 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   add_subcommands(app, arguments);
 
   std::vector<std::string> line = with_subcommand(arguments.words);
-  if (const auto dashes = std::ranges::find(line, "--"); takes_command(line.front()) && dashes != line.end()) {
+  if (const auto dashes = std::ranges::find(line, "--");
+      takes_command(line.front()) && dashes != line.end()) {
     arguments.subjects.assign(dashes + 1, line.end());
     line.erase(dashes, line.end());
   }
@@ -336,7 +339,8 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   if (!arguments.config_path.empty()) {
     read_config(arguments);
   }
-  if ((arguments.subcommand == Subcommand::run || arguments.subcommand == Subcommand::doctor || arguments.subcommand == Subcommand::shadow) &&
+  if ((arguments.subcommand == Subcommand::run || arguments.subcommand == Subcommand::doctor ||
+       arguments.subcommand == Subcommand::shadow) &&
       arguments.backends.empty() && arguments.device_type.empty()) {
     throw InputError(
         "no backend was named\nAdd --backend with a .so file, a Python module, auto or reference.");

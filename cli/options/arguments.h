@@ -15,7 +15,19 @@
 
 namespace conform {
 
-enum class Subcommand { run, list, explain, doctor, report, baseline, merge, compare, record, shadow, schema };
+enum class Subcommand {
+  run,
+  list,
+  explain,
+  doctor,
+  report,
+  baseline,
+  merge,
+  compare,
+  record,
+  shadow,
+  schema
+};
 NLOHMANN_JSON_SERIALIZE_ENUM(Subcommand, {{Subcommand::run, "run"},
                                           {Subcommand::list, "list"},
                                           {Subcommand::explain, "explain"},
@@ -26,7 +38,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Subcommand, {{Subcommand::run, "run"},
                                           {Subcommand::compare, "compare"},
                                           {Subcommand::record, "record"},
                                           {Subcommand::shadow, "shadow"},
-{Subcommand::schema, "schema"}})
+                                          {Subcommand::schema, "schema"}})
 
 /// An entry of the config's "skip" or "timeouts".
 struct CaseRule {

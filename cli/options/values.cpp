@@ -104,10 +104,12 @@ std::vector<std::pair<int64_t, int64_t>> parse_steps(const std::string& text) {
     const size_t dash = part.find('-');
     const std::optional<int64_t> first = parse_number<int64_t>(part.substr(0, dash));
     const std::optional<int64_t> last = dash == std::string::npos ? first
-                                        : part.size() == dash + 1 ? INT64_MAX
-                                                                  : parse_number<int64_t>(part.substr(dash + 1));
+                                        : part.size() == dash + 1
+                                            ? INT64_MAX
+                                            : parse_number<int64_t>(part.substr(dash + 1));
     if (!first || !last || *first < 1 || *last < *first) {
-      throw InputError("expected steps, which count from 1, such as 3 or 1,5-7 or 10-; found " + in_quotes(text));
+      throw InputError("expected steps, which count from 1, such as 3 or 1,5-7 or 10-; found " +
+                       in_quotes(text));
     }
     ranges.emplace_back(*first, *last);
   }

@@ -45,6 +45,7 @@ nlohmann::json precision_value(int bits);
 std::set<Product> products_of(std::string_view name);
 
 /// The message of a case that passes only at a precision that was measured.
-inline constexpr const char* kUndeclaredPrecision = "passed only at a precision that the config does not declare";
+inline constexpr const char* kUndeclaredPrecision =
+    "passed only at a precision that the config does not declare";
 
 }  // namespace conform

@@ -112,7 +112,8 @@ Words reasons_to_fail(const Run& run, const std::set<std::string>& gating_warnin
       run, "did not find a capability that the config declares",
       [&](const Result& result) { return breaks_declaration(run, result); }, reasons);
   add_reason(
-      run, "cannot run on the backend", [&](const Result& result) { return stops_program(run, result); }, reasons);
+      run, "cannot run on the backend", [&](const Result& result) { return stops_program(run, result); },
+      reasons);
   reasons.insert(reasons.end(), {required_profile_failure(run), required_workload_failure(run)});
   std::erase(reasons, "");
   return reasons;
@@ -151,10 +152,9 @@ Words notes_of(const Run& run) {
 Words reasons_incomplete(const Run& run) {
   Words reasons;
   if (run.ending != Ending::finished) {
-    const std::string what =
-        run.ending == Ending::interrupted      ? "The run was interrupted"
-        : run.ending == Ending::program_failed ? "The program was not checked to its end"
-                                               : "The harness could not go on";
+    const std::string what = run.ending == Ending::interrupted      ? "The run was interrupted"
+                             : run.ending == Ending::program_failed ? "The program was not checked to its end"
+                                                                    : "The harness could not go on";
     const std::string detail = one_line(run.ending_message, 1000);
     reasons.push_back(what + (detail.empty() ? "" : ": " + detail) + (detail.ends_with('.') ? "" : "."));
   }

@@ -1,5 +1,7 @@
 #include "harness/operators/operator_case.h"
 
+#include <bit>
+
 #include "harness/base/text.h"
 #include "harness/operators/generate/kinds.h"
 #include "harness/operators/reproduce/describe.h"
@@ -253,7 +255,8 @@ Result OperatorCase::report(Failure failure, std::vector<std::string> through, b
   }
   facts.trigger = facts.trigger == facts.variant ? "" : facts.trigger;
   facts.check = failure.finding.claim.check;
-  facts.script = has_script ? write_script(invocation, failure.finding, checker.twin(), request.script_data) : "";
+  facts.script =
+      has_script ? write_script(invocation, failure.finding, checker.twin(), request.script_data) : "";
   result.evidence = failure.finding.evidence;
   result.evidence.step = describe_call(invocation.call);
   if (const std::optional<Tiling>& tiling = invocation.tiling) {
@@ -266,7 +269,11 @@ Result OperatorCase::report(Failure failure, std::vector<std::string> through, b
   }
   result.message =
       one_line(result.evidence.found) + (facts.variant.empty() ? "" : "; only when " + facts.variant);
-  if (shrunk.boundary) {
+  // In a program's own data, any other length is only where some value happens to be.
+  const auto is_near_power = [](uint64_t length) {
+    return std::has_single_bit(length) || std::has_single_bit(length - 1);
+  };
+  if (shrunk.boundary && (!call.is_live || is_near_power(*shrunk.boundary))) {
     result.message +=
         c10::str("; wrong from a length of ", *shrunk.boundary, ", and ", *shrunk.boundary - 1, " is right");
   }

@@ -136,7 +136,7 @@ class WorkloadCase {
     // A gradient that cannot be judged, as of dropout, needs its kernels all the same.
     if ((outcome.kind == Kind::unsupported || outcome.is_runnable) && !current_.request.search.cpu_only) {
       missing = current_.checker.missing_operators(
-                                  transformed(sample.call, transforms, current_.transform_context).value());
+          transformed(sample.call, transforms, current_.transform_context).value());
     }
     if (outcome.kind == Kind::unsupported && missing.empty()) {
       missing.insert(one_line(outcome.reason, 100));
@@ -176,12 +176,13 @@ class WorkloadCase {
                             : !unchecked_.empty() ? unchecked_
                                                   : "a recording cannot hold its arguments";
     const int64_t left = current_.request.parameters.uses - facts_.checked;
-    return current_.conclude({left == 0 ? "" : counted(left, "use") + " not checked: " + why,
-                              facts_.scaled == 0 ? "" : counted(facts_.scaled, "use") + " checked at a smaller size",
-                              facts_.merged == 0 ? "" : counted(facts_.merged, "use") + " checked at other lengths"},
-                             {.outcome = Outcome::skipped,
-                              .skip = unknown_.empty() ? SkipKind::not_applicable : SkipKind::torch_version,
-                              .message = why});
+    return current_.conclude(
+        {left == 0 ? "" : counted(left, "use") + " not checked: " + why,
+         facts_.scaled == 0 ? "" : counted(facts_.scaled, "use") + " checked at a smaller size",
+         facts_.merged == 0 ? "" : counted(facts_.merged, "use") + " checked at other lengths"},
+        {.outcome = Outcome::skipped,
+         .skip = unknown_.empty() ? SkipKind::not_applicable : SkipKind::torch_version,
+         .message = why});
   }
 
   OperatorCase& current_;

@@ -141,7 +141,7 @@ struct CaseFinding {
 struct WorkloadFacts {
   std::string name;  ///< Empty for any other case.
   int64_t uses = 0;
-  int64_t checked = 0;                     ///< The uses whose call ran on the device and was judged.
+  int64_t checked = 0;  ///< The uses whose call ran on the device and was judged.
   /// Those of them that compute something, as views and copies do not. The first release did not count them.
   std::optional<int64_t> computing;
   int64_t fell_back = 0;                   ///< Of those.

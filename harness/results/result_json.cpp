@@ -110,8 +110,9 @@ CONFORM_JSON_FIELDS(Result) {
   fields.unless_empty("group", op.group, "The likely cause, the same for all failures that share it.");
   fields.unless_empty("script", op.script, "Python that repeats the call, after script_opening.");
   fields.unless_empty("repro", op.repro, "The whole script, relative to the output folder.");
-  fields.unless_empty("workload", op.workload,
-                      "Of a recorded or shadowed program's case. A failure has the module and source of its call.");
+  fields.unless_empty(
+      "workload", op.workload,
+      "Of a recorded or shadowed program's case. A failure has the module and source of its call.");
 }
 
 CONFORM_JSON_FIELDS(RuntimeInfo) {

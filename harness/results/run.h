@@ -74,7 +74,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Ending, {{Ending::finished, "finished"},
                                       {Ending::load_failed, "load_failed"},
                                       {Ending::interrupted, "interrupted"},
                                       {Ending::harness_error, "harness_error"},
-{Ending::program_failed, "program_failed"}})
+                                      {Ending::program_failed, "program_failed"}})
 
 enum class Gate { pass, fail, incomplete };
 NLOHMANN_JSON_SERIALIZE_ENUM(Gate,

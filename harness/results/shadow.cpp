@@ -15,7 +15,8 @@ CONFORM_JSON_FIELDS(CallSite) {
 CONFORM_JSON_FIELDS(DriftPoint) {
   fields.unless_empty("module", self.module);
   fields.unless_empty("step", self.step, "The first of the steps that it stands for.");
-  fields.optional("forward", self.forward, "The norm of the difference from the CPU's copy, over that of the copy.");
+  fields.optional("forward", self.forward,
+                  "The norm of the difference from the CPU's copy, over that of the copy.");
   fields.optional("backward", self.backward);
 }
 
@@ -35,7 +36,8 @@ CONFORM_JSON_FIELDS(DriftSummary) {
   fields.optional("first_nan", self.first_nan);
   fields.optional("first_nan_of_device", self.first_nan_of_device, "Where the CPU's copy has none.");
   fields.optional("first_other_integers", self.first_other_integers);
-  fields.optional("restarts", self.restarts, "The calls after which the CPU's copies got the device's values.");
+  fields.optional("restarts", self.restarts,
+                  "The calls after which the CPU's copies got the device's values.");
 }
 
 CONFORM_JSON_FIELDS(FallbackCost) {

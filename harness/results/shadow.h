@@ -14,7 +14,8 @@ namespace conform {
 
 /// Where a program makes the calls that are checked.
 enum class RunsOn { unknown, cpu, device };
-NLOHMANN_JSON_SERIALIZE_ENUM(RunsOn, {{RunsOn::unknown, "auto"}, {RunsOn::cpu, "cpu"}, {RunsOn::device, "device"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(RunsOn,
+                             {{RunsOn::unknown, "auto"}, {RunsOn::cpu, "cpu"}, {RunsOn::device, "device"}})
 
 /// Where in a program a call is made.
 struct CallSite {
@@ -52,7 +53,8 @@ struct DriftSummary {
   std::optional<CallSite> first_nan;
   std::optional<CallSite> first_nan_of_device;  ///< Where the CPU's copy has none.
   std::optional<CallSite> first_other_integers;
-  int64_t restarts = 0;  ///< The calls that the CPU could not make, so that its copies got the device's values.
+  int64_t restarts =
+      0;  ///< The calls that the CPU could not make, so that its copies got the device's values.
 };
 
 struct FallbackCost {

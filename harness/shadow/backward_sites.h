@@ -9,7 +9,8 @@
 
 namespace conform {
 
-/// Gives each call of a backward pass the module and line of the forward call that it belongs to. Thread-safe.
+/// Gives each call of a backward pass the module and line of the forward call that it belongs to.
+/// Thread-safe.
 class BackwardSites {
  public:
   /// The number that this thread's next autograd node will have.

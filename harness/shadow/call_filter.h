@@ -6,8 +6,8 @@
 /// Decides which of a program's calls `shadow` looks at.
 namespace conform {
 
-/// Whether the calls inside it are looked at in its place. That goes for what PyTorch makes of other operators
-/// in the same way on every device, and for what something else handles before the device does.
+/// Whether the calls inside it are looked at in its place. That goes for what PyTorch makes of other
+/// operators in the same way on every device, and for what something else handles before the device does.
 bool is_looked_through(const c10::OperatorHandle& op, const KnownOperator& known,
                        c10::ArrayRef<const c10::IValue> arguments, bool on_device);
 

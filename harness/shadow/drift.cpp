@@ -18,7 +18,8 @@ constexpr float kLargestDrift = 1000;
 
 at::Tensor view_in(const c10::Storage& storage, const at::Tensor& like) {
   // It grows the storage, if the device's has grown.
-  at::Tensor view = at::empty({0}, like.scalar_type()).set_(storage, like.storage_offset(), like.sizes(), like.strides());
+  at::Tensor view =
+      at::empty({0}, like.scalar_type()).set_(storage, like.storage_offset(), like.sizes(), like.strides());
   view = like.is_conj() ? view.conj() : view;
   return like.is_neg() ? view._neg_view() : view;
 }
@@ -47,7 +48,8 @@ Difference difference_of(const at::Tensor& found, const at::Tensor& expected) {
     } else if (std::isnan(device[index]) || std::isnan(cpu[index])) {
       difference.found_has_nan = difference.found_has_nan || std::isnan(device[index]);
       difference.only_found_has_nan = difference.only_found_has_nan || !std::isnan(cpu[index]);
-      difference.drift = std::isnan(device[index]) == std::isnan(cpu[index]) ? difference.drift : kLargestDrift;
+      difference.drift =
+          std::isnan(device[index]) == std::isnan(cpu[index]) ? difference.drift : kLargestDrift;
     } else if (device[index] != cpu[index] && !(std::abs((device[index] / cpu[index]) - 1) < 0.01)) {
       difference.drift = kLargestDrift;
     }
@@ -84,7 +86,8 @@ at::Tensor Drift::copy_of(const at::Tensor& tensor) {
   TORCH_CHECK_NOT_IMPLEMENTED(entry != nullptr, "the device's tensors have no storage");
   if (!entry->cpu_copy) {
     const auto count = static_cast<int64_t>(tensor.storage().nbytes() / tensor.itemsize());
-    const bool is_whole = tensor.numel() == count && tensor.is_non_overlapping_and_dense() && !has_lazy_bit(tensor);
+    const bool is_whole =
+        tensor.numel() == count && tensor.is_non_overlapping_and_dense() && !has_lazy_bit(tensor);
     const at::Tensor whole = is_whole ? tensor : tensor.as_strided({count}, {1}, 0);
     entry->cpu_copy = at::empty({count}, tensor.scalar_type()).storage();
     if (count > 0) {
@@ -127,7 +130,8 @@ void Drift::keep(const at::Tensor& tensor, const at::Tensor& values) {
   if (!entry->cpu_copy) {
     entry->cpu_copy = at::empty({entry->bytes}, at::kByte).zero_().storage();
   }
-  view_in(entry->cpu_copy, tensor).copy_(entry->cpu_copy.is_alias_of(values.storage()) ? values.clone() : values);
+  view_in(entry->cpu_copy, tensor)
+      .copy_(entry->cpu_copy.is_alias_of(values.storage()) ? values.clone() : values);
 }
 
 void Drift::take_device_values(LiveCall& call) {
@@ -229,8 +233,11 @@ void Drift::note_read_back(const CallSite& site, at::ScalarType dtype, float dri
 
 void Drift::note_latest() {
   const CallSite& site = latest_.value().first;
-  const auto add_to = [&](DriftPoint& point) { raise_to(site.backward ? point.backward : point.forward, latest_->second); };
-  if (module_numbers_.size() < kMostModules && module_numbers_.try_emplace(site.module, module_numbers_.size()).second) {
+  const auto add_to = [&](DriftPoint& point) {
+    raise_to(site.backward ? point.backward : point.forward, latest_->second);
+  };
+  if (module_numbers_.size() < kMostModules &&
+      module_numbers_.try_emplace(site.module, module_numbers_.size()).second) {
     summary_.by_module.push_back({.module = site.module});
   }
   if (const auto number = module_numbers_.find(site.module); number != module_numbers_.end()) {

@@ -40,8 +40,9 @@ CallObserver::OnEnd FallbackMeter::begin(const at::RecordFunction& call) {
   if (!open_kernels.empty()) {
     OpenKernel& outer = open_kernels.back();
     outer.has_downloaded = outer.has_downloaded || (on_device && is_download(op, call.inputs()));
-    outer.fell_back = outer.fell_back || op.name == "aten::_to_cpu" ||
-                      (!on_device && on_host && op.computes && outer.has_downloaded && outer.copies_open == 0);
+    outer.fell_back =
+        outer.fell_back || op.name == "aten::_to_cpu" ||
+        (!on_device && on_host && op.computes && outer.has_downloaded && outer.copies_open == 0);
     if (op.moves || op.name == "aten::_to_cpu") {
       ++outer.copies_open;
       return [](const at::RecordFunction& /*call*/, bool /*raised*/) { --open_kernels.back().copies_open; };

@@ -62,11 +62,13 @@ class InputTaker {
       if (!cached->defined()) {
         *cached = at::empty_strided(tensor.sizes(), tensor.strides(), tensor.scalar_type()).copy_(tensor);
       }
-      return read_only.emplace_back(Invocation::ReadOnly{cached->as_strided(tensor.sizes(), tensor.strides())}).host;
+      return read_only
+          .emplace_back(Invocation::ReadOnly{cached->as_strided(tensor.sizes(), tensor.strides())})
+          .host;
     }
     const at::Tensor host = at::from_blob(
-        const_cast<void*>(tensor.const_data_ptr()), tensor.sizes(), tensor.strides(), [tensor](void* /*data*/) {},
-        tensor.scalar_type());
+        const_cast<void*>(tensor.const_data_ptr()), tensor.sizes(), tensor.strides(),
+        [tensor](void* /*data*/) {}, tensor.scalar_type());
     if (!cached->defined()) {
       *cached = upload(whole_of(host), device_);
     }
@@ -110,12 +112,14 @@ Invocation invocation_of(const LiveCall& call, const Policy& policy, Storages* c
   for (const c10::IValue& value : call.arguments) {
     const std::string& name = host.parameter(host.arguments.size()).name();
     host.on_host[host.arguments.size()] = call.on_device ? is_all_on_cpu(value) : policy.host.contains(name);
-    host.arguments.push_back(value.isDevice()        ? c10::IValue(c10::Device(c10::kCPU))
-                             : value.isGenerator()   ? c10::IValue()
-                             : name == "pin_memory" && value.isBool() ? c10::IValue(false)
-                                                     : map_tensors(value, std::bind_front(&InputTaker::take, &taker)));
+    host.arguments.push_back(value.isDevice()      ? c10::IValue(c10::Device(c10::kCPU))
+                             : value.isGenerator() ? c10::IValue()
+                             : name == "pin_memory" && value.isBool()
+                                 ? c10::IValue(false)
+                                 : map_tensors(value, std::bind_front(&InputTaker::take, &taker)));
   }
-  if (const std::optional<int> index = call.op.schema().argumentIndexWithName("device"); index && host.slots().empty()) {
+  if (const std::optional<int> index = call.op.schema().argumentIndexWithName("device");
+      index && host.slots().empty()) {
     host.arguments[*index] = c10::Device(c10::kCPU);
   }
   return {.call = std::move(host), .read_only = std::move(taker.read_only)};
@@ -130,8 +134,9 @@ bool refresh_cached(const LiveCall& call, Invocation& invocation, Storages& cach
     if (input == nullptr || !tensor.is_non_overlapping_and_dense()) {
       continue;
     }
-    const bool is_stale = call.on_device ? !same_bits(download(tensor), packed(host))
-                                         : input->uploaded.defined() && !same_bits(download(input->uploaded), whole_of(host));
+    const bool is_stale =
+        call.on_device ? !same_bits(download(tensor), packed(host))
+                       : input->uploaded.defined() && !same_bits(download(input->uploaded), whole_of(host));
     if (is_stale) {
       has_changed = true;
       cache.forget_cached(tensor);
@@ -148,7 +153,8 @@ void observe_live(LiveCall& call, const Invocation& invocation, Observation& obs
     Observation::Returned& result = observation.results[index];
     result.value = call.value_of(index);
     const std::optional<size_t> on_cpu = std::exchange(result.shares, {});
-    for (size_t slot = 0; call.results[index].isTensor() && result.value.defined() && slot < slots.size(); ++slot) {
+    for (size_t slot = 0; call.results[index].isTensor() && result.value.defined() && slot < slots.size();
+         ++slot) {
       if ((!result.shares || result.shares != on_cpu) && result.value.numel() > 0 &&
           share_storage(call.results[index].toTensor(), call.tensor(slots[slot]))) {
         result.shares = observation.arguments[slot].buffer;
@@ -160,7 +166,8 @@ void observe_live(LiveCall& call, const Invocation& invocation, Observation& obs
     const at::Tensor tensor = call.tensor(slots[slot]);
     const at::Tensor before = invocation.call.tensor(slots[slot]);
     // Each input has a buffer of its own here, so a write to one does not show in another.
-    const bool may_differ = !invocation.call.is_written(slots[slot].argument) && shares_with_written(call, tensor);
+    const bool may_differ =
+        !invocation.call.is_written(slots[slot].argument) && shares_with_written(call, tensor);
     if (buffer.after.defined() && !may_differ && invocation.find_read_only(before) == nullptr &&
         tensor.sizes() == before.sizes() && tensor.strides() == before.strides()) {
       buffer.after = whole_of(host_copy(tensor));
@@ -176,7 +183,8 @@ bool makes_same_views(const LiveCall& call, c10::Device other_side) {
   // Nothing touches the memory, which the CPU need not even have.
   const auto span = static_cast<int64_t>(
       at::detail::computeStorageNbytes(self.sizes(), self.strides(), 1, self.storage_offset()));
-  const int64_t count = self.has_storage() ? std::max<int64_t>(span, self.storage().nbytes() / self.itemsize()) : span;
+  const int64_t count =
+      self.has_storage() ? std::max<int64_t>(span, self.storage().nbytes() / self.itemsize()) : span;
   at::Tensor other = at::empty({count}, at::dtype(self.dtype()).device(other_side));
   Values stack = call.arguments;
   stack.front() = view_like(other, self);
@@ -207,10 +215,11 @@ std::string describe_ranges(const Call& call) {
     const at::Tensor is_nan = numbers.isnan();
     const bool has_nan = is_nan.any().item<bool>();
     const at::Tensor others = has_nan ? numbers.masked_select(is_nan.logical_not()) : numbers;
-    parts.push_back(call.label(slot) + (others.numel() == 0
-                                            ? " all NaN"
-                                            : " from " + rounded_text(others.min().item<double>()) + " to " +
-                                                  rounded_text(others.max().item<double>()) + (has_nan ? ", with NaN" : "")));
+    parts.push_back(call.label(slot) +
+                    (others.numel() == 0
+                         ? " all NaN"
+                         : " from " + rounded_text(others.min().item<double>()) + " to " +
+                               rounded_text(others.max().item<double>()) + (has_nan ? ", with NaN" : "")));
   }
   return join(parts, "; ");
 }

@@ -52,8 +52,9 @@ const OperatorRules& KnownOperators::rules(const c10::OperatorHandle& op, at::Sc
     }
   }
   return by_dtype
-      .emplace(dtype, OperatorRules{parameters, Policy(op, parameters.policy),
-                                    tolerance_for(settings_.worker.tolerances, name, parameters.dtype), reason})
+      .emplace(dtype,
+               OperatorRules{parameters, Policy(op, parameters.policy),
+                             tolerance_for(settings_.worker.tolerances, name, parameters.dtype), reason})
       .first->second;
 }
 

@@ -20,8 +20,8 @@ struct OperatorRules {
 /// What the schema and the policies say of an overload that a program calls.
 struct KnownOperator {
   std::string name;
-  bool is_chosen = true;    ///< By --operators.
-  bool is_view = false;     ///< Its results have the memory of its first argument.
+  bool is_chosen = true;        ///< By --operators.
+  bool is_view = false;         ///< Its results have the memory of its first argument.
   bool changes_layout = false;  ///< In place, and no value.
   /// Its backward calls take what the forward kernel saved in a form of its own, or are not the other side's.
   bool has_own_backward = false;

@@ -10,7 +10,8 @@ namespace conform {
 
 const at::Tensor& LiveCall::value_of(size_t result) {
   values.resize(results.size());
-  if (const at::Tensor tensor = as_tensor(results.at(result)); tensor.defined() && !values[result].defined()) {
+  if (const at::Tensor tensor = as_tensor(results.at(result));
+      tensor.defined() && !values[result].defined()) {
     values[result] = download(tensor);
   }
   return values[result];
@@ -31,7 +32,8 @@ at::ScalarType LiveCall::dtype() const {
   std::optional<at::ScalarType> found;
   for (const c10::IValue& value : arguments) {
     for_each_tensor(value, [&](const at::Tensor& tensor) {
-      if (!is_python_number(tensor) && (!found || (!is_inexact(*found) && is_inexact(tensor.scalar_type())))) {
+      if (!is_python_number(tensor) &&
+          (!found || (!is_inexact(*found) && is_inexact(tensor.scalar_type())))) {
         found = tensor.scalar_type();
       }
     });
@@ -61,8 +63,8 @@ at::Tensor host_copy(const at::Tensor& tensor) {
     return at::Tensor(at::detail::empty_cpu(tensor.sizes(), tensor.scalar_type())).copy_(tensor);
   }
   const bool is_dense = offset == 0 && tensor.is_non_overlapping_and_dense();
-  const at::Tensor buffer =
-      is_dense ? at::Tensor(at::detail::empty_cpu({span}, tensor.scalar_type())) : at::zeros({span}, tensor.scalar_type());
+  const at::Tensor buffer = is_dense ? at::Tensor(at::detail::empty_cpu({span}, tensor.scalar_type()))
+                                     : at::zeros({span}, tensor.scalar_type());
   at::Tensor copy = buffer.as_strided(tensor.sizes(), tensor.strides(), offset);
   at::Tensor target = copy;
   at::Tensor source = is_dense || tensor.is_cpu() ? tensor : download(tensor);

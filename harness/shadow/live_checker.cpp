@@ -22,17 +22,18 @@ using Kind = CallOutcome::Kind;
 
 // Each may take a minute of the program's time.
 constexpr size_t kMostShrunk = 8;
-// A wrong call with more takes seconds to make again in float64.
-constexpr int64_t kMostDoubtedElements = int64_t{1} << 20;
 
 /// Calls of one kind come to the same kernels.
 size_t kind_hash(const Invocation& invocation) {
   size_t hash = c10::get_hash(invocation.call.op.schema().name(), invocation.call.op.schema().overload_name(),
                               invocation.leaves.size());
   for (const c10::IValue& value : invocation.call.arguments) {
-    hash = c10::hash_combine(hash, value.isBool() ? 2 + static_cast<size_t>(value.toBool()) : value.isNone() ? 1 : 0);
+    hash = c10::hash_combine(hash, value.isBool()   ? 2 + static_cast<size_t>(value.toBool())
+                                   : value.isNone() ? 1
+                                                    : 0);
     for_each_tensor(value, [&](const at::Tensor& tensor) {
-      hash = c10::hash_combine(hash, c10::get_hash(tensor.dim(), static_cast<int>(tensor.scalar_type()), tensor.is_contiguous()));
+      hash = c10::hash_combine(
+          hash, c10::get_hash(tensor.dim(), static_cast<int>(tensor.scalar_type()), tensor.is_contiguous()));
     });
   }
   return hash;
@@ -102,7 +103,8 @@ std::optional<Invocation> LiveChecker::begin(LiveCall& call) {
   if (call.on_device) {
     return invocation;
   }
-  if (device_under_test().guard().getDevice().index() != target_.device.index() && target_.device.index() > 0) {
+  if (device_under_test().guard().getDevice().index() != target_.device.index() &&
+      target_.device.index() > 0) {
     device_under_test().guard().setDevice(target_.device);
   }
   count(call, invocation, judge_with_cache(call, invocation));
@@ -113,7 +115,8 @@ std::optional<Invocation> LiveChecker::begin(LiveCall& call) {
 void LiveChecker::end(LiveCall& call, std::optional<Invocation> invocation) {
   if (call.known.is_view) {
     bool is_same = false;
-    target_.runtime.attempt([&] { is_same = makes_same_views(call, call.on_device ? c10::kCPU : target_.device); });
+    target_.runtime.attempt(
+        [&] { is_same = makes_same_views(call, call.on_device ? c10::kCPU : target_.device); });
     if (is_same) {
       count(call, {.call = {.op = call.op}}, {.kind = Kind::right});
       return;
@@ -147,14 +150,15 @@ CallOutcome LiveChecker::judge(LiveCall& call, const Invocation& invocation, boo
   }
   const OperatorWatch watch;
   CallChecker checker(whole_target(), call.op, rules.policy, rules.parameters,
-                      rules.tolerance == nullptr ? Allowance()
-                                                 : Allowance{rules.tolerance->relative, rules.tolerance->absolute});
+                      rules.tolerance == nullptr
+                          ? Allowance()
+                          : Allowance{rules.tolerance->relative, rules.tolerance->absolute});
   const ShadowLog::Operator& entry = entry_for(call);
   if (entry.counts.uses > 0 || call.on_device) {
     checker.skip_sampling();
   }
-  if (!entry.result.findings.empty() && invocation.call.largest() > kMostDoubtedElements) {
-    checker.skip_references();
+  if (!entry.result.findings.empty()) {
+    checker.trust_cpu_in_large_calls();
   }
   if (is_observed) {
     const auto observe = [&](Observation& observation) {
@@ -203,8 +207,7 @@ void LiveChecker::check_gradients(LiveCall& call, Invocation invocation) {
   }
   const std::vector<Slot> slots = invocation.call.slots();
   for (size_t index = 0; index < slots.size(); ++index) {
-    if (call.tensor(slots[index]).requires_grad() &&
-        !invocation.call.is_written(slots[index].argument)) {
+    if (call.tensor(slots[index]).requires_grad() && !invocation.call.is_written(slots[index].argument)) {
       invocation.leaves.push_back(index);
     }
   }
@@ -265,19 +268,21 @@ void LiveChecker::note_unchecked(const LiveCall& call, const std::string& reason
 void LiveChecker::note_raised(const LiveCall& call, const Raised& raised) {
   publish_call(protocol::Side::device, 0);
   is_poisoned_ = !backend_.is_healthy();
-  if (!is_poisoned_ && (says_unimplemented(raised) || raised.type == "OutOfMemoryError" || raised.type == "MemoryError")) {
+  if (!is_poisoned_ &&
+      (says_unimplemented(raised) || raised.type == "OutOfMemoryError" || raised.type == "MemoryError")) {
     note_unchecked(call, "its tensors could not be copied: " + raised.message);
     return;
   }
   ShadowLog::Operator& entry = entry_for(call);
   ++entry.counts.uses;
   ++entry.counts.checked;
-  note_wrong(call, nullptr,
-             {{Check::exception},
-              {.expected = "no exception",
-               .found = head(raised.text(), 2000),
-               .hint = "it came when the call's tensors were copied, and may be of work that had not finished",
-               .stack = raised.stack}});
+  note_wrong(
+      call, nullptr,
+      {{Check::exception},
+       {.expected = "no exception",
+        .found = head(raised.text(), 2000),
+        .hint = "it came when the call's tensors were copied, and may be of work that had not finished",
+        .stack = raised.stack}});
 }
 
 void LiveChecker::note_missing(const std::string& name) {
@@ -300,7 +305,8 @@ void LiveChecker::note_wrong(const LiveCall& call, const Invocation* invocation,
   const auto enter = [&](Result report) {
     remove_values(report);
     result.findings.resize(number + 1);
-    result.findings.back() = {.key = key, .message = report.message, .script = number > 0 ? report.op.script : ""};
+    result.findings.back() = {
+        .key = key, .message = report.message, .script = number > 0 ? report.op.script : ""};
     if (number == 0) {
       result.message = report.message;
       result.evidence = report.evidence;
@@ -341,7 +347,8 @@ void LiveChecker::note_wrong(const LiveCall& call, const Invocation* invocation,
   }
 }
 
-std::optional<Result> LiveChecker::reproduce(const LiveCall& call, const Invocation& invocation, std::string& data) {
+std::optional<Result> LiveChecker::reproduce(const LiveCall& call, const Invocation& invocation,
+                                             std::string& data) {
   const OperatorRules& rules = rules_for(call);
   Sample sample{.call = invocation.call};
   // A cached input has lost its offset.
@@ -350,16 +357,20 @@ std::optional<Result> LiveChecker::reproduce(const LiveCall& call, const Invocat
       sample.call.replace(slot, host_copy(call.tensor(slot)));
     }
   }
-  const OperatorRequest request{
-      .parameters = rules.parameters, .target = whole_target(), .tolerance = rules.tolerance, .script_data = &data};
+  const OperatorRequest request{.parameters = rules.parameters,
+                                .target = whole_target(),
+                                .tolerance = rules.tolerance,
+                                .script_data = &data};
   const c10::AutoGradMode with_gradients(true);
   const OperatorWatch watch;
   OperatorCase current(request, call.op);
+  current.checker.trust_cpu_in_large_calls();
   Result result;
   try {
-    current.attempt(sample, invocation.leaves.empty()
-                                ? Transforms()
-                                : Transforms{{Factor::gradients, name_of(LayoutKind::contiguous), invocation.leaves}});
+    current.attempt(
+        sample, invocation.leaves.empty()
+                    ? Transforms()
+                    : Transforms{{Factor::gradients, name_of(LayoutKind::contiguous), invocation.leaves}});
     result = current.conclude({}, {});
   } catch (OperatorCase::Stopped& stopped) {
     is_poisoned_ = true;

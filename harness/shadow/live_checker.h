@@ -8,8 +8,8 @@
 
 namespace conform {
 
-/// Judges a program's calls by the engine's rules, and logs what it finds. The device's own results are judged
-/// where the program runs there. Otherwise the call is made there too.
+/// Judges a program's calls by the engine's rules, and logs what it finds. The device's own results are
+/// judged where the program runs there. Otherwise the call is made there too.
 class LiveChecker {
  public:
   LiveChecker(Backend& backend, const Arithmetic& declared, KnownOperators& operators, Storages& storages,
@@ -49,7 +49,7 @@ class LiveChecker {
   DeviceArithmetic arithmetic_;
   Target target_;
 
-  std::set<std::string> missing_;  ///< What the latest call lacked.
+  std::set<std::string> missing_;   ///< What the latest call lacked.
   std::set<size_t> known_refused_;  ///< The kinds of call whose missing operators have been looked for.
   size_t findings_ = 0;
   bool is_poisoned_ = false;

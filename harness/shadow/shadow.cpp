@@ -106,7 +106,8 @@ class Shadow : public CallObserver::Listener {
 
   void stop(const std::optional<Raised>& raised, const std::string& note) {
     observer_.reset();
-    const std::optional<std::string> missing = raised ? OperatorWatch::operator_without_kernel(*raised) : std::nullopt;
+    const std::optional<std::string> missing =
+        raised ? OperatorWatch::operator_without_kernel(*raised) : std::nullopt;
     if (is_stopped_ || !checker_ || (!is_claimed_ && !missing) || !log_.claim()) {
       return;
     }
@@ -220,12 +221,14 @@ class Shadow : public CallObserver::Listener {
     live.site.op = known.name;
     live.site.step = step_;
     live.computes = facts.computes && !known.is_view && !known.changes_layout && !is_setup;
-    live.has_own_backward = known.has_own_backward || op.hasKernelForDispatchKey(device_under_test().autograd_key) ||
-                            (facts.has_kernel && op.hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd));
+    live.has_own_backward =
+        known.has_own_backward || op.hasKernelForDispatchKey(device_under_test().autograd_key) ||
+        (facts.has_kernel && op.hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd));
     live.needs_gradients = c10::GradMode::is_enabled() && !live.site.backward;
     // The CPU's own backward calls are not the device's.
-    live.is_chosen = known.is_chosen && is_chosen(settings_.choice, live.site) && known.usual->left_out_because.empty() &&
-                     !known.changes_layout && (on_device || !live.is_in_own_backward);
+    live.is_chosen = known.is_chosen && is_chosen(settings_.choice, live.site) &&
+                     known.usual->left_out_because.empty() && !known.changes_layout &&
+                     (on_device || !live.is_in_own_backward);
     open->is_ordinary = count <= Call::kMostArguments && has_ordinary_values(live.arguments);
     return open;
   }
@@ -311,7 +314,8 @@ class Shadow : public CallObserver::Listener {
     }
     log_.publish(live.site, describe_sizes(live.arguments));
     publish_call(protocol::Side::device, 0);
-    if (drift_ && !live.known.is_view && !live.known.changes_layout && live.known.usual->policy.compare != Compare::shape) {
+    if (drift_ && !live.known.is_view && !live.known.changes_layout &&
+        live.known.usual->policy.compare != Compare::shape) {
       follow_drift([&] { open.copies = drift_->begin(live); });
     }
     if (live.is_chosen) {

@@ -27,7 +27,8 @@ void set_text(protocol::ShadowPage::Text& field, const std::string& text) {
 }  // namespace
 
 ShadowLog::ShadowLog(std::filesystem::path folder)
-    : folder_(std::move(folder)), log_(Descriptor::open(folder_ / protocol::kShadowLog, O_WRONLY | O_APPEND)) {
+    : folder_(std::move(folder)),
+      log_(Descriptor::open(folder_ / protocol::kShadowLog, O_WRONLY | O_APPEND)) {
   const Descriptor file = Descriptor::open(folder_ / protocol::kShadowPage, O_RDWR);
   void* page = mmap(nullptr, sizeof *page_, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   if (page == MAP_FAILED) {
@@ -66,7 +67,8 @@ ShadowLog::Operator& ShadowLog::operator_named(const std::string& name, Route ro
   }
   const size_t number = operators_.size();
   const Result result{.op = {.name = name, .route = route, .workload = {{}}}};
-  Operator& entry = operators_.emplace(name, Operator{number, result, page_->operators.at(number)}).first->second;
+  Operator& entry =
+      operators_.emplace(name, Operator{number, result, page_->operators.at(number)}).first->second;
   save(entry);
   return entry;
 }

@@ -50,7 +50,8 @@ void Storages::forget_cached(Entry& entry) {
 }
 
 void Storages::forget_cached(const at::Tensor& tensor) {
-  if (const auto found = tensor.has_storage() ? entries_.find(tensor.storage().unsafeGetStorageImpl()) : entries_.end();
+  if (const auto found =
+          tensor.has_storage() ? entries_.find(tensor.storage().unsafeGetStorageImpl()) : entries_.end();
       found != entries_.end()) {
     forget_cached(found->second);
   }

@@ -37,11 +37,12 @@ CallSite site_in(const ShadowPage& page) {
 
 Case shadow_case(const std::string& name, const std::string& program_name, int64_t uses) {
   const std::string id = operator_case_id(name, "float32");
-  return {.id = std::string(kShadowArea) + std::string(family_of_case(id).substr(id.find('.'))),
-          .area = std::string(kShadowArea),
-          .requirement = kWorkloadCallsMatch,
-          .probe = {.name = kOperatorProbe},
-          .parameters = {{"operator", name}, {"workload", program_name}, {"uses", std::max<int64_t>(uses, 0)}}};
+  return {
+      .id = std::string(kShadowArea) + std::string(family_of_case(id).substr(id.find('.'))),
+      .area = std::string(kShadowArea),
+      .requirement = kWorkloadCallsMatch,
+      .probe = {.name = kOperatorProbe},
+      .parameters = {{"operator", name}, {"workload", program_name}, {"uses", std::max<int64_t>(uses, 0)}}};
 }
 
 /// The logged result with its counts, and the outcome that they make.
@@ -51,7 +52,9 @@ Result with_counts(Result result, const ShadowPage::Counts& counts) {
   facts.checked = result.checks = result.op.calls = counts.checked;
   facts.computing = counts.computing;
   facts.fell_back = counts.fell_back;
-  result.op.route = counts.checked == 0 ? Route::none : counts.fell_back > 0 ? Route::fallback : result.op.route;
+  result.op.route = counts.checked == 0    ? Route::none
+                    : counts.fell_back > 0 ? Route::fallback
+                                           : result.op.route;
   if (counts.checked > 0) {
     result.op.checked[kSampleKind] = counts.checked;
   }
@@ -113,7 +116,8 @@ void ShadowFolder::read_log(const std::function<void(const std::string&)>& on_wr
   }
 }
 
-void ShadowFolder::take(const nlohmann::json& message, const std::function<void(const std::string&)>& on_wrong) {
+void ShadowFolder::take(const nlohmann::json& message,
+                        const std::function<void(const std::string&)>& on_wrong) {
   if (auto entry = read_answer<protocol::ShadowedOperator>(message);
       entry && entry->number < ShadowPage::kMostOperators && is_operator_name(entry->result.op.name) &&
       !entry->result.op.workload.empty()) {
@@ -140,15 +144,15 @@ void ShadowFolder::take(const nlohmann::json& message, const std::function<void(
 
 std::string ShadowFolder::progress() const {
   const std::unique_ptr<ShadowPage> page = read_page(0);
-  const auto wrong = std::ranges::count_if(operators_, [](const auto& entry) { return !entry.second.findings.empty(); });
+  const auto wrong =
+      std::ranges::count_if(operators_, [](const auto& entry) { return !entry.second.findings.empty(); });
   return counted(page->calls, "call") + " so far, step " + std::to_string(page->step) +
          (wrong == 0 ? "" : ", " + counted(wrong, "overload") + " wrong");
 }
 
 std::optional<pid_t> ShadowFolder::hung_process(double seconds) const {
   const protocol::StepPage step = pipes_.step_page();
-  if (step.label[0] == '\0' ||
-      seconds_since(Clock::time_point(Clock::duration(step.began))) < seconds) {
+  if (step.label[0] == '\0' || seconds_since(Clock::time_point(Clock::duration(step.began))) < seconds) {
     return std::nullopt;
   }
   const int64_t claimed = read_page(0)->pid;
@@ -180,10 +184,12 @@ bool ShadowFolder::conclude_loading(const ProgramEnd& end, Run& run) const {
   return !run.load_failure;
 }
 
-void ShadowFolder::blame_call_in_flight(const ProgramEnd& end, const ShadowPage& page, std::vector<Result>& results) const {
+void ShadowFolder::blame_call_in_flight(const ProgramEnd& end, const ShadowPage& page,
+                                        std::vector<Result>& results) const {
   const CallSite site = site_in(page);
   Result& result = *std::ranges::find(results, site.op, [](const Result& each) { return each.op.name; });
-  const std::string message = "the program " + (end.failure.empty() ? "ended" : end.failure) + " in " + describe_site(site);
+  const std::string message =
+      "the program " + (end.failure.empty() ? "ended" : end.failure) + " in " + describe_site(site);
   result.outcome = end.has_hung ? Outcome::timeout : Outcome::crash;
   result.skip = SkipKind::none;
   if (result.findings.empty()) {
@@ -201,7 +207,8 @@ void ShadowFolder::blame_call_in_flight(const ProgramEnd& end, const ShadowPage&
   result.findings.push_back({.key = name_of(result.outcome), .message = message, .calls = 1});
 }
 
-void ShadowFolder::conclude(const ProgramEnd& end, const std::string& program_name, Catalog& catalog, Run& run) {
+void ShadowFolder::conclude(const ProgramEnd& end, const std::string& program_name, Catalog& catalog,
+                            Run& run) {
   read_log([](const std::string& /*site*/) {});
   const nlohmann::json summary = parse_answer(read_start(path() / protocol::kShadowSummary, kLargestSummary));
   run.shadow = summary.is_object() ? summary.get<ShadowSummary>() : ShadowSummary();
@@ -217,7 +224,8 @@ void ShadowFolder::conclude(const ProgramEnd& end, const std::string& program_na
   }
 
   const CallSite latest = site_in(*page);
-  const protocol::Side side = page->has_stopped != 0 || !is_operator_name(latest.op) ? protocol::Side::none : pipes_.step_page().side;
+  const protocol::Side side =
+      page->has_stopped != 0 || !is_operator_name(latest.op) ? protocol::Side::none : pipes_.step_page().side;
   const bool is_lost = side == protocol::Side::device && end.interrupted_by == 0;
   const auto add = [&](const Result& logged, const ShadowPage::Counts& counts) {
     const Case& point = catalog.cases.emplace_back(shadow_case(logged.op.name, program_name, counts.uses));
@@ -256,8 +264,8 @@ void ShadowFolder::conclude(const ProgramEnd& end, const std::string& program_na
     run.ending = Ending::program_failed;
     run.ending_message = !given_up_.empty()     ? given_up_
                          : !end.failure.empty() ? "it " + end.failure
-                         : is_lost              ? "it ended"
-                                                : "the command started no Python that imported torch and read PYTHONPATH";
+                         : is_lost ? "it ended"
+                                   : "the command started no Python that imported torch and read PYTHONPATH";
     if (given_up_.empty() && is_operator_name(latest.op)) {
       run.ending_message += (side == protocol::Side::none ? "; its last call was "
                              : is_lost                    ? " in "
@@ -269,12 +277,13 @@ void ShadowFolder::conclude(const ProgramEnd& end, const std::string& program_na
 
 void ShadowFolder::copy_script_data(const Run& run, const fs::path& out) const {
   for (const auto& [number, logged] : operators_) {
-    const auto result = std::ranges::find(run.results, logged.op.name, [](const Result& each) { return each.op.name; });
+    const auto result =
+        std::ranges::find(run.results, logged.op.name, [](const Result& each) { return each.op.name; });
     for (size_t index = 0; result != run.results.end() && index < result->findings.size(); ++index) {
       if (const std::string& repro = result->findings[index].repro; !repro.empty()) {
         fs::create_directories(out / kReproFolder);
-        fs::copy_file(path() / protocol::script_data_file(number, index), (out / repro).replace_extension(kScriptData),
-                      fs::copy_options::overwrite_existing);
+        fs::copy_file(path() / protocol::script_data_file(number, index),
+                      (out / repro).replace_extension(kScriptData), fs::copy_options::overwrite_existing);
       }
     }
   }

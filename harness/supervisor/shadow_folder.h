@@ -44,7 +44,8 @@ class ShadowFolder {
   std::unique_ptr<protocol::ShadowPage> read_page(size_t operators) const;
   bool conclude_loading(const ProgramEnd& end, Run& run) const;
   /// The call in which the program was lost. Its overload must have a result.
-  void blame_call_in_flight(const ProgramEnd& end, const protocol::ShadowPage& page, std::vector<Result>& results) const;
+  void blame_call_in_flight(const ProgramEnd& end, const protocol::ShadowPage& page,
+                            std::vector<Result>& results) const;
 
   WorkerPipes pipes_;
   Descriptor page_;

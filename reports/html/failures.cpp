@@ -71,8 +71,10 @@ Html value_html(const Field& field, const Result& result) {
     return tag("a", {{"href", field.text}, {"rel", "noreferrer noopener"}}, field.text);
   }
   if (field.kind == Field::Kind::prose) {
-    return field.label == "step" || field.label == "call" || field.label == "shrunk to" || field.label == "first" || field.label == "see" ? tag("code", field.text)
-                                                                                   : Html(field.text);
+    return field.label == "step" || field.label == "call" || field.label == "shrunk to" ||
+                   field.label == "first" || field.label == "see"
+               ? tag("code", field.text)
+               : Html(field.text);
   }
   return field.kind == Field::Kind::command ? copyable(field.text, "text") : tag("pre", field.text);
 }

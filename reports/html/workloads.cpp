@@ -18,7 +18,8 @@ Html workload_html(const WorkloadSummary& summary) {
       tag("p", tag("span", {{"class", "status"}, {"data-tone", tone}}, Html(sign_of(tone)) + " " + verdict) +
                    " · " + link_to("q", "workload." + summary.name + ".", counted(summary.uses, "call")) +
                    ", " + percent(summary.checked, summary.uses) + " checked; " +
-                   percent(summary.fell_back, summary.computing) + " of those that compute something fall back to the CPU");
+                   percent(summary.fell_back, summary.computing) +
+                   " of those that compute something fall back to the CPU");
   if (const std::string coverage = describe_coverage(summary); !coverage.empty() && summary.missing.empty()) {
     content += tag("p", tag("small", coverage));
   }

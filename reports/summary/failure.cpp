@@ -92,8 +92,9 @@ std::vector<Field> failure_fields(const Run& run, const Result& result) {
   add_baseline(fields, run, result);
   for (const WorkloadFacts& workload : result.op.workload) {
     add_prose(fields, "module", workload.module);
-    add_prose(fields, "source", workload.source + (workload.step == 0 ? "" : ", step " + std::to_string(workload.step)) +
-                                    (workload.step > 0 && workload.backward ? ", backward" : ""));
+    add_prose(fields, "source",
+              workload.source + (workload.step == 0 ? "" : ", step " + std::to_string(workload.step)) +
+                  (workload.step > 0 && workload.backward ? ", backward" : ""));
     add_prose(fields, "call", workload.call);
     add_prose(fields, "inputs", workload.inputs);
   }
@@ -102,7 +103,8 @@ std::vector<Field> failure_fields(const Run& run, const Result& result) {
       result.outcome == Outcome::fail && !result.op.variant.empty() && !result.evidence.found.empty();
   add_evidence(fields, result.evidence, is_repeated ? "" : result.message);
   if (result.area == kShadowArea && result.outcome == Outcome::fail) {
-    std::ranges::for_each(fields, [](Field& field) { field.label = field.label == "step" ? "shrunk to" : field.label; });
+    std::ranges::for_each(
+        fields, [](Field& field) { field.label = field.label == "step" ? "shrunk to" : field.label; });
   }
   add_prose(fields, "only when", result.op.variant);
   add_further_findings(fields, result);

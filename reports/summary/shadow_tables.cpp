@@ -11,7 +11,9 @@ namespace {
 
 std::string bytes_text(int64_t bytes) {
   const auto size = static_cast<double>(bytes);
-  return size >= 1e9 ? decimal(size / 1e9, 1) + " GB" : size >= 1e6 ? decimal(size / 1e6, 1) + " MB" : decimal(size / 1e3, 1) + " kB";
+  return size >= 1e9   ? decimal(size / 1e9, 1) + " GB"
+         : size >= 1e6 ? decimal(size / 1e6, 1) + " MB"
+                       : decimal(size / 1e3, 1) + " kB";
 }
 
 WorkloadSummary summary_of(const Run& run) {
@@ -23,9 +25,10 @@ std::string describe_read_back(const ReadBack& read) {
   if (read.differing == 0) {
     return "equal to the CPU's in " + counted(read.reads, "read");
   }
-  const std::string which = std::to_string(read.differing) + " of " + counted(read.reads, "read") + ", first in step " +
-                            std::to_string(read.first_step);
-  return read.kind == "floats" ? "drift up to " + drift_text(read.drift) + " in " + which : "not the CPU's in " + which;
+  const std::string which = std::to_string(read.differing) + " of " + counted(read.reads, "read") +
+                            ", first in step " + std::to_string(read.first_step);
+  return read.kind == "floats" ? "drift up to " + drift_text(read.drift) + " in " + which
+                               : "not the CPU's in " + which;
 }
 
 }  // namespace
@@ -33,7 +36,10 @@ std::string describe_read_back(const ReadBack& read) {
 std::string drift_text(double drift) {
   std::array<char, 32> text{};
   const std::chars_format format = drift < 0.01 ? std::chars_format::scientific : std::chars_format::general;
-  return drift <= 0 ? "0" : std::string(text.data(), std::to_chars(text.data(), text.data() + text.size(), drift, format, drift < 0.01 ? 1 : 4).ptr);
+  return drift <= 0 ? "0"
+                    : std::string(text.data(), std::to_chars(text.data(), text.data() + text.size(), drift,
+                                                             format, drift < 0.01 ? 1 : 4)
+                                                   .ptr);
 }
 
 Table program_table(const Run& run) {
@@ -44,8 +50,10 @@ Table program_table(const Run& run) {
     return table;
   }
   const bool on_device = shadow.runs_on == RunsOn::device;
-  table.rows = {{"runs on", on_device ? "the device; each call was also made on the CPU" : "the CPU; each call was also made on the device"},
-                {"checked", std::to_string(summary.checked) + " of " + counted(summary.uses, "call") + ", in " + counted(shadow.steps, "step")}};
+  table.rows = {{"runs on", on_device ? "the device; each call was also made on the CPU"
+                                      : "the CPU; each call was also made on the device"},
+                {"checked", std::to_string(summary.checked) + " of " + counted(summary.uses, "call") +
+                                ", in " + counted(shadow.steps, "step")}};
   if (shadow.cpu_calls > 0) {
     table.rows.push_back({"on the CPU", counted(shadow.cpu_calls, "call") + ", not checked"});
   }
@@ -53,7 +61,8 @@ Table program_table(const Run& run) {
     table.rows.push_back({"first wrong call", describe_site(site_of(*summary.first_wrong))});
   }
   table.rows.push_back({"falls back", percent(summary.fell_back, summary.computing) + " of the " +
-                                          counted(summary.computing, "checked call") + " that compute something"});
+                                          counted(summary.computing, "checked call") +
+                                          " that compute something"});
   table.rows.push_back({"peak memory", bytes_text(shadow.peak_bytes) + " in tensors"});
   if (!run.precision.empty()) {
     table.rows.push_back({"declared precision", run.precision});
@@ -72,14 +81,16 @@ Table wrong_call_table(const Run& run) {
       const bool is_call = !result.op.workload.empty();
       const int64_t uses = is_call ? std::max(result.op.workload.front().uses, wrong) : 0;
       table.rows.push_back({result.id, is_call ? std::to_string(wrong) + " of " + std::to_string(uses) : "",
-                            (is_call ? describe_site(site_of(result)) : result.message) + (result.expected ? " (expected)" : "")});
+                            (is_call ? describe_site(site_of(result)) : result.message) +
+                                (result.expected ? " (expected)" : "")});
     }
   }
   return table;
 }
 
 Table missing_table(const Run& run) {
-  Table table{.title = "Missing on the backend", .header = {"operator", "calls that need it"}, .numeric = true};
+  Table table{
+      .title = "Missing on the backend", .header = {"operator", "calls that need it"}, .numeric = true};
   for (const auto& [name, uses] : summary_of(run).missing) {
     table.rows.push_back({name, std::to_string(uses)});
   }
@@ -89,7 +100,8 @@ Table missing_table(const Run& run) {
 Table unchecked_table(const Run& run) {
   Table table{.title = "Not checked", .header = {"case", "reason"}};
   for (const Result& result : run.results) {
-    if (result.outcome == Outcome::skipped || (result.outcome == Outcome::pass && !result.waived && !result.message.empty())) {
+    if (result.outcome == Outcome::skipped ||
+        (result.outcome == Outcome::pass && !result.waived && !result.message.empty())) {
       table.rows.push_back({result.id, result.message});
     }
   }
@@ -102,15 +114,19 @@ Table drift_table(const Run& run) {
   if (!drift) {
     return table;
   }
-  for (const auto& [name, pass] : {std::pair{"largest drift", &DriftPoint::forward}, {"largest drift, backward", &DriftPoint::backward}}) {
+  for (const auto& [name, pass] : {std::pair{"largest drift", &DriftPoint::forward},
+                                   {"largest drift, backward", &DriftPoint::backward}}) {
     const auto most = std::ranges::max_element(drift->by_module, {}, pass);
     if (const std::optional<float> value = most == drift->by_module.end() ? std::nullopt : (*most).*pass) {
-      table.rows.push_back({name, drift_text(*value) + (*value == 0 || most->module.empty() ? "" : " in " + most->module)});
+      table.rows.push_back(
+          {name, drift_text(*value) + (*value == 0 || most->module.empty() ? "" : " in " + most->module)});
     }
   }
   table.rows.push_back({"first NaN", !drift->first_nan ? "none"
                                                        : describe_site(*drift->first_nan) +
-                                                             (drift->first_nan == drift->first_nan_of_device ? "; the CPU has none" : "; the CPU has it too")});
+                                                             (drift->first_nan == drift->first_nan_of_device
+                                                                  ? "; the CPU has none"
+                                                                  : "; the CPU has it too")});
   if (drift->first_nan_of_device && drift->first_nan_of_device != drift->first_nan) {
     table.rows.push_back({"first NaN of the device alone", describe_site(*drift->first_nan_of_device)});
   }
@@ -118,18 +134,22 @@ Table drift_table(const Run& run) {
     table.rows.push_back({"first other integers", describe_site(*drift->first_other_integers)});
   }
   if (drift->restarts > 0) {
-    table.rows.push_back({"not followed", counted(drift->restarts, "call") + ", whose results were taken from the device"});
+    table.rows.push_back(
+        {"not followed", counted(drift->restarts, "call") + ", whose results were taken from the device"});
   }
   for (const ReadBack& read : drift->read_backs) {
-    table.rows.push_back({read.kind + " read" + (read.source.empty() ? "" : " at " + read.source), describe_read_back(read)});
+    table.rows.push_back(
+        {read.kind + " read" + (read.source.empty() ? "" : " at " + read.source), describe_read_back(read)});
   }
   return table;
 }
 
 Table fallback_table(const Run& run) {
-  Table table{.title = "What to write next", .header = {"falls back", "calls", "seconds", "moved"}, .numeric = true};
+  Table table{
+      .title = "What to write next", .header = {"falls back", "calls", "seconds", "moved"}, .numeric = true};
   for (const FallbackCost& cost : run.shadow.value().fallbacks) {
-    table.rows.push_back({cost.op, std::to_string(cost.calls), decimal(cost.seconds, 3), bytes_text(cost.bytes)});
+    table.rows.push_back(
+        {cost.op, std::to_string(cost.calls), decimal(cost.seconds, 3), bytes_text(cost.bytes)});
   }
   return table;
 }

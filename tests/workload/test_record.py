@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.support.cli import wait_for
-from tests.support.paths import REFERENCE_LIBRARY
+from tests.support.paths import FAULTS_LIBRARY, REFERENCE_LIBRARY
 
 pytestmark = pytest.mark.warm
 
@@ -137,8 +137,45 @@ def test_ten_times_the_steps_cost_about_the_same(cli):
 def test_calls_that_need_particular_values_stay_valid(cli, flags):
     assert record(cli, AWKWARD, *flags).code == 0
     run = cli.check(REFERENCE_LIBRARY, "--no-python", "--cases", "calls", only=["workload.it.*"])
-    assert {id: result["message"] for id, result in run.results.items() if result["message"]} == {}
+    assert {id: result["message"] for id, result in run.results.items() if result["message"]} == {
+        "workload.it.aten.embedding.default": "1 use checked at a smaller size"
+    }
     assert (run.report["workloads"][0]["verdict"], "workload.it.aten.square.default" in run.results) == (
         "runs",
         True,
     )
+
+
+LAYERS = """
+import torch
+from torch.nn import functional as F
+torch.manual_seed(0)
+torch.ones(3, device="meta").detach()
+torch.tensor([1.0]).requires_grad_()
+for scale in (1, 40, 1600, 3):
+    F.layer_norm(torch.randn(4, 64) * scale, [64])
+F.linear(torch.randn(1, 160), torch.zeros(40_000, 160))
+torch.zeros(100, 50_000).reshape(50, 100_000)
+for length in range(33, 38):
+    torch.ones(length).neg()
+"""
+
+
+def test_a_replay_covers_all_layers_and_says_what_was_changed(cli):
+    recorded = record(cli, LAYERS)
+
+    def replay(fault):
+        flags = ("--no-python", "--cases", "calls", "--env", f"OPENREG_FAULT={fault}")
+        return cli.check(FAULTS_LIBRARY, *flags, only=["workload.it.*"])
+
+    run = replay("none")
+    (summary,) = run.report["workloads"]
+    assert (summary["verdict"], f"recorded {summary['uses']} calls" in recorded.stderr) == ("runs", True)
+    assert run.results["workload.it.aten.linear.default"]["message"] == "1 use checked at a smaller size"
+    assert run.results["workload.it.aten.neg.default"]["message"] == "3 uses checked at other lengths"
+    assert "scaled down" in run.stdout
+    for fault, name in {
+        "layer_norm_saturates_its_squares": "layer_norm",
+        "mm_counts_columns_in_15_bits": "linear",
+    }.items():
+        assert replay(fault).faults == {f"workload.it.aten.{name}.default": "fail"}

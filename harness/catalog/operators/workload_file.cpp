@@ -32,7 +32,8 @@ bool read_bytes(std::istream& file, Value& value) {
 void widen(json& value, const json& earlier) {
   if (value.is_object() && value.contains("range") && earlier.contains("range")) {
     if (value.value("dtype", "").find("float") != std::string::npos) {
-      value["range"] = {std::min(value["range"][0], earlier["range"][0]), std::max(value["range"][1], earlier["range"][1])};
+      value["range"] = {std::min(value["range"][0], earlier["range"][0]),
+                        std::max(value["range"][1], earlier["range"][1])};
     }
   } else if (value.is_structured() && value.type() == earlier.type() && value.size() == earlier.size()) {
     auto other = earlier.begin();

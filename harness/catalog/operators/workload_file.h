@@ -21,7 +21,7 @@ inline constexpr size_t kMostDistinctCalls = size_t{1} << 16U;
 
 struct CallCounts {
   int64_t uses = 0;
-  int64_t merged = 0;  ///< Those of them that had other lengths.
+  int64_t merged = 0;    ///< Those of them that had other lengths.
   int64_t position = 0;  ///< Of its first use, on a clock that ticks with each call and backward step.
   int64_t gradient_position = 0;  ///< Of the first backward step through it. Zero for none.
 };

@@ -85,7 +85,7 @@ CallChecker::CallChecker(const Target& target, const c10::OperatorHandle& op, co
       dtype_(parameters.dtype.empty() ? at::kFloat : dtype_named(parameters.dtype)),
       // A vendor's kernel may take float64 for its own dtype unchecked.
       rerun_([this](const Invocation& invocation) {
-        return lacks_oracle() || !doubts_cpu_ ? std::nullopt : on_cpu(invocation);
+        return lacks_oracle() || invocation.largest() > most_doubted_ ? std::nullopt : on_cpu(invocation);
       }),
       watch_(target.dtypes) {}
 
@@ -210,9 +210,10 @@ CallOutcome CallChecker::check_observed(const Invocation& invocation,
       invocation, *cpu, found,
       {.policy = policy_, .vendor = vendor_, .has_storage = target_.has_storage, .judges_values = !is_random},
       std::move(products));
-  const std::optional<Finding> finding = is_random && outcome.kind == Kind::right
-                                             ? check_support({.call = invocation.call, .policy = policy_}, found)
-                                             : std::nullopt;
+  const std::optional<Finding> finding =
+      is_random && outcome.kind == Kind::right
+          ? check_support({.call = invocation.call, .policy = policy_}, found)
+          : std::nullopt;
   return finding ? wrong(*finding) : outcome;
 }
 
@@ -321,9 +322,8 @@ CallOutcome CallChecker::judge_results(const Invocation& invocation, const Obser
       bits < terms.product_bits) {
     terms.product_bits = bits;
     outcome = compare();
-    outcome = outcome.kind == Kind::wrong
-                  ? outcome
-                  : CallOutcome{.kind = Kind::waived, .reason = kUndeclaredPrecision};
+    outcome = outcome.kind == Kind::wrong ? outcome
+                                          : CallOutcome{.kind = Kind::waived, .reason = kUndeclaredPrecision};
   }
   if (outcome.kind != Kind::wrong) {
     return outcome;
@@ -333,7 +333,7 @@ CallOutcome CallChecker::judge_results(const Invocation& invocation, const Obser
       (arithmetic.declared().flushes_subnormals || arithmetic.flushes_subnormals().value_or(false))) {
     return {.reason = "an input is subnormal, and the device flushes such numbers"};
   }
-  if (!doubts_cpu_) {
+  if (invocation.largest() > most_doubted_) {
     return outcome;
   }
   if (cpu_contradicts_itself(invocation, cpu, terms)) {
@@ -356,7 +356,7 @@ CallOutcome CallChecker::judge(const Invocation& invocation, const Observation& 
                                        .vendor = vendor_,
                                        .has_storage = target_.has_storage,
                                        .judges_values = !is_random && !invocation.judges_only_nan},
- OperatorWatch::products());
+                                      OperatorWatch::products());
   if (outcome.kind != Kind::right && outcome.kind != Kind::waived) {
     return outcome;
   }

@@ -37,14 +37,14 @@ class CallChecker {
   void begin(int64_t number);
   /// Without the device, any call that applies is right.
   CallOutcome check(const Invocation& invocation, bool uses_device = true);
-  /// Judges a call that a running program has made on the device. `observe` changes the CPU's observation into
-  /// the device's, and `products` are those that the device made in it.
+  /// Judges a call that a running program has made on the device. `observe` changes the CPU's observation
+  /// into the device's, and `products` are those that the device made in it.
   CallOutcome check_observed(const Invocation& invocation, const std::function<void(Observation&)>& observe,
                              std::set<Product> products);
   /// For a call that is one of many. Its random numbers are not sampled.
   void skip_sampling() { samples_left_ = 0; }
-  /// For a call of an operator that is known to be wrong. It is not made again in float64.
-  void skip_references() { doubts_cpu_ = false; }
+  /// For an operator that is known to be wrong: a large call takes seconds to make again in float64.
+  void trust_cpu_in_large_calls() { most_doubted_ = int64_t{1} << 20; }
   /// Makes the further calls on the CPU that a wrong result would lead to.
   void run_references(const Invocation& invocation);
   /// The CPU's results of a call; nothing when it raises.
@@ -123,7 +123,7 @@ class CallChecker {
   int64_t checks_ = 0;
   double tolerance_used_ = 0;
   int samples_left_ = 3;
-  bool doubts_cpu_ = true;
+  int64_t most_doubted_ = INT64_MAX;
 };
 
 }  // namespace conform

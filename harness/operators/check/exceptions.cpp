@@ -50,7 +50,6 @@ std::set<std::string> CallChecker::missing_operators(const Invocation& invocatio
   return missing;
 }
 
-
 CallOutcome CallChecker::judge_exception(const Invocation& invocation, const Raised& raised) {
   const std::optional<std::string> missing = OperatorWatch::missing_operator(raised);
   CallOutcome failure{

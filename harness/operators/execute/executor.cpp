@@ -265,7 +265,8 @@ class Executor::Placement {
     }
     TORCH_CHECK(tensor.layout() == at::kStrided && !tensor.is_quantized() && !tensor.is_nested(),
                 "a result is not a dense tensor");
-    TORCH_CHECK(call_.is_live || tensor.numel() <= kMostResultElements, "a result has the sizes ", tensor.sizes());
+    TORCH_CHECK(call_.is_live || tensor.numel() <= kMostResultElements, "a result has the sizes ",
+                tensor.sizes());
     if (tensor.is_cpu() && tensor.is_contiguous() && !has_lazy_bit(tensor) && !tensor._is_zerotensor() &&
         !invocation_.writes_through) {
       return tensor.requires_grad() ? tensor.detach() : tensor;

@@ -76,7 +76,8 @@ void RouteWatch::enter(const at::RecordFunction& call) {
     has_own_kernel_ = has_own_kernel_ || (op.has_kernel && op.family == family_);
     kernels_.own_by_name = kernels_.own_by_name || has_own_kernel_;
     // Any composite may clear its result first.
-    if (op.computes && (op.needs_kernel || op.has_kernel) && op.family != "aten::fill" && op.family != "aten::zero") {
+    if (op.computes && (op.needs_kernel || op.has_kernel) && op.family != "aten::fill" &&
+        op.family != "aten::zero") {
       kernels_.count += computing_families_.insert(op.family).second ? 1 : 0;
       kernels_.any_by_name = kernels_.any_by_name || op.has_kernel;
       kernels_.backward_by_name =

@@ -152,7 +152,9 @@ int64_t length_to_halve(const json& record) {
   Sizes sizes = record.at("sizes");
   const int64_t longest = std::ranges::max(sizes);
   std::ranges::replace(sizes, longest, 0);
-  return std::ranges::max(sizes) >= least_halved && longest <= kMostRecordedElements / least_halved ? std::ranges::max(sizes) : longest;
+  return std::ranges::max(sizes) >= least_halved && longest <= kMostRecordedElements / least_halved
+             ? std::ranges::max(sizes)
+             : longest;
 }
 
 /// Halves a dimension of a tensor that is too large, wherever that length occurs, until all fit.
@@ -244,8 +246,9 @@ std::vector<double> magnitudes_of(c10::ArrayRef<const c10::IValue> arguments, in
   for (const c10::IValue& value : arguments) {
     double most = 0;
     for_each_tensor(value, [&](const Tensor& tensor) {
-      if (tensor.is_cpu() && tensor.layout() == at::kStrided && !tensor.is_nested() && tensor.is_floating_point() &&
-          tensor.itemsize() > 1 && !tensor.key_set().has(c10::DispatchKey::Python) && !is_python_number(tensor) &&
+      if (tensor.is_cpu() && tensor.layout() == at::kStrided && !tensor.is_nested() &&
+          tensor.is_floating_point() && tensor.itemsize() > 1 &&
+          !tensor.key_set().has(c10::DispatchKey::Python) && !is_python_number(tensor) &&
           tensor.numel() > 0 && tensor.numel() <= most_elements) {
         most = std::max(most, largest_ordinary(tensor));
       }

@@ -172,7 +172,8 @@ class Recorder : public CallObserver::Listener {
     std::ranges::for_each(function.inputs(), [&](const c10::IValue& value) { signature.add_value(value); });
     // To read a model's weights at every step would double its time.
     const bool reads_all = uses_of(signature) < kUsesReadWhole;
-    const std::vector<double> magnitudes = magnitudes_of(function.inputs(), reads_all ? INT64_MAX : kMostAlwaysRead);
+    const std::vector<double> magnitudes =
+        magnitudes_of(function.inputs(), reads_all ? INT64_MAX : kMostAlwaysRead);
     if (const std::optional<Use> known = find(signature, magnitudes)) {
       return known;
     }
@@ -219,7 +220,8 @@ class Recorder : public CallObserver::Listener {
   std::optional<Use> find(const Signature& signature, const std::vector<double>& magnitudes) {
     const std::lock_guard lock(mutex_);
     const auto found = known_.find(signature.alike);
-    if (found == known_.end() || !std::ranges::equal(magnitudes, found->second.magnitudes, std::less_equal())) {
+    if (found == known_.end() ||
+        !std::ranges::equal(magnitudes, found->second.magnitudes, std::less_equal())) {
       return std::nullopt;
     }
     const auto& numbers = found->second.numbers;
@@ -249,8 +251,9 @@ class Recorder : public CallObserver::Listener {
   std::optional<Use> add(const Signature& signature, const std::vector<double>& magnitudes, json described) {
     const std::lock_guard lock(mutex_);
     Alike& alike = known_[signature.alike];
-    const bool is_new = alike.numbers.size() < kMostAlike &&
-                        std::ranges::count(alike.numbers, signature.exact, &std::pair<size_t, size_t>::first) == 0;
+    const bool is_new =
+        alike.numbers.size() < kMostAlike &&
+        std::ranges::count(alike.numbers, signature.exact, &std::pair<size_t, size_t>::first) == 0;
     // The first call stays beside it, since small values show what large ones hide.
     if (!is_new && alike.widest && !keep_values_) {
       described["widens"] = *alike.widest;

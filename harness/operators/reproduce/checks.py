@@ -23,7 +23,9 @@ def values(elements: Any, dtype: torch.dtype, sizes: list[int], last: Any = ()) 
     tensor = torch.as_tensor(elements, dtype=dtype)
     if len(last):
         count = math.prod(sizes) - len(last)
-        tensor = torch.cat([tensor.repeat(count // len(tensor) + 1)[:count], torch.as_tensor(last, dtype=dtype)])
+        tensor = torch.cat(
+            [tensor.repeat(count // len(tensor) + 1)[:count], torch.as_tensor(last, dtype=dtype)]
+        )
     return tensor.reshape(sizes)
 
 

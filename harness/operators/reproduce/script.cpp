@@ -125,11 +125,13 @@ std::string operator_literal(const c10::OperatorName& name) {
 }
 
 /// The statements that make the invocation's tensors t0, t1..., in the order of its slots.
-std::string tensor_statements(const Invocation& invocation, const std::vector<Slot>& slots, std::string* data) {
+std::string tensor_statements(const Invocation& invocation, const std::vector<Slot>& slots,
+                              std::string* data) {
   const Observation layout = Executor::stated(invocation.call);
   std::string text;
   for (size_t index = 0; index < layout.buffers.size(); ++index) {
-    text += c10::str("    b", index, " = on.buffer(", values_literal(layout.buffers[index].before, data), ")\n");
+    text +=
+        c10::str("    b", index, " = on.buffer(", values_literal(layout.buffers[index].before, data), ")\n");
   }
   for (size_t index = 0; index < slots.size(); ++index) {
     const Tensor tensor = invocation.call.tensor(slots[index]);
@@ -235,12 +237,14 @@ std::string twin_statements(const Twin* twin) {
   return text + "    , TWINS)\n\n\n";
 }
 
-std::string call_statement(const Call& call, const std::vector<Slot>& slots, const Twin* twin, std::string* data) {
+std::string call_statement(const Call& call, const std::vector<Slot>& slots, const Twin* twin,
+                           std::string* data) {
   size_t next_slot = 0;
   const std::string arguments =
       call_literal(call.op.schema(), call.arguments, [&](size_t argument, const Tensor& tensor) {
-        return call.on_host[argument] || next_slot == slots.size() ? "values(" + values_literal(tensor, data) + ")"
-                                                                   : c10::str("t", next_slot++);
+        return call.on_host[argument] || next_slot == slots.size()
+                   ? "values(" + values_literal(tensor, data) + ")"
+                   : c10::str("t", next_slot++);
       });
   std::string op = operator_literal(call.op.operator_name());
   std::string text;
@@ -258,7 +262,8 @@ std::string call_statement(const Call& call, const std::vector<Slot>& slots, con
   return text + "    return " + op + arguments + "\n";
 }
 
-std::string function_of(const std::string& name, const Invocation& invocation, const Twin* twin, std::string* data) {
+std::string function_of(const std::string& name, const Invocation& invocation, const Twin* twin,
+                        std::string* data) {
   const std::vector<Slot> slots = invocation.call.slots();
   return "def " + name + "(on):\n" + tensor_statements(invocation, slots, data) +
          call_statement(invocation.call, slots, twin, data) + "\n\n";
@@ -276,7 +281,8 @@ Words allowance_options(const Finding& finding, std::string* data) {
   }
   const Tensor wrong = finding.wrong.reshape(-1).nonzero().view(-1);
   const Tensor listed = wrong.slice(0, 0, wrong.numel(), (wrong.numel() / most_listed) + 1);
-  return {"positions=" + elements_literal(listed, data), "allowed=" + elements_literal(allowed.take(listed), data)};
+  return {"positions=" + elements_literal(listed, data),
+          "allowed=" + elements_literal(allowed.take(listed), data)};
 }
 
 }  // namespace
@@ -300,7 +306,8 @@ std::string describe_call(const Call& call) {
   return head(name_of_operator(call.op.operator_name()) + "(" + join(arguments, ", ") + ")", 1500);
 }
 
-std::string write_script(const Invocation& invocation, const Finding& finding, const Twin* twin, std::string* data) {
+std::string write_script(const Invocation& invocation, const Finding& finding, const Twin* twin,
+                         std::string* data) {
   Words options{"call", "DEVICES", quoted_text(name_of(finding.claim.check))};
   if (finding.claim.index > 0) {
     options.push_back(c10::str("index=", finding.claim.index));
@@ -338,7 +345,8 @@ std::string write_script(const Invocation& invocation, const Finding& finding, c
   std::string functions = twin_statements(twin);
   Words earlier;
   for (const Call& call : invocation.earlier) {
-    functions += function_of(earlier.emplace_back(c10::str("earlier", earlier.size())), {.call = call}, twin, data);
+    functions +=
+        function_of(earlier.emplace_back(c10::str("earlier", earlier.size())), {.call = call}, twin, data);
   }
   if (!earlier.empty()) {
     options.push_back("earlier=" + list_literal(earlier));

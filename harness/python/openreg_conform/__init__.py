@@ -5,4 +5,14 @@ from openreg_conform.recorder import record
 from openreg_conform.report import Report, Result, read_report
 from openreg_conform.shadowing import shadow
 
-__all__ = ["HarnessError", "Report", "Result", "UsageError", "list_cases", "read_report", "record", "run", "shadow"]
+__all__ = [
+    "HarnessError",
+    "Report",
+    "Result",
+    "UsageError",
+    "list_cases",
+    "read_report",
+    "record",
+    "run",
+    "shadow",
+]

@@ -6,6 +6,10 @@ OPENREG_FAULT(convolution_always_uses_tf32) {
   round_convolutions(parts, 10, [] { return true; });
 }
 
+OPENREG_FAULT(products_always_use_tf32) {
+  round_products(parts, 10, [] { return true; });
+}
+
 OPENREG_FAULT(products_always_use_bfloat16) {
   round_products(parts, 7, [] { return true; });
 }

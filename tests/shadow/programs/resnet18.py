@@ -28,7 +28,9 @@ class ResNet(nn.Module):
         super().__init__()
         self.conv1, self.bn1 = nn.Conv2d(3, 64, 7, 2, 3, bias=False), nn.BatchNorm2d(64)
         for number, width in enumerate([64, 128, 256, 512], 1):
-            self.add_module(f"layer{number}", nn.Sequential(Block(max(width // 2, 64), width), Block(width, width)))
+            self.add_module(
+                f"layer{number}", nn.Sequential(Block(max(width // 2, 64), width), Block(width, width))
+            )
         self.fc = nn.Linear(512, 1000)
 
     def forward(self, images):

@@ -1,12 +1,13 @@
 """`record` and `shadow` put this folder on PYTHONPATH. They start once PyTorch is imported."""
 
 import atexit
+import functools
 import importlib
 import importlib.machinery
 import importlib.util
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -59,15 +60,32 @@ def start_shadow() -> None:
     atexit.register(lambda: shadowing.stop(getattr(sys, "last_value", None)))
 
 
+def listed_in(variable: str) -> list[str]:
+    return list(filter(None, os.environ.get(variable, "").split(",")))
+
+
+def awaited_packages() -> set[str]:
+    """PyTorch, and the backend's: one that imports PyTorch cannot be loaded until that import has ended."""
+    names = ["torch", *listed_in("OPENREG_CONFORM_IMPORT_FIRST"), *listed_in("OPENREG_CONFORM_MODULES")]
+    if "auto" in names:
+        from importlib.metadata import entry_points
+
+        names += [point.module for point in entry_points(group="torch.backends")]
+    return {name.partition(".")[0] for name in names}
+
+
 class AfterTorch:
     """PyTorch is not imported any sooner, since programs set its variables first."""
 
-    is_searching = False
+    def __init__(self) -> None:
+        self.awaited = awaited_packages()
+        self.is_searching = False
+        self.open_imports = 0
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> importlib.machinery.ModuleSpec | None:
-        if name != "torch" or self.is_searching:
+        if name not in self.awaited or self.is_searching:
             return None
         self.is_searching = True
         try:
@@ -76,15 +94,19 @@ class AfterTorch:
             self.is_searching = False
         loader: Any = spec and spec.loader
         if loader:
-            execute = loader.exec_module
-
-            def execute_and_start(module: ModuleType) -> None:
-                execute(module)
-                start_recorder()
-                start_shadow()
-
-            loader.exec_module = execute_and_start
+            loader.exec_module = functools.partial(self.execute_and_start, loader.exec_module)
         return spec
+
+    def execute_and_start(self, execute: Callable[[ModuleType], None], module: ModuleType) -> None:
+        self.open_imports += 1
+        try:
+            execute(module)
+        finally:
+            self.open_imports -= 1
+        if self.awaited and not self.open_imports and "torch" in sys.modules:
+            self.awaited = set()
+            start_recorder()
+            start_shadow()
 
 
 def run_the_usual_one() -> None:
@@ -96,5 +118,5 @@ def run_the_usual_one() -> None:
 
 sys.meta_path.insert(0, AfterTorch())
 run_the_usual_one()
-for name in filter(None, os.environ.get("OPENREG_CONFORM_IMPORT_FIRST", "").split(",")):
+for name in listed_in("OPENREG_CONFORM_IMPORT_FIRST"):
     importlib.import_module(name)
