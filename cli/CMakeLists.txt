@@ -34,3 +34,8 @@ set_property(SOURCE options/installation.cpp PROPERTY COMPILE_DEFINITIONS
   OPENREG_IS_WHEEL=$<BOOL:${SKBUILD}>)
 
 openreg_compile_together(openreg-conform)
+
+openreg_stage_data(${CMAKE_CURRENT_SOURCE_DIR}/skeleton)
+# The signatures of this PyTorch's kernels.
+configure_file(${OPENREG_TORCH_INCLUDE_DIR}/ATen/RegistrationDeclarations.h ${OPENREG_SHARE_DIR}/declarations.txt COPYONLY)
+openreg_install_file(${OPENREG_SHARE_DIR}/declarations.txt)

@@ -33,6 +33,10 @@ int dispatch(const Arguments& arguments) {
       return schema_command(arguments);
     case Subcommand::record:
       return record_command(arguments);
+    case Subcommand::next:
+      return next_command(arguments);
+    case Subcommand::skeleton:
+      return new_command(arguments);
     case Subcommand::shadow:
       return shadow_command(arguments);
   }

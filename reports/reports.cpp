@@ -3,6 +3,7 @@
 #include <array>
 #include <fstream>
 
+#include "harness/base/text.h"
 #include "harness/results/repro_names.h"
 
 namespace conform {
@@ -15,9 +16,10 @@ struct Format {
   std::string (*render)(const Run&);
 };
 
-constexpr std::array<Format, 4> kRendered = {{{"junit.xml", render_junit},
+constexpr std::array<Format, 5> kRendered = {{{"junit.xml", render_junit},
                                               {"summary.md", render_markdown},
-                                              {"report.html", render_html},
+                                              {"support.md", render_support},
+{"report.html", render_html},
                                               {"badge.svg", render_badge}}};
 
 bool is_our_script(const fs::directory_entry& entry) {
@@ -42,13 +44,23 @@ void remove_scripts(const fs::path& folder, bool with_data) {
   }
 }
 
+/// The call comes first, for the reader. What loads the backend and compares the results follows it.
+std::string whole_script(const std::string& opening, const std::string& script) {
+  const size_t title_end = std::min(opening.find('\n'), opening.size());
+  std::string text = opening.substr(0, title_end) + "\n\n\ndef reproduce():\n";
+  for (const std::string& line : split(script, '\n')) {
+    text += line.empty() ? (text.ends_with("\n\n") ? "" : "\n") : "    " + line + "\n";
+  }
+  return text + "\n# The rest is the same in every script." + opening.substr(title_end) + "reproduce()\n";
+}
+
 void write_scripts(const Run& run, const fs::path& folder) {
   remove_scripts(folder, /*with_data=*/!run.shadow);
   std::error_code ignored;
   fs::create_directory(folder / kReproFolder, ignored);
   const auto write = [&](const std::string& repro, const std::string& script) {
     if (!repro.empty() && !script.empty()) {
-      replace_file(folder / kReproFolder / fs::path(repro).filename(), run.script_opening + script);
+      replace_file(folder / kReproFolder / fs::path(repro).filename(), whole_script(run.script_opening, script));
     }
   };
   for (const Result& result : run.results) {

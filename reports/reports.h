@@ -14,12 +14,13 @@ inline constexpr const char* kReportFile = "report.json";
 std::string render_junit(const Run& run);
 std::string render_markdown(const Run& run);
 std::string render_html(const Run& run);
+std::string render_support(const Run& run);
 std::string render_badge(const Run& run);
 
 /// How every script in repro/ starts. Other files there are the user's, and are left alone.
 inline constexpr std::string_view kScriptMark = "\"\"\"Written by openreg-conform";
 
-/// Writes report.json, junit.xml, summary.md, report.html, badge.svg and the scripts, each renamed into place
+/// Writes report.json, junit.xml, summary.md, support.md, report.html, badge.svg and the scripts, each renamed into place
 /// when whole. Throws HarnessError, naming the file and the system's reason.
 void write_reports(const Run& run, const std::filesystem::path& folder);
 

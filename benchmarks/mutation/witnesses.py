@@ -68,9 +68,12 @@ def meeting(condition: str, call: Arguments, mutant: Mutant, shares: bool) -> Ar
 
 def differ(found: Any, right: Any) -> bool:
     return any(
-        left.shape != other.shape
+        left is None
+        or other is None
+        or left.shape != other.shape
         or not torch.allclose(left.cdouble(), other.cdouble(), 1e-3, 1e-3, equal_nan=True)
         for left, other in zip(tree_leaves(found), tree_leaves(right), strict=True)
+        if left is not other
     )
 
 

@@ -2,6 +2,7 @@
 #include <fstream>
 
 #include "cli/commands/commands.h"
+#include "cli/commands/kernel_guide.h"
 #include "cli/options/config.h"
 #include "cli/options/installation.h"
 #include "cli/options/run_options.h"
@@ -58,7 +59,30 @@ std::string columns(const Catalog& catalog, const PlannedCase& planned, const Se
 
 std::string without_matrix(const std::string& id) { return id.substr(0, id.find('/')); }
 
-const Requirement& requirement_named(const Catalog& catalog, const std::string& name) {
+std::vector<const Requirement*> requirements_about(const Catalog& catalog, const std::string& symbol) {
+  std::vector<const Requirement*> found;
+  for (const auto& [slug, requirement] : catalog.requirements) {
+    const std::string& own = requirement.symbol;
+    if (own == symbol || own.ends_with("::" + symbol) || own.starts_with(symbol + ".") || symbol.ends_with("::" + own)) {
+      found.push_back(&requirement);
+    }
+  }
+  return found;
+}
+
+std::string explain_symbol(const Catalog& catalog, const std::string& name) {
+  const KernelGuide guide;
+  std::string text;
+  for (const std::string& overload : guide.overloads_named(name)) {
+    text += overload + "\n" + plain_fields(guide.fields(overload)) + "\n";
+  }
+  for (const Requirement* requirement : requirements_about(catalog, name)) {
+    text += one_line(requirement->slug) + "\n" + plain_fields(requirement_fields(*requirement)) + "\n";
+  }
+  return text.substr(0, text.size() - (text.empty() ? 0 : 1));
+}
+
+std::string explanation_of(const Catalog& catalog, const std::string& name) {
   // Every name that leads to a requirement, with its slug. Slugs win over capabilities.
   std::map<std::string, std::string> slugs;
   for (const auto& [slug, requirement] : catalog.requirements) {
@@ -72,14 +96,17 @@ const Requirement& requirement_named(const Catalog& catalog, const std::string& 
     }
   }
   if (const auto found = slugs.find(name); found != slugs.end()) {
-    return catalog.requirements.at(found->second);
+    return TerminalText{.colour = use_colour()}.explanation(catalog, catalog.requirements.at(found->second));
+  }
+  if (std::string text = explain_symbol(catalog, name); !text.empty()) {
+    return text;
   }
   std::vector<std::string> known;
   known.reserve(slugs.size());
   for (const auto& [word, slug] : slugs) {
     known.push_back(word);
   }
-  throw InputError("no requirement, case or capability is named '" + name + "'" + suggestion(name, known) +
+  throw InputError("no requirement, case, capability, operator or symbol is named '" + name + "'" + suggestion(name, known) +
                    "\nopenreg-conform list prints the cases.");
 }
 
@@ -158,8 +185,7 @@ int list_command(const Arguments& arguments) {
 
 int explain_command(const Arguments& arguments) {
   const Catalog catalog = catalog_for(arguments, cached_samples(arguments, sample_sets()));
-  print(TerminalText{.colour = use_colour()}.explanation(
-      catalog, requirement_named(catalog, arguments.subjects.front())));
+  print(explanation_of(catalog, arguments.subjects.front()));
   return kExitPassed;
 }
 

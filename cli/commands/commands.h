@@ -15,6 +15,8 @@ int merge_command(const Arguments& arguments);
 int compare_command(const Arguments& arguments);
 int record_command(const Arguments& arguments);
 int shadow_command(Arguments arguments);
+int next_command(const Arguments& arguments);
+int new_command(const Arguments& arguments);
 int schema_command(const Arguments& arguments);
 int list_command(const Arguments& arguments);
 int explain_command(const Arguments& arguments);

@@ -134,6 +134,7 @@ Run check_backend(const Arguments& arguments, OutputFolder& folder, std::vector<
 Run blank_run(const Arguments& arguments, const Catalog& catalog) {
   return {.tool_version = tool_version(),
           .command = command_line(arguments),
+          .label = arguments.label,
           .started = utc_now(),
           .seed = arguments.seed,
           .generator = kGeneratorVersion,

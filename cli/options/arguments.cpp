@@ -153,9 +153,12 @@ void add_run_flags(CLI::App& subcommand, Arguments& arguments) {
   Flags(subcommand, "Cases").value("--seed", "N", "Varies the inputs (0)", [&](const std::string& text) {
     arguments.seed = parse_seed(text);
   });
+  Flags(subcommand, "Cases").value("--budget", "SECONDS", "Run the most telling cases first, and start none after that time",
+      [&](const std::string& text) { arguments.selection.budget = parse_seconds(text); });
   Flags flags(subcommand, "Verdict");
   flags.text("--out", "DIR", "The folder for the reports (conformance-report)", arguments.out);
   flags.text("--baseline", "FILE", "Fail only on what departs from this file", arguments.baseline);
+  flags.text("--label", "TEXT", "Names this build in the reports", arguments.label);
   add_require_flags(flags, arguments);
   flags.toggle("--strict", "A failed 'should' fails the gate too", arguments.policy.strict);
   flags.toggle("--no-fallback", "An operator that falls back to the CPU fails", arguments.no_fallback);
@@ -178,6 +181,10 @@ void add_report_subcommands(CLI::App& app, Arguments& arguments) {
   CLI::App& report = *app.add_subcommand("report", "Render the reports of a finished run again");
   report.add_option("RUN", arguments.subjects, run_help)->required()->expected(1);
   Flags(report, "Output").text("--out", "DIR", "The folder for the reports (that of RUN)", arguments.out);
+
+  CLI::App& next = *app.add_subcommand("next", "List what to fix or write, in order");
+  next.add_option("RUN", arguments.subjects, run_help)->required()->expected(1);
+  Flags(next, "Goal").text("--goal", "NAME", "A profile or a workload (the first profile that is not met)", arguments.goal);
 
   CLI::App& baseline = *app.add_subcommand("baseline", "Write or update a baseline, keeping its reasons");
   baseline.add_option("RUN", arguments.subjects, run_help)->required()->expected(1);
@@ -208,6 +215,7 @@ void add_shadow_flags(CLI::App& subcommand, Arguments& arguments) {
   Flags verdict(subcommand, "Verdict");
   verdict.text("--out", "DIR", "The folder for the reports (conformance-report)", arguments.out);
   verdict.text("--baseline", "FILE", "Fail only on what departs from this file", arguments.baseline);
+  verdict.text("--label", "TEXT", "Names this build in the reports", arguments.label);
   Flags program(subcommand, "Program");
   program.value("--timeout", "SECONDS", "The deadline of each call (300)",
                 [&](const std::string& text) { arguments.timeout = parse_seconds(text); });
@@ -226,8 +234,8 @@ void add_subcommands(CLI::App& app, Arguments& arguments) {
   Flags(list, "Cases")
       .toggle("--record", "First record the operator samples that the cache lacks", arguments.record);
 
-  CLI::App& explain = *app.add_subcommand("explain", "Print one requirement in full");
-  explain.add_option("ID", arguments.subjects, "A requirement, a case or a capability")
+  CLI::App& explain = *app.add_subcommand("explain", "Print a requirement in full, or how to write a kernel");
+  explain.add_option("ID", arguments.subjects, "A requirement, case, capability, operator or symbol")
       ->required()
       ->expected(1);
   add_cases_flag(explain, arguments);
@@ -241,6 +249,10 @@ void add_subcommands(CLI::App& app, Arguments& arguments) {
       .text("--write-config", "FILE", "Draft a config from what was found", arguments.write_config);
 
   add_report_subcommands(app, arguments);
+
+  CLI::App& skeleton = *app.add_subcommand("new", "Write a small backend that meets the core profile");
+  skeleton.add_option("NAME", arguments.subjects, "The device's name")->required()->expected(1);
+  Flags(skeleton, "Output").text("--out", "DIR", "A new or empty folder (NAME)", arguments.out);
 
   app.add_subcommand("schema", "Print the JSON schema of a kind of file")
       ->add_option("KIND", arguments.subjects, "config, baseline, cases or report")

@@ -26,6 +26,8 @@ enum class Subcommand {
   compare,
   record,
   shadow,
+  next,
+  skeleton,
   schema
 };
 NLOHMANN_JSON_SERIALIZE_ENUM(Subcommand, {{Subcommand::run, "run"},
@@ -38,7 +40,9 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Subcommand, {{Subcommand::run, "run"},
                                           {Subcommand::compare, "compare"},
                                           {Subcommand::record, "record"},
                                           {Subcommand::shadow, "shadow"},
-                                          {Subcommand::schema, "schema"}})
+                                          {Subcommand::next, "next"},
+{Subcommand::skeleton, "new"},
+{Subcommand::schema, "schema"}})
 
 /// An entry of the config's "skip" or "timeouts".
 struct CaseRule {
@@ -61,6 +65,8 @@ struct Arguments {
   std::vector<std::string>
       subjects;     ///< The ID of `explain`, the CMD after `--`, or the RUNs of another subcommand.
   std::string out;  ///< Empty when not given.
+  std::string label;
+  std::string goal;
   std::string events;
   std::string write_config;
   bool record = false;

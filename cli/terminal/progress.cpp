@@ -7,7 +7,6 @@
 #include "harness/base/text.h"
 #include "harness/base/version.h"
 #include "harness/gate/verdict.h"
-#include "reports/summary/tally.h"
 
 namespace conform {
 namespace {
@@ -15,6 +14,10 @@ namespace {
 constexpr std::chrono::milliseconds kRedrawInterval{100};
 // CI services end a job that stays silent for long.
 constexpr std::chrono::seconds kPlainLineInterval{30};
+// The reports have the rest.
+constexpr size_t kMostInFull = 10;
+constexpr size_t kMostBrief = 60;
+constexpr size_t kMostNamedOfCause = 4;
 constexpr size_t kBarWidth = 20;
 constexpr std::string_view kEraseLine = "\r\x1b[K";
 
@@ -69,11 +72,23 @@ void Progress::case_finished(const Run& run, const Result& result) {
   // There may be hundreds of known failures, and they would bury the news.
   if (!quiet_ && !result.expected &&
       (is_fault(result.outcome) || result.outcome == Outcome::error || fails_gate(run, result))) {
-    const bool is_repeat = !result.op.group.empty() && ++seen_of_group_[result.op.group] > kShownOfGroup;
-    const std::string gap = after_brief_line_ && !is_repeat ? "\n" : "";
-    print_above_bar(is_repeat ? text_.brief_failure(run, result) : gap + text_.failure(run, result) + "\n");
-    after_brief_line_ = is_repeat;
+    show_failure(run, result);
   }
+}
+
+void Progress::show_failure(const Run& run, const Result& result) {
+  size_t seen = 1;
+  if (is_fault(result.outcome)) {
+    causes_.note(result);
+    seen = ++seen_of_cause_[causes_.key_of(result)];
+  }
+  const bool is_brief = seen > 1 || ++shown_in_full_ > kMostInFull;
+  if (is_brief && (seen > kMostNamedOfCause || ++shown_briefly_ > kMostBrief)) {
+    return;
+  }
+  const std::string gap = after_brief_line_ && !is_brief ? "\n" : "";
+  print_above_bar(is_brief ? text_.brief_failure(run, result) : gap + text_.failure(run, result) + "\n");
+  after_brief_line_ = is_brief;
 }
 
 void Progress::notice(const std::string& text) { print_above_bar("note: " + printable(text) + "\n"); }

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "cli/terminal/event_file.h"
+#include "harness/results/causes.h"
 #include "harness/supervisor/supervisor.h"
 #include "reports/text/terminal.h"
 
@@ -27,6 +28,8 @@ class Progress : public RunObserver {
   void heartbeat() override;
 
  private:
+  /// In full for the first of its cause.
+  void show_failure(const Run& run, const Result& result);
   std::string counts() const;
   void draw_bar();
   void erase_bar();
@@ -39,7 +42,10 @@ class Progress : public RunObserver {
   TerminalText text_;
   size_t finished_ = 0;
   size_t faults_ = 0;
-  std::map<std::string, size_t> seen_of_group_;
+  CauseFinder causes_;
+  std::map<CauseFinder::Key, size_t> seen_of_cause_;
+  size_t shown_in_full_ = 0;
+  size_t shown_briefly_ = 0;
   bool after_brief_line_ = false;
   std::string activity_;
   bool bar_shown_ = false;

@@ -169,11 +169,29 @@ Stage stage_of(const Case& point) {
   return point.worker == WorkerKind::shared ? Stage::shared_worker : Stage::own_worker;
 }
 
+/// Under a budget, the cases that tell most for their time come first.
+int urgency_of(const Catalog& catalog, const Case& point) {
+  const Requirement& requirement = catalog.requirements.at(point.requirement);
+  const bool is_cheap = point.depth == Depth::quick && point.worker == WorkerKind::shared;
+  if (point.id == kCleanExitCase) {
+    return 6;
+  }
+  if (const std::string name = operator_of(point); !name.empty()) {
+    const bool is_float32 = point.id.ends_with("=float32");
+    return is_float32 && point.required_for ? 1 : is_float32 && is_cheap ? 3 : is_float32 || point.area == "workload" ? 4 : 5;
+  }
+  const bool is_must = requirement.level == Level::must;
+  return is_cheap && is_must && requirement.profile == Profile::core ? 0 : is_cheap && is_must ? 2 : is_cheap ? 3 : 4;
+}
+
 Plan plan_of(const Catalog& catalog, const Selection& selection, const std::vector<bool>& selected) {
   Indices wanted = with_needs(catalog, selection, selected);
   std::sort(wanted.begin(), wanted.end(), [&](size_t left, size_t right) {
     return std::pair(stage_of(catalog.cases[left]), left) < std::pair(stage_of(catalog.cases[right]), right);
   });
+  if (selection.budget > 0) {
+    std::ranges::stable_sort(wanted, {}, [&](size_t index) { return urgency_of(catalog, catalog.cases[index]); });
+  }
   Plan plan;
   plan.reserve(wanted.size());
   for (const size_t index : order_by_needs(catalog, wanted).order) {

@@ -25,9 +25,10 @@ struct Selection {
   std::set<std::string> with;
   std::set<std::string> absent;  ///< Capabilities that the vendor declares absent. Their checks do not run.
   std::optional<Shard> shard;
+  double budget = 0;  ///< No case starts after so many seconds. Zero for no limit.
 
   /// A partial run meets no profile.
-  bool partial() const { return depth == Depth::quick || !only.empty() || !skip.empty() || shard; }
+  bool partial() const { return depth == Depth::quick || !only.empty() || !skip.empty() || shard || budget > 0; }
 };
 
 }  // namespace conform

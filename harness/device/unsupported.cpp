@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "harness/catalog/operators/entry.h"
+#include "harness/device/device.h"
 #include "harness/device/refusals.h"
 
 namespace conform {
@@ -24,6 +25,29 @@ std::atomic<bool> unwound_is_stale = true;
 std::atomic<bool> noting_calls = false;
 std::set<std::string> calls_noted;
 std::set<Product> products_noted;
+std::set<std::string, std::less<>> device_calls_noted;
+std::set<std::string> copies_noted;
+
+bool is_on_device(const c10::IValue& value) {
+  return value.isTensor() && value.toTensor().defined() && value.toTensor().device().type() == device_type();
+}
+
+void note_device_call(const at::RecordFunction& call) {
+  const c10::ArrayRef<const c10::IValue> inputs = call.inputs();
+  if (std::ranges::none_of(inputs, is_on_device)) {
+    return;
+  }
+  const std::string_view name = call.name();
+  if (name == "aten::copy_" && inputs.size() > 1 && inputs[0].isTensor() && inputs[1].isTensor()) {
+    OperatorWatch::note_copy(inputs[1].toTensor(), inputs[0].toTensor());
+  } else if (name.starts_with("aten::_copy_from") && inputs.size() > 1) {
+    OperatorWatch::note_copy(inputs[0].toTensor(), inputs[1].toTensor());
+  }
+  const std::lock_guard lock(watch_mutex);
+  if (!device_calls_noted.contains(name)) {
+    device_calls_noted.emplace(name);
+  }
+}
 
 std::unique_ptr<at::ObserverContext> on_enter(const at::RecordFunction& call) {
   if (const auto name = noting_calls ? call.operator_name() : std::nullopt) {
@@ -34,6 +58,7 @@ std::unique_ptr<at::ObserverContext> on_enter(const at::RecordFunction& call) {
     const std::lock_guard lock(watch_mutex);
     products_noted.merge(products);
   }
+  note_device_call(call);
   if (std::uncaught_exceptions() == 0) {
     unwound_is_stale.store(true, std::memory_order_relaxed);
   }
@@ -91,11 +116,13 @@ bool is_mandatory_operator(std::string_view name) {
 
 OperatorWatch::OperatorWatch(bool notes_calls)
     : callback_(at::addThreadLocalCallback(
-          at::RecordFunctionCallback(on_enter, on_leave).scopes({at::RecordScope::FUNCTION}))) {
+          at::RecordFunctionCallback(on_enter, on_leave).needsInputs(true).scopes({at::RecordScope::FUNCTION}))) {
   unwound_is_stale = true;
   noting_calls = notes_calls;
   const std::lock_guard lock(watch_mutex);
   calls_noted.clear();
+  device_calls_noted.clear();
+  copies_noted.clear();
   products_noted.clear();
 }
 
@@ -117,6 +144,39 @@ std::set<Product> OperatorWatch::products() {
 void OperatorWatch::forget_products() {
   const std::lock_guard lock(watch_mutex);
   products_noted.clear();
+  copies_noted.clear();
+}
+
+std::vector<std::string> OperatorWatch::called_on_device() {
+  const std::lock_guard lock(watch_mutex);
+  return {device_calls_noted.begin(), device_calls_noted.end()};
+}
+
+std::vector<std::string> OperatorWatch::copies() {
+  const std::lock_guard lock(watch_mutex);
+  return {copies_noted.begin(), copies_noted.end()};
+}
+
+void OperatorWatch::note_copy(const at::Tensor& source, const at::Tensor& destination) {
+  const auto is_dense = [](const at::Tensor& tensor) {
+    return tensor.defined() && tensor.layout() == at::kStrided && !tensor.is_nested() &&
+           !tensor.unsafeGetTensorImpl()->has_symbolic_sizes_strides();
+  };
+  if (!is_dense(source) || !is_dense(destination) || destination.numel() == 0 || device_under_test().is_host()) {
+    return;
+  }
+  const std::array<std::pair<bool, const char*>, 4> traits{
+      {{!source.is_contiguous() || !destination.is_contiguous() || source.numel() != destination.numel(), "strided"},
+       {source.storage_offset() > 0 || destination.storage_offset() > 0, "offset"},
+       {source.dtype() != destination.dtype(), "casting"},
+       {source.is_conj() != destination.is_conj() || source.is_neg() != destination.is_neg(), "conjugate or negative"}}};
+  const char* direction = source.is_cpu() ? " upload" : destination.is_cpu() ? " download" : " copy on the device";
+  for (const auto& [holds, trait] : traits) {
+    if (holds) {
+      const std::lock_guard lock(watch_mutex);
+      copies_noted.insert(std::string(trait) + direction);
+    }
+  }
 }
 
 bool OperatorWatch::notes_calls() { return noting_calls; }

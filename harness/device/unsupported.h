@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/core/Tensor.h>
 #include <ATen/record_function.h>
 
 #include <optional>
@@ -36,7 +37,14 @@ class OperatorWatch {
   static std::string innermost_unwound();
   /// The products among the calls since the watch began, or since `forget_products`.
   static std::set<Product> products();
+  /// Also forgets the copies.
   static void forget_products();
+  /// The operators that were given the device's tensors, without their overloads.
+  static std::vector<std::string> called_on_device();
+  /// The kinds of copy since then that were more than a run of bytes, as Result::copies has them.
+  static std::vector<std::string> copies();
+  /// For a copy that is made while no observer listens.
+  static void note_copy(const at::Tensor& source, const at::Tensor& destination);
   /// The same, if PyTorch's dispatcher is what says so. Any other refusal may be of the arguments.
   static std::optional<std::string> operator_without_kernel(const Raised& raised);
 

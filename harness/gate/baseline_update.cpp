@@ -106,7 +106,7 @@ class Updater {
 
   bool covers_all() const {
     const Selection& selection = run_.selection;
-    return selection.only.empty() && selection.skip.empty() && !selection.shard;
+    return selection.only.empty() && selection.skip.empty() && !selection.shard && selection.budget == 0;
   }
 
   /// Only a run that saw all the cases of a pattern can tell that they all fail.

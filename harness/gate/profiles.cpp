@@ -107,6 +107,9 @@ std::string partial_because(const Selection& selection) {
   if (selection.shard) {
     flags.emplace_back("--shard");
   }
+  if (selection.budget > 0) {
+    flags.emplace_back("--budget");
+  }
   return join(flags, ", ");
 }
 
@@ -118,6 +121,13 @@ bool is_excused(const Result& result) {
   }
   return result.skip == SkipKind::torch_version || result.skip == SkipKind::inconclusive ||
          result.skip == SkipKind::not_applicable;
+}
+
+bool refuses_what_profile_needs(const Result& result, Profile profile) {
+  std::vector<UnmetRequirement> unmet;
+  add_unmet_need(result, unmet);
+  return result.outcome != Outcome::unsupported &&
+         std::ranges::any_of(unmet, [&](const UnmetRequirement& entry) { return entry.profile <= profile; });
 }
 
 std::vector<UnmetRequirement> unmet_requirements(const Run& run) {

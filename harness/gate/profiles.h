@@ -28,4 +28,7 @@ struct ProfileGap {
 
 ProfileGap profile_gap(const Run& run, Profile profile, const std::vector<UnmetRequirement>& unmet);
 
+/// Whether the case passed, but refused calls that the profile needs.
+bool refuses_what_profile_needs(const Result& result, Profile profile);
+
 }  // namespace conform

@@ -139,6 +139,7 @@ bool is_left_out(const Result& result, const CallSettings& before, const CallSet
     case SkipKind::no_python:
     case SkipKind::torch_version:
     case SkipKind::inconclusive:
+    case SkipKind::budget:
       return true;
     case SkipKind::environment:
       return before.torch != now.torch;

@@ -5,6 +5,8 @@
 
 #include <cstring>
 
+#include "harness/device/unsupported.h"
+
 namespace conform {
 
 at::Tensor upload(const at::Tensor& host, c10::Device device) {
@@ -18,6 +20,9 @@ at::Tensor download(const at::Tensor& tensor) {
   // Reused memory may still hold the right answer, which would hide a copy that writes nothing.
   if (host.numel() > 0) {
     std::memset(host.mutable_data_ptr(), 0x5a, host.nbytes());
+  }
+  if (!tensor.is_cpu()) {
+    OperatorWatch::note_copy(tensor, host);
   }
   host.copy_(tensor);
   return host;

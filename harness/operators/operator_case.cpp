@@ -258,6 +258,7 @@ Result OperatorCase::report(Failure failure, std::vector<std::string> through, b
   facts.script =
       has_script ? write_script(invocation, failure.finding, checker.twin(), request.script_data) : "";
   result.evidence = failure.finding.evidence;
+  result.copies = failure.finding.copies;
   result.evidence.step = describe_call(invocation.call);
   if (const std::optional<Tiling>& tiling = invocation.tiling) {
     result.evidence.step +=

@@ -91,7 +91,6 @@ void take_facts(const Result& claimed, Result& result) {
     take_workload(facts.workload.front(), result.op.workload.front());
   }
   if (claimed.outcome == Outcome::fail) {
-    result.op.through = operator_names(facts.through);
     result.op.variant = one_line(facts.variant);
     result.op.trigger = one_line(facts.trigger);
     result.op.check = facts.check;
@@ -175,7 +174,7 @@ std::optional<Result> result_in(const protocol::CaseResult& answer, const Planne
   }
   result.outcome = claimed.outcome;
   if (result.outcome == Outcome::skipped) {
-    result.skip = claimed.skip == SkipKind::none || claimed.skip == SkipKind::configured
+    result.skip = claimed.skip == SkipKind::none || claimed.skip == SkipKind::configured || claimed.skip == SkipKind::budget
                       ? SkipKind::not_applicable
                       : claimed.skip;
   }
@@ -190,6 +189,12 @@ std::optional<Result> result_in(const protocol::CaseResult& answer, const Planne
   for (const auto field : {&Evidence::step, &Evidence::expected, &Evidence::found, &Evidence::first,
                            &Evidence::hint, &Evidence::picture, &Evidence::signal, &Evidence::stack}) {
     result.evidence.*field = bounded(claimed.evidence.*field);
+  }
+  if (claimed.outcome == Outcome::fail) {
+    result.op.through = operator_names(claimed.op.through);
+    for (size_t index = 0; index < std::min(claimed.copies.size(), kMostKinds); ++index) {
+      result.copies.push_back(one_line(claimed.copies[index], 60));
+    }
   }
   if (!result.op.name.empty()) {
     take_facts(claimed, result);

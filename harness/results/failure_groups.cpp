@@ -4,6 +4,7 @@
 
 #include "harness/base/names.h"
 #include "harness/base/text.h"
+#include "harness/results/error_words.h"
 
 namespace conform {
 namespace {
@@ -21,7 +22,7 @@ std::string symptom_of(const Result& failure) {
     return "operators that accept invalid input";
   }
   if (op.check == Check::exception) {
-    return "operators that raise " + one_line(failure.evidence.found, longest);
+    return "operators that raise " + one_line(general_error(failure), longest);
   }
   const std::string operators = op.route == Route::none ? "operators" : name_of(op.route) + " operators";
   if (!op.variant.empty()) {

@@ -42,6 +42,7 @@ enum class SkipKind {
   not_applicable,  ///< The probe found nothing to check on this backend.
   configured,      ///< The config skips it, with a reason.
   unchecked,       ///< The capability is there, and no case checks what it does.
+  budget,          ///< The time of --budget was spent.
 };
 NLOHMANN_JSON_SERIALIZE_ENUM(SkipKind, {{SkipKind::none, "none"},
                                         {SkipKind::torch_version, "torch_version"},
@@ -52,7 +53,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(SkipKind, {{SkipKind::none, "none"},
                                         {SkipKind::environment, "environment"},
                                         {SkipKind::not_applicable, "not_applicable"},
                                         {SkipKind::configured, "configured"},
-                                        {SkipKind::unchecked, "unchecked"}})
+                                        {SkipKind::unchecked, "unchecked"},
+{SkipKind::budget, "budget"}})
 
 /// What a report shows of a failure. Every field may be empty, and holds untrusted text.
 struct Evidence {
@@ -194,7 +196,7 @@ struct OperatorFacts {
   std::optional<int64_t> poisoned_in;
 
   // Of a failure.
-  std::vector<std::string> through;  ///< Those of `reached` that the wrong call came to.
+  std::vector<std::string> through;  ///< Those of `reached` that the wrong call came to; or all that another case called.
   std::string variant;               ///< What made the difference, as "'other' is transposed". May be empty.
   std::string trigger;               ///< The same without the names of arguments, where it has any.
   Check check = Check::none;
@@ -231,6 +233,8 @@ struct Result {
   std::vector<std::string> ran_after;  ///< For a flaky case: the last cases that its worker ran before it.
   std::string opt_in;                  ///< For SkipKind::opt_in: the word that --with lacked.
   std::string measured;                ///< Of a `precision` case: the value to declare, as JSON.
+  /// Of a failure: its copies that were more than a run of bytes, such as "strided download".
+  std::vector<std::string> copies;
   OperatorFacts op;
   /// Of a fault. The message, the evidence and the script are those of the first.
   std::vector<CaseFinding> findings;

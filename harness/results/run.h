@@ -103,6 +103,7 @@ inline constexpr int kGeneratorVersion = 2;
 struct Run {
   std::string tool_version;
   std::string command;  ///< As a shell would take it.
+  std::string label;
   std::string started;  ///< ISO 8601, UTC.
   double seconds = 0;
   uint64_t seed = 0;

@@ -5,6 +5,7 @@
 
 #include "harness/base/json_fields.h"
 #include "harness/base/json_shape.h"
+#include "harness/results/causes.h"
 #include "harness/results/run.h"
 #include "harness/results/workloads.h"
 
@@ -30,10 +31,17 @@ struct WorkloadRecord {
   std::optional<std::string> first_wrong;
 };
 
+struct CauseRecord {
+  Cause cause;
+  std::string example;
+  std::vector<std::string> cases;
+};
+
 struct RunRecords {
   int format = kReportFormat;
   std::optional<ShardRecord> shard;
   std::vector<WorkloadRecord> workloads;
+  std::vector<CauseRecord> causes;
 };
 
 CONFORM_JSON_FIELDS(ShardRecord) {
@@ -58,6 +66,16 @@ CONFORM_JSON_FIELDS(WorkloadRecord) {
   fields.optional("merged", self.summary.merged);
   fields.required("missing", self.missing);
   fields.required("first_wrong", self.first_wrong, "The id of its case.");
+}
+
+CONFORM_JSON_FIELDS(CauseRecord) {
+  fields.required("title", self.cause.title);
+  fields.required("symbol", self.cause.symbol);
+  fields.required("advice", self.cause.advice);
+  fields.required("example", self.example, "The case that shows it most directly.");
+  fields.required("known", self.cause.is_known, "The baseline expects all its failures.");
+  fields.required("failed", self.cause.failed);
+  fields.required("cases", self.cases, "The failed ones, and then those that they block.");
 }
 
 CONFORM_JSON_FIELDS(OverloadGroup) {
@@ -88,6 +106,7 @@ CONFORM_JSON_FIELDS(Selection) {
   fields.required("skip", self.skip);
   fields.required("with", self.with);
   fields.optional("absent", self.absent, "Capabilities that the config declares absent.");
+  fields.unless_empty("budget", self.budget, "The seconds of --budget.");
 }
 
 CONFORM_JSON_FIELDS(GatePolicy) {
@@ -142,6 +161,7 @@ void header_fields(auto& self, RunRecords& records, auto fields) {
   fields.required("format", records.format);
   fields.required("tool_version", self.tool_version);
   fields.required("command", self.command, "As a shell would take it.");
+  fields.unless_empty("label", self.label, "The build's name, from --label.");
   fields.required("started", self.started, "ISO 8601, UTC.");
   fields.required("seconds", self.seconds);
   fields.required("seed", self.seed);
@@ -163,6 +183,7 @@ void header_fields(auto& self, RunRecords& records, auto fields) {
   fields.required("signal", self.signal, "What interrupted the run, or 0.");
   fields.required("load_failure", self.load_failure);
   fields.required("verdict", self.verdict);
+  fields.optional("causes", records.causes, "The most important first. Every failed case is in one.");
   fields.required("capabilities", self.capabilities,
                   "Each capability of the catalog, and the id of the case that detects it.");
   fields.optional("unreached", self.unreached,
@@ -191,6 +212,10 @@ RunRecords records_of(const Run& run) {
     if (summary.first_wrong != nullptr) {
       record.first_wrong = summary.first_wrong->id;
     }
+  }
+  for (const Cause& cause : find_causes(run)) {
+    CauseRecord& record = records.causes.emplace_back(CauseRecord{cause, cause.example->id});
+    std::ranges::transform(cause.cases, std::back_inserter(record.cases), &Result::id);
   }
   return records;
 }

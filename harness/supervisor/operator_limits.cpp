@@ -1,6 +1,7 @@
 #include "harness/supervisor/operator_limits.h"
 
 #include "harness/catalog/operators/cases.h"
+#include "harness/results/error_words.h"
 
 namespace conform {
 namespace {
@@ -18,7 +19,14 @@ void OperatorLimits::learn_kernels(WorkerPool& pool) {
   }
 }
 
-std::optional<Result> OperatorLimits::blocked_by_hang(const PlannedCase& planned) const {
+std::optional<Result> OperatorLimits::blocked_by_known_fault(const PlannedCase& planned) const {
+  if (!missing_kernel_in_.empty()) {
+    Result result = blank_result(planned);
+    result.outcome = Outcome::blocked;
+    result.cause = missing_kernel_in_;
+    result.message = "needs " + missing_kernel_in_ + ", which failed";
+    return result;
+  }
   const auto hung = hung_in_.find(operator_of(*planned.definition));
   if (hung == hung_in_.end()) {
     return std::nullopt;
@@ -37,6 +45,9 @@ void OperatorLimits::apply_to(CaseRequest& request) const {
 }
 
 void OperatorLimits::note(Result& result) {
+  if (result.area == "registration" && is_fault(result.outcome) && missing_kernel_in_.empty() && missing_kernel_in(result)) {
+    missing_kernel_in_ = result.id;
+  }
   if (!is_operator_failure(result)) {
     return;
   }

@@ -16,7 +16,7 @@ namespace {
 /// What went wrong with the harness is tried again, and so are the workers' exits unless one was bad.
 bool is_final(const Result& result) {
   return result.id == kCleanExitCase ? is_fault(result.outcome)
-                                     : result.outcome != Outcome::error && result.outcome != Outcome::not_run;
+                                     : result.outcome != Outcome::error && result.outcome != Outcome::not_run && result.skip != SkipKind::budget;
 }
 
 }  // namespace
@@ -85,6 +85,10 @@ bool ResultStore::is_ready(size_t index) const {
   return std::ranges::all_of(point.needs, has_result) && std::ranges::all_of(point.uses, has_result);
 }
 
+bool ResultStore::is_budget_spent() const {
+  return run_.selection.budget > 0 && seconds_since(start_) > run_.selection.budget;
+}
+
 bool ResultStore::finish_without_running(size_t index) {
   std::optional<Result> decided =
       result_without_running(plan_[index], run_.selection, run_.backend, run_.host,
@@ -97,7 +101,13 @@ bool ResultStore::finish_without_running(size_t index) {
     decided->message = "needs a process with no backend, and the config imports it before PyTorch";
   }
   if (!decided && is_operator_case(index)) {
-    decided = operators_.blocked_by_hang(plan_[index]);
+    decided = operators_.blocked_by_known_fault(plan_[index]);
+  }
+  if (!decided && is_budget_spent() && plan_[index].definition->id != kCleanExitCase) {
+    decided = blank_result(plan_[index]);
+    decided->outcome = Outcome::skipped;
+    decided->skip = SkipKind::budget;
+    decided->message = "the --budget was spent";
   }
   if (decided) {
     finish(index, {.result = std::move(*decided)});

@@ -34,6 +34,8 @@ class ResultStore {
   /// Whether all that the case needs or uses is done.
   bool is_ready(size_t index) const;
 
+  bool is_budget_spent() const;
+
   /// Finishes a case that must not run, and says whether it was one.
   bool finish_without_running(size_t index);
   CaseRequest request(size_t index) const;
@@ -68,6 +70,7 @@ class ResultStore {
   OperatorLimits operators_;
   std::vector<PendingRerun> pending_reruns_;
   std::string stopper_;
+  Clock::time_point start_ = Clock::now();
 };
 
 }  // namespace conform

@@ -204,6 +204,9 @@ class Supervisor {
   void rerun_faults(WorkerPool& pool) {
     for (ResultStore::PendingRerun& pending : store_.pending_reruns()) {
       journal_bad_exit(pool.exits());
+      if (store_.is_budget_spent()) {
+        return;
+      }
       const PlannedCase& planned = plan_[pending.index];
       Result& result = run_.results[pending.index];
       CaseRequest request = store_.request(pending.index);
@@ -237,7 +240,7 @@ class Supervisor {
       for (CaseFinding& finding : result.findings) {
         const bool is_first = &finding == &result.findings.front();
         std::string& script = is_first ? result.op.script : finding.script;
-        if (script.empty() || finding.key.starts_with(name_of(Outcome::timeout)) || --left < 0) {
+        if (script.empty() || finding.key.starts_with(name_of(Outcome::timeout)) || --left < 0 || store_.is_budget_spent()) {
           continue;
         }
         observer_.activity("the script of " + result.id);

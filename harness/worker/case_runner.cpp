@@ -149,6 +149,10 @@ Result CaseRunner::run(const protocol::RunCase& request) {
   } else if (result.outcome == Outcome::fail || result.outcome == Outcome::error) {
     result.evidence.step = probe.current_step();
   }
+  if (result.outcome == Outcome::fail && result.op.name.empty()) {
+    result.op.through = OperatorWatch::called_on_device();
+    result.copies = OperatorWatch::copies();
+  }
   result.checks = probe.checks();
   result.own_refusal = Refusals::take_use();
   if (has_other_kernels && request.id != kOracleCase) {

@@ -1,7 +1,6 @@
 // The first screen.
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "harness/base/names.h"
 #include "harness/base/text.h"
@@ -12,50 +11,17 @@ namespace {
 
 constexpr size_t kMostCauses = 6;
 
-/// Failures that one fix is likely to mend: a group of operators, or the cases of one requirement.
-struct Cause {
-  const Result* first = nullptr;
-  size_t failed = 0;
-  size_t blocked = 0;
-  bool is_known = true;
-};
-
-const std::string& cause_name(const Result& result) {
-  return result.op.group.empty() ? result.requirement : result.op.group;
-}
-
-std::vector<Cause> rank_causes(const Tally& tally) {
-  std::vector<Cause> causes;
-  std::unordered_map<std::string_view, size_t> by_name;
-  std::unordered_map<std::string_view, size_t> by_case;
-  for (const Result* result : tally.failures) {
-    if (is_fault(result->outcome) && !is_about_pytorch(*result)) {
-      const auto [place, is_new] = by_name.try_emplace(cause_name(*result), causes.size());
-      Cause& cause = is_new ? causes.emplace_back(Cause{result}) : causes[place->second];
-      ++cause.failed;
-      cause.is_known = cause.is_known && result->expected;
-      by_case[result->id] = place->second;
-    }
-  }
-  for (const Group& group : tally.blocked) {
-    if (const auto place = by_case.find(group.first->cause); place != by_case.end()) {
-      causes[place->second].blocked += group.cases;
-    }
-  }
-  std::ranges::stable_sort(causes, std::greater(),
-                           [](const Cause& cause) { return cause.failed + cause.blocked; });
-  return causes;
-}
-
 Html causes_html(const Tally& tally) {
-  const std::vector<Cause> causes = rank_causes(tally);
+  const std::vector<Cause>& causes = tally.causes;
   Html rows;
   for (size_t index = 0; index < std::min(causes.size(), kMostCauses); ++index) {
     const Cause& cause = causes[index];
-    const Html name = link_to("case", cause.first->id, one_line(cause_name(*cause.first), 120)) +
+    const Html name = link_to("case", cause.example->id, one_line(cause.title, 120)) +
                       (cause.is_known ? " (known)" : "") + " " +
-                      tag("small", one_line(cause.first->message, 110));
-    rows += row_of("td", {name, cause.failed, cause.blocked == 0 ? Html() : Html(cause.blocked)});
+                      tag("small", one_line(cause.example->message, 110)) + " " +
+                      tag("small", tag("code", one_line(cause.symbol, 80)) + " " + one_line(cause.advice));
+    const size_t blocked = cause.cases.size() - cause.failed;
+    rows += row_of("td", {name, cause.failed, blocked == 0 ? Html() : Html(blocked)});
   }
   const Html more = causes.size() <= kMostCauses
                         ? Html()
@@ -120,6 +86,19 @@ Html areas_html(const Tally& tally) {
          tag("p", {{"class", "legend"}}, legend);
 }
 
+Html models_html(const Run& run) {
+  std::map<std::string, Html> by_verdict;
+  for (const WorkloadSummary& summary : summarize_workloads(run)) {
+    Html& names = by_verdict[summary.verdict()];
+    names += Html(names.empty() ? "" : ", ") + link_to("view", "workloads", summary.name);
+  }
+  Html rows;
+  for (const auto& [verdict, names] : by_verdict) {
+    rows += row_of("td", {tag("strong", verdict), names});
+  }
+  return table_of(row_of("th", {"verdict", "models"}), rows);
+}
+
 Html profiles_html(const Run& run) {
   Html rows;
   for (const ProfileGroup& group : profile_groups(run)) {
@@ -165,6 +144,7 @@ Html overview_html(const Run& run, const Tally& tally) {
   const Table refusals = refusal_table(run).limited_to(20);
   return tag("div", card("Since the baseline", changes_html(run)) +
                         card("Fix these first", causes_html(tally)) + card("Profiles", profiles_html(run)) +
+                        card("Models", models_html(run)) +
                         card("Operators by route", table_of(route_table(run, tally))) +
                         card(refusals.title, table_of(refusals))) +
          tag("div", card("Requirements by area", areas_html(tally)));

@@ -93,7 +93,7 @@ std::string render_html(const Run& run) {
                          {"kind", run.shadow ? "shadow" : "run"},
                          {"verdict", verdict_html(run, tally)},
                          {"overview", overview_html(run, tally)},
-                         {"failure_count", tally.failures.size()},
+                         {"failure_count", static_cast<size_t>(std::ranges::count_if(tally.failures, [](const Result* result) { return result->outcome != Outcome::pass; }))},
                          {"failures", failures_html(run, tally)},
                          {"case_count", run.results.size()},
                          {"operator_count", count_operators(run)},

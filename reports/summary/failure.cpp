@@ -5,6 +5,7 @@
 #include "harness/base/names.h"
 #include "harness/base/text.h"
 #include "harness/gate/verdict.h"
+#include "harness/results/advice.h"
 #include "harness/results/findings.h"
 
 namespace conform {
@@ -118,7 +119,8 @@ std::vector<Field> failure_fields(const Run& run, const Result& result) {
   }
   // Advice on mending the backend would mislead when the harness is at fault.
   if (requirement != nullptr && is_fault(result.outcome)) {
-    add_prose(fields, "advice", requirement->advice);
+    add_prose(fields, "symbol", symbol_for(run, result));
+    add_prose(fields, "advice", advice_for(run, result));
     add_prose(fields, "see", reference_path(*requirement));
   }
   add_prose(fields, "repro", result.op.repro);

@@ -71,10 +71,12 @@ Table area_table(const Tally& tally) {
   return table;
 }
 
-Table blocker_table(const Tally& tally) {
-  Table table{.title = "Fix these first", .header = {"failed case", "cases blocked"}, .numeric = true};
-  for (const Group& group : tally.blocked) {
-    table.rows.push_back({group.first->cause, std::to_string(group.cases)});
+Table cause_table(const Tally& tally) {
+  Table table{.title = "Fix these first", .header = {"cause", "fails", "blocks"}, .numeric = true};
+  for (const Cause& cause : tally.causes) {
+    const size_t blocked = cause.cases.size() - cause.failed;
+    table.rows.push_back({one_line(cause.title, 120) + (cause.is_known ? " (known)" : ""), std::to_string(cause.failed),
+                          blocked == 0 ? "" : std::to_string(blocked)});
   }
   return table;
 }
@@ -99,47 +101,20 @@ Table baseline_table(const Run& run) {
   return table;
 }
 
-Table group_table(const Tally& tally) {
-  struct Members {
-    std::string_view group;
-    std::set<std::string_view> operators;
-    size_t cases = 0;
-  };
-  std::map<std::string_view, size_t> places;
-  std::vector<Members> groups;
-  for (const Result* result : tally.failures) {
-    if (!result->op.group.empty()) {
-      const auto [place, is_new] = places.try_emplace(result->op.group, groups.size());
-      Members& members =
-          is_new ? groups.emplace_back(Members{.group = result->op.group}) : groups[place->second];
-      members.operators.insert(result->op.name);
-      ++members.cases;
-    }
-  }
-  std::ranges::stable_sort(groups, std::greater(), &Members::cases);
-  Table table{.title = "Operator failures by likely cause",
-              .header = {"group", "overloads", "cases"},
-              .numeric = true};
-  for (const Members& members : groups) {
-    table.rows.push_back({std::string(members.group), std::to_string(members.operators.size()),
-                          std::to_string(members.cases)});
-  }
-  return table;
-}
-
 Table route_table(const Run& run, const Tally& tally) {
-  std::set<std::string_view> failed;
+  // By the route of the case that failed, which in another dtype may be another.
+  std::map<Route, std::set<std::string_view>> failed;
   for (const Result* result : tally.failures) {
-    failed.insert(result->op.workload.empty() ? std::string_view(result->op.name) : std::string_view());
+    if (is_fault(result->outcome) && result->op.workload.empty() && !result->op.name.empty()) {
+      failed[result->op.route].insert(result->op.name);
+    }
   }
   Table table{.title = "Operators by route", .header = {"route", "overloads", "failed"}, .numeric = true};
   for (const Route route : {Route::native, Route::composite, Route::fallback}) {
-    size_t all = 0;
-    size_t wrong = 0;
-    for (const auto& [name, taken] : tally.routes) {
-      all += taken == route ? 1 : 0;
-      wrong += taken == route && failed.contains(name) ? 1 : 0;
-    }
+    const size_t wrong = failed[route].size();
+    const auto all = std::ranges::count_if(tally.routes, [&](const auto& entry) {
+      return entry.second == route || failed[route].contains(entry.first);
+    });
     if (all > 0) {
       table.rows.push_back({name_of(route), std::to_string(all), std::to_string(wrong)});
     }
@@ -267,7 +242,7 @@ Table capability_table(const Run& run) {
 std::string backend_title(const Run& run) {
   const std::string title =
       one_line(run.backend.name.empty() ? join(run.backend.sources, ", ") : run.backend.name);
-  return title.empty() ? "unnamed backend" : title;
+  return (title.empty() ? "unnamed backend" : title) + (run.label.empty() ? "" : " " + one_line(run.label, 120));
 }
 
 std::string setting_line(const Run& run) {

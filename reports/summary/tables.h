@@ -32,10 +32,9 @@ std::vector<ProfileGroup> profile_groups(const Run& run);
 
 /// Requirements by area and standing. Areas with no case in the run and empty columns are left out.
 Table area_table(const Tally& tally);
-Table blocker_table(const Tally& tally);
+Table cause_table(const Tally& tally);
 /// What departs from the baseline, and its patterns that match nothing.
 Table baseline_table(const Run& run);
-Table group_table(const Tally& tally);
 Table route_table(const Run& run, const Tally& tally);
 Table refusal_table(const Run& run);
 Table workload_table(const Run& run);
@@ -44,7 +43,7 @@ Table not_judged_table(const Tally& tally);
 Table profile_table(const Run& run);
 Table capability_table(const Run& run);
 
-/// The device's name, or the sources when it has none.
+/// The device's name, or the sources when it has none, and the build's label.
 std::string backend_title(const Run& run);
 /// "openreg, 2 devices, on PyTorch 2.14.1 with Python 3.13.1".
 std::string setting_line(const Run& run);

@@ -90,16 +90,16 @@ size_t AreaTally::total() const {
 
 Tally::Tally(const Run& run)
     : areas(tally_areas(run)),
+      causes(find_causes(run)),
       blocked(group_by(run, {Outcome::blocked}, &Result::cause)),
       not_judged(
           group_by(run, {Outcome::unsupported, Outcome::skipped, Outcome::not_run}, &Result::message)) {
-  std::map<std::string_view, size_t> seen_of_group;
-  std::vector<const Result*> repeats;
+  std::ranges::transform(causes, std::back_inserter(failures), &Cause::example);
+  const std::set<const Result*> examples(failures.begin(), failures.end());
   for (const Result& result : run.results) {
     ++outcomes[result.outcome];
-    if (is_fault(result.outcome) || result.outcome == Outcome::error || fails_gate(run, result)) {
-      const bool is_repeat = !result.op.group.empty() && ++seen_of_group[result.op.group] > kShownOfGroup;
-      (is_repeat ? repeats : failures).push_back(&result);
+    if ((is_fault(result.outcome) || result.outcome == Outcome::error || fails_gate(run, result)) && !examples.contains(&result)) {
+      failures.push_back(&result);
     }
     if (result.op.route != Route::none && result.op.workload.empty() &&
         (result.outcome == Outcome::pass || is_fault(result.outcome))) {
@@ -110,7 +110,6 @@ Tally::Tally(const Run& run)
       flaky.push_back(&result);
     }
   }
-  failures.insert(failures.end(), repeats.begin(), repeats.end());
   const auto rest = std::stable_partition(failures.begin(), failures.end(),
                                           [&](const Result* result) { return fails_gate(run, *result); });
   std::stable_partition(rest, failures.end(),

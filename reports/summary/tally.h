@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/results/run.h"
+#include "harness/results/causes.h"
 
 namespace conform {
 
@@ -46,9 +46,6 @@ struct Group {
   size_t cases = 0;
 };
 
-/// How many failures of one group a report shows in full before it turns to other failures.
-inline constexpr size_t kShownOfGroup = 2;
-
 /// The counts behind every report. It points into the run, which must outlive it.
 struct Tally {
   explicit Tally(const Run& run);
@@ -59,8 +56,9 @@ struct Tally {
 
   std::vector<AreaTally> areas;
   std::map<Outcome, size_t> outcomes;
-  /// Faults and errors: those that fail the gate, then errors, then the tolerated. Within each kind, those
-  /// past the first few of their group come last.
+  std::vector<Cause> causes;
+  /// Faults and errors: those that fail the gate, then errors, then the tolerated. Within each kind, the
+  /// examples of the causes come first, in their order.
   std::vector<const Result*> failures;
   std::vector<const Result*> flaky;
   std::map<std::string, Route> routes;  ///< Each operator that ran, with the worst route of its cases.

@@ -88,9 +88,8 @@ std::string render_markdown(const Run& run) {
     return out;
   }
   for (const Table& table :
-       {baseline_table(run).limited_to(40), profile_table(run), area_table(tally).limited_to(60),
+       {cause_table(tally).limited_to(20), baseline_table(run).limited_to(40), profile_table(run), area_table(tally).limited_to(60),
         route_table(run, tally), refusal_table(run).limited_to(20), workload_table(run).limited_to(40),
-        blocker_table(tally).limited_to(10), group_table(tally).limited_to(20),
         flaky_table(tally).limited_to(10)}) {
     append_if_it_fits(out, section(table));
   }

@@ -101,7 +101,7 @@ std::string TerminalText::failure(const Run& run, const Result& result) const {
 std::string TerminalText::brief_failure(const Run& run, const Result& result) const {
   const Style style = why_tolerated(run, result).empty() ? Style::red : Style::yellow;
   return styled(colour, style, failure_label(run, result)) + " " + failure_title(run, result) +
-         " (group: " + one_line(result.op.group) + ")\n";
+         ": " + one_line(result.message, 100) + "\n";
 }
 
 std::string TerminalText::load_failure(const LoadFailure& failure) const {
@@ -122,10 +122,9 @@ std::string TerminalText::summary(const Run& run) const {
     out += section(colour, route_table(run, tally));
     out += section(colour, refusal_table(run).limited_to(10));
     out += section(colour, workload_table(run).limited_to(40));
-    out += section(colour, blocker_table(tally).limited_to(5));
-    out += section(colour, group_table(tally).limited_to(15));
     out += section(colour, flaky_table(tally).limited_to(10));
     out += section(colour, baseline_table(run).limited_to(25));
+    out += section(colour, cause_table(tally).limited_to(20));
     out += section(colour, profile_table(run));
     out += "\n" + requirement_line(tally) + "\n" + case_line(run, tally) + "\n";
   }

@@ -199,4 +199,4 @@ def test_quoted_code_is_in_the_sources(example):
 def test_no_example_is_left_out():
     counts = {language: len(examples(language)) for language in {example.language for example in EXAMPLES}}
     del counts["sh"]
-    assert counts == {"cpp": 3, "json": 1, "jsonc": 7, "python": 4}, "add a test for the new example"
+    assert counts == {"cpp": 3, "json": 1, "jsonc": 7, "python": 5}, "add a test for the new example"

@@ -180,11 +180,13 @@ CallOutcome CallChecker::check(const Invocation& invocation, bool uses_device) {
     Observation found;
     const std::optional<Raised> raised =
         target_.runtime.attempt([&] { found = on_device(invocation, &*cpu); });
+    std::vector<std::string> copies = OperatorWatch::copies();
     outcome = raised ? judge_exception(invocation, *raised) : judge(invocation, *cpu, found, is_random);
     if (raised && outcome.kind == Kind::wrong && !outcome.poisons) {
       outcome = judge_wider_statistics(invocation, *cpu).value_or(outcome);
     }
     outcome.finding.period_start = found.period_start;
+    outcome.finding.copies = std::move(copies);
   }
   for (size_t index = 0; cpu && index < cpu->results.size(); ++index) {
     // Each further result of a list costs as much as many elements.

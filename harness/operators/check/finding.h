@@ -32,6 +32,7 @@ struct Finding {
   at::Tensor wrong;    ///< For values: which are wrong.
   Derivation derivation;
   int64_t period_start = 0;  ///< Of a tiled call: where on its long axis the wrong values are.
+  std::vector<std::string> copies;  ///< As in Result.
   nlohmann::json settings;   ///< The other arguments of that check in checks.py.
 };
 

@@ -14,7 +14,9 @@ if task == "generate":
     print(tokenizer.decode(tokens[0].tolist()))
 else:
     torch.manual_seed(0)
-    optimizer = torch.optim.AdamW(model.train().parameters(), 1e-5)
+    # That of transformers refuses a device that its library of kernels does not know.
+    torch.nn.Module.train(model)
+    optimizer = torch.optim.AdamW(model.parameters(), 1e-5)
     loss = model(**prompt, labels=prompt.input_ids).loss
     loss.backward()
     norm = torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "harness/results/run.h"
+
+namespace conform {
+
+/// One defect, with the cases that it breaks. It points into the run, which must outlive it.
+struct Cause {
+  std::string title;
+  std::string symbol;
+  std::string advice;
+  const Result* example = nullptr;   ///< The failure that shows it most directly.
+  std::vector<const Result*> cases;  ///< The failed ones, and then those that they block.
+  size_t failed = 0;
+  bool is_known = false;  ///< The baseline expects all its failures.
+};
+
+/// Tells which failures have one cause, by the evidence that docs/verdicts.md lists.
+class CauseFinder {
+ public:
+  enum class Kind { allocator, missing_kernel, copy, error, crash, kernel, operators, requirement };
+  struct Key {
+    Kind kind = Kind::requirement;
+    std::string name;
+
+    auto operator<=>(const Key&) const = default;
+  };
+
+  /// Its `op.group` must be set.
+  void note(const Result& failure);
+  /// From the failures noted so far.
+  Key key_of(const Result& failure) const;
+  /// The kinds of copy that are wrong by themselves.
+  const std::set<std::string>& wrong_copies() const { return wrong_copies_; }
+
+ private:
+  std::optional<Key> copy_key(const Result& failure) const;
+  std::optional<Key> shared_error_key(const Result& failure) const;
+
+  std::set<std::string> missing_;
+  std::set<std::string> wrong_copies_;
+  /// By error or place of a crash: the kernels and requirements that met it.
+  std::map<Key, std::set<std::string>> sharers_;
+  std::map<std::string, Key> wrong_kernels_;  ///< By family.
+};
+
+/// Every fault is in one. The most important comes first: new before known, what fails the gate before a
+/// warning, silent wrong data and crashes before errors, and then the one with most cases.
+std::vector<Cause> find_causes(const Run& run);
+
+}  // namespace conform

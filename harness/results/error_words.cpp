@@ -1,0 +1,91 @@
+#include "harness/results/error_words.h"
+
+#include <algorithm>
+
+#include "harness/base/text.h"
+#include "harness/catalog/dtype_names.h"
+#include "harness/catalog/operators/entry.h"
+#include "harness/results/failure_groups.h"
+
+namespace conform {
+namespace {
+
+bool is_name_letter(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == ':' || letter == '.';
+}
+
+bool mentions(const std::string& text, std::string_view words) { return text.find(words) != std::string::npos; }
+
+bool varies_by_call(std::string word, const Result& failure) {
+  word.erase(word.find_last_not_of(":.") + 1);
+  const auto is_named = [&](const std::string& name) {
+    const std::string own = family_of(name).substr(name.rfind(':') + 1);
+    return !own.empty() && (family_of(word) == own || word.starts_with(own + "_"));
+  };
+  return mentions(word, "::") || word.find_first_of("0123456789") != std::string::npos || is_named(failure.op.name) ||
+         std::ranges::any_of(failure.op.through, is_named) || normal_dtype(lower_case(word)).has_value();
+}
+
+std::optional<std::string> operator_after(const std::string& text, std::string_view opening) {
+  const size_t start = text.find(opening);
+  if (start == std::string::npos) {
+    return std::nullopt;
+  }
+  const auto first = text.begin() + static_cast<std::ptrdiff_t>(start + opening.size());
+  std::string name(first, std::find_if_not(first, text.end(), is_name_letter));
+  return is_operator_name(name) ? std::optional(name) : std::nullopt;
+}
+
+}  // namespace
+
+bool has_raised(const Result& failure) {
+  return failure.outcome == Outcome::fail && failure.evidence.expected == "no exception";
+}
+
+std::string general_error(const Result& failure) {
+  const std::string line = one_line(failure.evidence.found.substr(0, failure.evidence.found.find('\n')), 400);
+  std::string general;
+  for (auto next = line.begin(); next != line.end();) {
+    // Brackets hold sizes.
+    const bool is_list = *next == '[' && std::find(next, line.end(), ']') != line.end();
+    const auto end = is_list                 ? std::find(next, line.end(), ']') + 1
+                     : is_name_letter(*next) ? std::find_if_not(next, line.end(), is_name_letter)
+                                             : next + 1;
+    const std::string word(next, end);
+    general += is_list || (is_name_letter(*next) && varies_by_call(word, failure)) ? "*" : word;
+    next = end;
+  }
+  return general;
+}
+
+std::optional<std::string> missing_kernel_in(const Result& result) {
+  constexpr std::string_view registration = "registration.minimal_kernel/operator=";
+  if (result.id.starts_with(registration) && result.outcome == Outcome::fail) {
+    return "aten::" + result.id.substr(registration.size());
+  }
+  if (result.outcome == Outcome::unsupported) {
+    return operator_after(result.message, "does not implement ");
+  }
+  return has_raised(result) ? operator_after(result.evidence.found, "Could not run '") : std::nullopt;
+}
+
+bool lacks_allocator(const Result& failure) {
+  const std::string function = failure.evidence.signal == "SIGSEGV" ? crashed_function(failure) : "";
+  return mentions(function, "empty_generic") || mentions(function, "empty_strided_generic") ||
+         mentions(failure.evidence.found, "allocator must be provided") ||
+         (mentions(failure.evidence.found, "Allocator for ") && mentions(failure.evidence.found, " is not set"));
+}
+
+std::string crashed_function(const Result& failure) {
+  for (const std::string& line : split(failure.evidence.stack, '\n')) {
+    if (mentions(line, "::") && !mentions(line, "libc.so") && !mentions(line, "libstdc++")) {
+      // Without its number, its arguments and its place.
+      const size_t colons = line.find("::");
+      const size_t start = line.rfind(' ', colons) + 1;
+      return line.substr(start, line.find_first_of("(< ", colons) - start);
+    }
+  }
+  return "";
+}
+
+}  // namespace conform

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "harness/results/result.h"
+
+/// What a failure's error says, whichever call met it.
+namespace conform {
+
+/// Whether the backend raised, as against giving a wrong result or losing the worker.
+bool has_raised(const Result& failure);
+
+/// The first line of its error, with `*` for operators, numbers, dtypes and quoted names.
+std::string general_error(const Result& failure);
+
+/// The operator for which the result says that the backend has no kernel.
+std::optional<std::string> missing_kernel_in(const Result& result);
+
+/// Whether it failed because PyTorch has no allocator for the device.
+bool lacks_allocator(const Result& failure);
+
+/// The innermost function of a lost worker's stack that is not the C library's. May be empty.
+std::string crashed_function(const Result& failure);
+
+}  // namespace conform
