@@ -19,7 +19,7 @@ struct Format {
 constexpr std::array<Format, 5> kRendered = {{{"junit.xml", render_junit},
                                               {"summary.md", render_markdown},
                                               {"support.md", render_support},
-{"report.html", render_html},
+                                              {"report.html", render_html},
                                               {"badge.svg", render_badge}}};
 
 bool is_our_script(const fs::directory_entry& entry) {
@@ -60,7 +60,8 @@ void write_scripts(const Run& run, const fs::path& folder) {
   fs::create_directory(folder / kReproFolder, ignored);
   const auto write = [&](const std::string& repro, const std::string& script) {
     if (!repro.empty() && !script.empty()) {
-      replace_file(folder / kReproFolder / fs::path(repro).filename(), whole_script(run.script_opening, script));
+      replace_file(folder / kReproFolder / fs::path(repro).filename(),
+                   whole_script(run.script_opening, script));
     }
   };
   for (const Result& result : run.results) {

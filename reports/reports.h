@@ -20,8 +20,8 @@ std::string render_badge(const Run& run);
 /// How every script in repro/ starts. Other files there are the user's, and are left alone.
 inline constexpr std::string_view kScriptMark = "\"\"\"Written by openreg-conform";
 
-/// Writes report.json, junit.xml, summary.md, support.md, report.html, badge.svg and the scripts, each renamed into place
-/// when whole. Throws HarnessError, naming the file and the system's reason.
+/// Writes report.json, junit.xml, summary.md, support.md, report.html, badge.svg and the scripts, each
+/// renamed into place when whole. Throws HarnessError, naming the file and the system's reason.
 void write_reports(const Run& run, const std::filesystem::path& folder);
 
 /// Removes those files, so that an earlier run's cannot be taken for this one's.

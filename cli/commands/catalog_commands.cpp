@@ -63,7 +63,8 @@ std::vector<const Requirement*> requirements_about(const Catalog& catalog, const
   std::vector<const Requirement*> found;
   for (const auto& [slug, requirement] : catalog.requirements) {
     const std::string& own = requirement.symbol;
-    if (own == symbol || own.ends_with("::" + symbol) || own.starts_with(symbol + ".") || symbol.ends_with("::" + own)) {
+    if (own == symbol || own.ends_with("::" + symbol) || own.starts_with(symbol + ".") ||
+        symbol.ends_with("::" + own)) {
       found.push_back(&requirement);
     }
   }
@@ -106,8 +107,8 @@ std::string explanation_of(const Catalog& catalog, const std::string& name) {
   for (const auto& [word, slug] : slugs) {
     known.push_back(word);
   }
-  throw InputError("no requirement, case, capability, operator or symbol is named '" + name + "'" + suggestion(name, known) +
-                   "\nopenreg-conform list prints the cases.");
+  throw InputError("no requirement, case, capability, operator or symbol is named '" + name + "'" +
+                   suggestion(name, known) + "\nopenreg-conform list prints the cases.");
 }
 
 SampleSets cached_samples(const Arguments& arguments, const std::vector<std::string>& wanted) {

@@ -22,10 +22,12 @@ constexpr std::array<KernelPlace, 11> kKernelPlaces{{
     {"as_strided view _reshape_alias unfold view_as_real view_as_complex", "parts.cpp",
      "A view only changes metadata, so call PyTorch's own function in at::native. For as_strided it is "
      "as_strided_tensorimpl. No fallback can stand in for it."},
-    {"convolution*", "network/convolution.cpp", "The CPU has no kernel of this name, so no fallback can stand in for it. "
+    {"convolution*", "network/convolution.cpp",
+     "The CPU has no kernel of this name, so no fallback can stand in for it. "
      "To begin with, call at::convolution or at::convolution_backward on CPU copies."},
     {"*attention*", "network/attention.cpp"},
-    {"_thnn_*", "network/recurrent.cpp", "The CPU has no kernel of this name, so no fallback can stand in for it."},
+    {"_thnn_*", "network/recurrent.cpp",
+     "The CPU has no kernel of this name, so no fallback can stand in for it."},
     {"*batch_norm*", "network/batch_norm.cpp"},
     {"*rms_norm*", "network/rms_norm.cpp"},
     {"uniform_ normal_ native_dropout random_ bernoulli_", "random.cpp"},
@@ -35,7 +37,8 @@ constexpr std::array<KernelPlace, 11> kKernelPlaces{{
 const KernelPlace& place_of(const std::string& overload) {
   const std::string name = overload.substr(0, overload.find('.')).substr(overload.rfind(':') + 1);
   return *std::ranges::find_if(kKernelPlaces, [&](const KernelPlace& place) {
-    return std::ranges::any_of(split(place.operators, ' '), [&](const std::string& glob) { return glob_matches(glob, name); });
+    return std::ranges::any_of(split(place.operators, ' '),
+                               [&](const std::string& glob) { return glob_matches(glob, name); });
   });
 }
 
@@ -50,14 +53,16 @@ KernelGuide::KernelGuide() {
     const size_t end = line.rfind(R"(", "dispatch")");
     if (comment != std::string::npos && start < end && end != std::string::npos) {
       const std::string schema = line.substr(start, end - start);
-      declarations_[schema.substr(0, schema.find('('))] = {line.substr(0, comment), schema,
-                                                           line.find(R"("default": "True")") != std::string::npos};
+      declarations_[schema.substr(0, schema.find('('))] = {
+          line.substr(0, comment), schema, line.find(R"("default": "True")") != std::string::npos};
     }
   }
 }
 
 std::vector<std::string> KernelGuide::overloads_named(const std::string& name) const {
-  std::string whole = name.starts_with("aten.") ? "aten::" + name.substr(5) : name.starts_with("aten::") ? name : "aten::" + name;
+  std::string whole = name.starts_with("aten.")    ? "aten::" + name.substr(5)
+                      : name.starts_with("aten::") ? name
+                                                   : "aten::" + name;
   const bool is_default = whole.ends_with(".default");
   whole.resize(is_default ? whole.rfind('.') : whole.size());
   std::vector<std::string> overloads;
@@ -86,7 +91,8 @@ std::vector<Field> KernelGuide::fields(const std::string& overload) const {
       {"register", "m.impl(\"" + overload.substr(overload.rfind(':') + 1) + "\", " + function +
                        ");  // In TORCH_LIBRARY_IMPL(aten, PrivateUse1, m)."}};
   if (const std::string_view advice = place.advice; !advice.empty() || has_default) {
-    fields.push_back({"note", advice.empty() ? "PyTorch makes it of other operators, so it needs no kernel." : place.advice});
+    fields.push_back({"note", advice.empty() ? "PyTorch makes it of other operators, so it needs no kernel."
+                                             : place.advice});
   }
   fields.push_back({"see", std::string("reference_backend/integration/") + place.file});
   return fields;

@@ -25,7 +25,8 @@ std::string with_name(std::string text, const std::string& name) {
 int new_command(const Arguments& arguments) {
   const std::string name = parse_device_name(arguments.subjects.front());
   const fs::path out = arguments.out.empty() ? name : arguments.out;
-  if (std::error_code ignored; fs::exists(out, ignored) && (!fs::is_directory(out, ignored) || !fs::is_empty(out, ignored))) {
+  if (std::error_code ignored;
+      fs::exists(out, ignored) && (!fs::is_directory(out, ignored) || !fs::is_empty(out, ignored))) {
     throw InputError(printable(out.string()) + " exists, and is no empty folder\nChoose another with --out.");
   }
   const fs::path skeleton = share_folder() / "skeleton";
@@ -37,8 +38,8 @@ int new_command(const Arguments& arguments) {
                    with_name(read_input(entry.path()), name));
     }
   }
-  print("Wrote the backend torch_" + name + " to " + printable(out.string()) + ". Build it and check it:\n\n  " +
-        printable(shell_command({"cd", out})) +
+  print("Wrote the backend torch_" + name + " to " + printable(out.string()) +
+        ". Build it and check it:\n\n  " + printable(shell_command({"cd", out})) +
         "\n  python -m pip install --no-build-isolation .\n  openreg-conform --config conformance.json\n"
         "  openreg-conform next conformance-report\n");
   return kExitPassed;

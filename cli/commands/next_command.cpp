@@ -15,8 +15,11 @@ std::string describe_step(const NextStep& step, const KernelGuide& guide) {
       fields.push_back({label, one_line(text, 600)});
     }
   };
-  add("unlocks", counted(step.cases, "case") +
-                     (step.workloads.empty() ? "" : ", and is needed by " + join({step.workloads.begin(), step.workloads.end()}, ", ")));
+  add("unlocks",
+      counted(step.cases, "case") +
+          (step.workloads.empty()
+               ? ""
+               : ", and is needed by " + join({step.workloads.begin(), step.workloads.end()}, ", ")));
   const std::vector<Field> kernel = step.is_missing_kernel ? guide.fields(step.symbol) : std::vector<Field>();
   fields.insert(fields.end(), kernel.begin(), kernel.end());
   if (kernel.empty()) {
@@ -50,7 +53,9 @@ int next_command(const Arguments& arguments) {
     text += "\n" + std::to_string(index + 1) + ". " + describe_step(steps[index], guide);
   }
   if (constexpr int many = 10; std::ranges::count(steps, true, &NextStep::is_missing_kernel) > many) {
-    text += "\nA CPU fallback stands in for most kernels until you write them. See reference_backend/integration/fallback.cpp.\n";
+    text +=
+        "\nA CPU fallback stands in for most kernels until you write them. See "
+        "reference_backend/integration/fallback.cpp.\n";
   }
   if (!steps.empty()) {
     text += "\nRun again after each step, since one may hide the next.\n";

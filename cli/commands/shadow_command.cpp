@@ -82,8 +82,9 @@ class ProgramWatch {
   Clock::time_point last_shown_ = Clock::now();
 };
 
-ProgramEnd run_whole_program(const Arguments& arguments, const BackendSource& backend, const std::filesystem::path& program,
-                             const ShadowFolder& folder, ProgramWatch& watch) {
+ProgramEnd run_whole_program(const Arguments& arguments, const BackendSource& backend,
+                             const std::filesystem::path& program, const ShadowFolder& folder,
+                             ProgramWatch& watch) {
   for (const auto& [key, value] : arguments.environment) {
     setenv(key.c_str(), value.c_str(), 1);
   }
@@ -193,8 +194,9 @@ int shadow_command(Arguments arguments) {
   ShadowFolder folder(shadow_settings(arguments, options.worker, catalog));
   ProgramWatch watch(folder, options.worker.deadlines.each_case);
   const Clock::time_point start = Clock::now();
-  const ProgramEnd end = watch.finish(arguments.block ? await_block(arguments, folder, watch)
-                                                      : run_whole_program(arguments, options.worker.backend, program, folder, watch));
+  const ProgramEnd end = watch.finish(
+      arguments.block ? await_block(arguments, folder, watch)
+                      : run_whole_program(arguments, options.worker.backend, program, folder, watch));
   folder.conclude(end, program_name(arguments.subjects), catalog, run);
   run.seconds = json_fields::rounded_seconds(seconds_since(start));
   for (Result& result : run.results) {

@@ -153,8 +153,9 @@ void add_run_flags(CLI::App& subcommand, Arguments& arguments) {
   Flags(subcommand, "Cases").value("--seed", "N", "Varies the inputs (0)", [&](const std::string& text) {
     arguments.seed = parse_seed(text);
   });
-  Flags(subcommand, "Cases").value("--budget", "SECONDS", "Run the most telling cases first, and start none after that time",
-      [&](const std::string& text) { arguments.selection.budget = parse_seconds(text); });
+  Flags(subcommand, "Cases")
+      .value("--budget", "SECONDS", "Run the most telling cases first, and start none after that time",
+             [&](const std::string& text) { arguments.selection.budget = parse_seconds(text); });
   Flags flags(subcommand, "Verdict");
   flags.text("--out", "DIR", "The folder for the reports (conformance-report)", arguments.out);
   flags.text("--baseline", "FILE", "Fail only on what departs from this file", arguments.baseline);
@@ -184,7 +185,8 @@ void add_report_subcommands(CLI::App& app, Arguments& arguments) {
 
   CLI::App& next = *app.add_subcommand("next", "List what to fix or write, in order");
   next.add_option("RUN", arguments.subjects, run_help)->required()->expected(1);
-  Flags(next, "Goal").text("--goal", "NAME", "A profile or a workload (the first profile that is not met)", arguments.goal);
+  Flags(next, "Goal")
+      .text("--goal", "NAME", "A profile or a workload (the first profile that is not met)", arguments.goal);
 
   CLI::App& baseline = *app.add_subcommand("baseline", "Write or update a baseline, keeping its reasons");
   baseline.add_option("RUN", arguments.subjects, run_help)->required()->expected(1);

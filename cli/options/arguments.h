@@ -41,8 +41,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Subcommand, {{Subcommand::run, "run"},
                                           {Subcommand::record, "record"},
                                           {Subcommand::shadow, "shadow"},
                                           {Subcommand::next, "next"},
-{Subcommand::skeleton, "new"},
-{Subcommand::schema, "schema"}})
+                                          {Subcommand::skeleton, "new"},
+                                          {Subcommand::schema, "schema"}})
 
 /// An entry of the config's "skip" or "timeouts".
 struct CaseRule {

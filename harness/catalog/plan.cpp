@@ -178,10 +178,16 @@ int urgency_of(const Catalog& catalog, const Case& point) {
   }
   if (const std::string name = operator_of(point); !name.empty()) {
     const bool is_float32 = point.id.ends_with("=float32");
-    return is_float32 && point.required_for ? 1 : is_float32 && is_cheap ? 3 : is_float32 || point.area == "workload" ? 4 : 5;
+    return is_float32 && point.required_for         ? 1
+           : is_float32 && is_cheap                 ? 3
+           : is_float32 || point.area == "workload" ? 4
+                                                    : 5;
   }
   const bool is_must = requirement.level == Level::must;
-  return is_cheap && is_must && requirement.profile == Profile::core ? 0 : is_cheap && is_must ? 2 : is_cheap ? 3 : 4;
+  return is_cheap && is_must && requirement.profile == Profile::core ? 0
+         : is_cheap && is_must                                       ? 2
+         : is_cheap                                                  ? 3
+                                                                     : 4;
 }
 
 Plan plan_of(const Catalog& catalog, const Selection& selection, const std::vector<bool>& selected) {
@@ -190,7 +196,8 @@ Plan plan_of(const Catalog& catalog, const Selection& selection, const std::vect
     return std::pair(stage_of(catalog.cases[left]), left) < std::pair(stage_of(catalog.cases[right]), right);
   });
   if (selection.budget > 0) {
-    std::ranges::stable_sort(wanted, {}, [&](size_t index) { return urgency_of(catalog, catalog.cases[index]); });
+    std::ranges::stable_sort(wanted, {},
+                             [&](size_t index) { return urgency_of(catalog, catalog.cases[index]); });
   }
   Plan plan;
   plan.reserve(wanted.size());

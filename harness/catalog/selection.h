@@ -28,7 +28,9 @@ struct Selection {
   double budget = 0;  ///< No case starts after so many seconds. Zero for no limit.
 
   /// A partial run meets no profile.
-  bool partial() const { return depth == Depth::quick || !only.empty() || !skip.empty() || shard || budget > 0; }
+  bool partial() const {
+    return depth == Depth::quick || !only.empty() || !skip.empty() || shard || budget > 0;
+  }
 };
 
 }  // namespace conform

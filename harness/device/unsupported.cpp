@@ -115,8 +115,9 @@ bool is_mandatory_operator(std::string_view name) {
 }
 
 OperatorWatch::OperatorWatch(bool notes_calls)
-    : callback_(at::addThreadLocalCallback(
-          at::RecordFunctionCallback(on_enter, on_leave).needsInputs(true).scopes({at::RecordScope::FUNCTION}))) {
+    : callback_(at::addThreadLocalCallback(at::RecordFunctionCallback(on_enter, on_leave)
+                                               .needsInputs(true)
+                                               .scopes({at::RecordScope::FUNCTION}))) {
   unwound_is_stale = true;
   noting_calls = notes_calls;
   const std::lock_guard lock(watch_mutex);
@@ -162,15 +163,20 @@ void OperatorWatch::note_copy(const at::Tensor& source, const at::Tensor& destin
     return tensor.defined() && tensor.layout() == at::kStrided && !tensor.is_nested() &&
            !tensor.unsafeGetTensorImpl()->has_symbolic_sizes_strides();
   };
-  if (!is_dense(source) || !is_dense(destination) || destination.numel() == 0 || device_under_test().is_host()) {
+  if (!is_dense(source) || !is_dense(destination) || destination.numel() == 0 ||
+      device_under_test().is_host()) {
     return;
   }
   const std::array<std::pair<bool, const char*>, 4> traits{
-      {{!source.is_contiguous() || !destination.is_contiguous() || source.numel() != destination.numel(), "strided"},
+      {{!source.is_contiguous() || !destination.is_contiguous() || source.numel() != destination.numel(),
+        "strided"},
        {source.storage_offset() > 0 || destination.storage_offset() > 0, "offset"},
        {source.dtype() != destination.dtype(), "casting"},
-       {source.is_conj() != destination.is_conj() || source.is_neg() != destination.is_neg(), "conjugate or negative"}}};
-  const char* direction = source.is_cpu() ? " upload" : destination.is_cpu() ? " download" : " copy on the device";
+       {source.is_conj() != destination.is_conj() || source.is_neg() != destination.is_neg(),
+        "conjugate or negative"}}};
+  const char* direction = source.is_cpu()        ? " upload"
+                          : destination.is_cpu() ? " download"
+                                                 : " copy on the device";
   for (const auto& [holds, trait] : traits) {
     if (holds) {
       const std::lock_guard lock(watch_mutex);

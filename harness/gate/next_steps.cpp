@@ -15,7 +15,8 @@ namespace {
 
 class Planner {
  public:
-  Planner(const Run& run, std::string goal) : run_(run), goal_(std::move(goal)), profile_(parse_name<Profile>(goal_)) {}
+  Planner(const Run& run, std::string goal)
+      : run_(run), goal_(std::move(goal)), profile_(parse_name<Profile>(goal_)) {}
 
   std::vector<NextStep> plan() && {
     add_causes();
@@ -37,7 +38,8 @@ class Planner {
     if (!profile_) {
       return !result.op.workload.empty() && result.op.workload.front().name == goal_;
     }
-    return run_.level_of(result) == Level::must && requirement_of(result).profile <= profile_ && !is_about_pytorch(result);
+    return run_.level_of(result) == Level::must && requirement_of(result).profile <= profile_ &&
+           !is_about_pytorch(result);
   }
 
   /// Whether the goal needs it to run too.
@@ -101,7 +103,8 @@ class Planner {
     }
     // A case that took some calls says in its message why it refused the others.
     const Result refusal{.outcome = Outcome::unsupported, .message = result.message};
-    if (const std::optional<std::string> name = is_fault(result.outcome) ? std::nullopt : missing_kernel_in(refusal);
+    if (const std::optional<std::string> name =
+            is_fault(result.outcome) ? std::nullopt : missing_kernel_in(refusal);
         name && names.empty()) {
       names.push_back(*name);
     }
@@ -109,7 +112,8 @@ class Planner {
   }
 
   bool is_shortfall(const Result& result) const {
-    return result.outcome == Outcome::unsupported ? must_run(result) : profile_ && refuses_what_profile_needs(result, *profile_);
+    return result.outcome == Outcome::unsupported ? must_run(result)
+                                                  : profile_ && refuses_what_profile_needs(result, *profile_);
   }
 
   void add_kernels() {
@@ -122,14 +126,19 @@ class Planner {
     std::set<std::string> needed;
     for (const Result& result : run_.results) {
       for (const std::string& name : kernels_lacked_by(result)) {
-        count(result, kernels.try_emplace(name, NextStep{.title = "Write " + name, .symbol = name, .is_missing_kernel = true}).first->second);
+        count(result,
+              kernels
+                  .try_emplace(name,
+                               NextStep{.title = "Write " + name, .symbol = name, .is_missing_kernel = true})
+                  .first->second);
         if (is_shortfall(result)) {
           needed.insert(name);
         }
       }
     }
     const auto first = std::ssize(steps_);
-    std::ranges::transform(needed, std::back_inserter(steps_), [&](const std::string& name) { return kernels.at(name); });
+    std::ranges::transform(needed, std::back_inserter(steps_),
+                           [&](const std::string& name) { return kernels.at(name); });
     std::stable_sort(steps_.begin() + first, steps_.end(), [](const NextStep& left, const NextStep& right) {
       return std::pair(left.workloads.size(), left.cases) > std::pair(right.workloads.size(), right.cases);
     });
@@ -139,16 +148,21 @@ class Planner {
   void add_others() {
     std::map<std::string, size_t> places;
     for (const Result& result : run_.results) {
-      const bool is_refused = is_shortfall(result) && kernels_lacked_by(result).empty() && result.cause.empty() &&
-                              std::ranges::none_of(steps_, [&](const NextStep& step) { return step.example == &result; });
-      const bool is_unproved = must_hold(result) && (result.waived || result.outcome == Outcome::error ||
-                                                     (result.outcome == Outcome::skipped && !is_excused(result)));
+      const bool is_refused =
+          is_shortfall(result) && kernels_lacked_by(result).empty() && result.cause.empty() &&
+          std::ranges::none_of(steps_, [&](const NextStep& step) { return step.example == &result; });
+      const bool is_unproved =
+          must_hold(result) && (result.waived || result.outcome == Outcome::error ||
+                                (result.outcome == Outcome::skipped && !is_excused(result)));
       if (!is_refused && !is_unproved) {
         continue;
       }
-      const std::string title = (is_refused ? "Take what is refused: " : "Let it be checked: ") + one_line(result.message, 160);
+      const std::string title =
+          (is_refused ? "Take what is refused: " : "Let it be checked: ") + one_line(result.message, 160);
       const auto [place, is_new] = places.try_emplace(title, steps_.size());
-      count(result, is_new ? steps_.emplace_back(NextStep{.title = title, .symbol = result.op.name, .example = &result}) : steps_[place->second]);
+      count(result, is_new ? steps_.emplace_back(
+                                 NextStep{.title = title, .symbol = result.op.name, .example = &result})
+                           : steps_[place->second]);
     }
   }
 
@@ -162,12 +176,14 @@ class Planner {
 }  // namespace
 
 std::string default_goal(const Run& run) {
-  if (const std::vector<WorkloadSummary> programs = summarize_workloads(run); run.shadow && !programs.empty()) {
+  if (const std::vector<WorkloadSummary> programs = summarize_workloads(run);
+      run.shadow && !programs.empty()) {
     return programs.front().name;
   }
   // A partial run meets none, so the steps decide.
   const std::vector<std::string>& profiles = names<Profile>();
-  const auto unmet = std::ranges::find_if(profiles, [&](const std::string& name) { return !Planner(run, name).plan().empty(); });
+  const auto unmet = std::ranges::find_if(
+      profiles, [&](const std::string& name) { return !Planner(run, name).plan().empty(); });
   return unmet == profiles.end() ? profiles.back() : *unmet;
 }
 
@@ -175,8 +191,8 @@ std::vector<NextStep> next_steps(const Run& run, const std::string& goal) {
   std::vector<std::string> known = names<Profile>();
   std::ranges::transform(summarize_workloads(run), std::back_inserter(known), &WorkloadSummary::name);
   if (std::ranges::count(known, goal) == 0) {
-    throw InputError("--goal: " + in_quotes(goal) + " is no profile, and no workload of this run" + suggestion(goal, known) +
-                     "\nThere are: " + one_line(join(known, ", "), 1000) + ".");
+    throw InputError("--goal: " + in_quotes(goal) + " is no profile, and no workload of this run" +
+                     suggestion(goal, known) + "\nThere are: " + one_line(join(known, ", "), 1000) + ".");
   }
   return Planner(run, goal).plan();
 }

@@ -39,7 +39,8 @@ bool is_declared(const Run& run, const Result& result) {
 /// Whatever the level of its requirement: the vendor promised it.
 bool breaks_declaration(const Run& run, const Result& result) {
   const bool is_unchecked = result.outcome == Outcome::skipped && result.skip != SkipKind::unchecked &&
-                            result.skip != SkipKind::opt_in && result.skip != SkipKind::no_python && result.skip != SkipKind::budget;
+                            result.skip != SkipKind::opt_in && result.skip != SkipKind::no_python &&
+                            result.skip != SkipKind::budget;
   const bool missing = result.outcome == Outcome::unsupported || is_unchecked || is_unexpected_fault(result);
   return missing && !gates_by_level(run, result) && is_declared(run, result);
 }
@@ -125,7 +126,9 @@ Words notes_of(const Run& run) {
     notes.push_back(std::string(run.policy.require ? "--require" : "--require-workload") +
                     " was not judged: a shard leaves that to `openreg-conform merge`.");
   }
-  add_reason(run, "were left when the --budget was spent", [](const Result& result) { return result.skip == SkipKind::budget; }, notes);
+  add_reason(
+      run, "were left when the --budget was spent",
+      [](const Result& result) { return result.skip == SkipKind::budget; }, notes);
   add_reason(run, "that passed in the baseline did not run",
              std::bind_front(is_change, std::cref(run), Change::unchecked), notes);
   add_reason(

@@ -174,7 +174,8 @@ std::optional<Result> result_in(const protocol::CaseResult& answer, const Planne
   }
   result.outcome = claimed.outcome;
   if (result.outcome == Outcome::skipped) {
-    result.skip = claimed.skip == SkipKind::none || claimed.skip == SkipKind::configured || claimed.skip == SkipKind::budget
+    result.skip = claimed.skip == SkipKind::none || claimed.skip == SkipKind::configured ||
+                          claimed.skip == SkipKind::budget
                       ? SkipKind::not_applicable
                       : claimed.skip;
   }

@@ -14,32 +14,49 @@ using Advice = std::pair<std::string_view, const char*>;
 
 /// By the start of a factor's name. The first that the finding has applies.
 constexpr std::array<Advice, 17> kByTrigger{{
-    {"earlier_call", "An earlier call leaves something behind. Key each cache on all the arguments, layouts and values."},
-    {"two_threads", "Two threads share state in the kernel, such as a workspace or a handle. Give each its own."},
-    {"repeated", "The same call is right only at times. Look for a race, or for memory that is read before it is written."},
+    {"earlier_call",
+     "An earlier call leaves something behind. Key each cache on all the arguments, layouts and values."},
+    {"two_threads",
+     "Two threads share state in the kernel, such as a workspace or a handle. Give each its own."},
+    {"repeated",
+     "The same call is right only at times. Look for a race, or for memory that is read before it is "
+     "written."},
     {"poison", "The kernel reads memory that it has not written, or past the end of an input."},
     {"other_device", "Make the inputs' device current for the call, with c10::DeviceGuard."},
-    {"out", "Resize out= with at::native::resize_output, follow its strides and offset, and do not read what it held."},
-    {"in_place", "The result is also an input here. Read each element before it is written, and follow its strides."},
+    {"out",
+     "Resize out= with at::native::resize_output, follow its strides and offset, and do not read what it "
+     "held."},
+    {"in_place",
+     "The result is also an input here. Read each element before it is written, and follow its strides."},
     {"alias", "Two arguments are the same tensor. Do not take them to be apart."},
-    {"values", "It takes these values to show. Check NaN, infinities, overflow in a narrow type, and any approximation's range."},
+    {"values",
+     "It takes these values to show. Check NaN, infinities, overflow in a narrow type, and any "
+     "approximation's range."},
     {"option", "An argument is ignored or misread. Handle it, or raise NotImplementedError for that value."},
-    {"very_long", "A size or an index overflows, or passes a limit of the launch. Split the work, and count in 64 bits."},
-    {"longer", "Only the first block is right, or the rest is dropped. Check the loop over blocks, its tail and its accumulator."},
+    {"very_long",
+     "A size or an index overflows, or passes a limit of the launch. Split the work, and count in 64 bits."},
+    {"longer",
+     "Only the first block is right, or the rest is dropped. Check the loop over blocks, its tail and its "
+     "accumulator."},
     {"empty", "Return early for a tensor with no elements, with a result of the right shape."},
     {"inputs=", "Check the kernel's branch for this dtype, or raise NotImplementedError for it."},
     {"dtype", "Promote mixed dtypes as at::result_type does."},
-    {"scalar", "An operand may be a number, or a CPU tensor with no dimensions. It does not widen the result's dtype."},
-    {"gradients", "The forward result is right. Look at the backward kernel, and at what the forward kernel saves for it."},
+    {"scalar",
+     "An operand may be a number, or a CPU tensor with no dimensions. It does not widen the result's dtype."},
+    {"gradients",
+     "The forward result is right. Look at the backward kernel, and at what the forward kernel saves for "
+     "it."},
 }};
 
 const char* advice_for_check(Check check) {
   switch (check) {
     case Check::exception:
-      return "If the kernel cannot take this call, raise NotImplementedError, which counts as unsupported. Otherwise the "
+      return "If the kernel cannot take this call, raise NotImplementedError, which counts as unsupported. "
+             "Otherwise the "
              "error says what it did not expect.";
     case Check::buffer:
-      return "The kernel writes where it must not: to an input, or around its result. Follow the result's strides.";
+      return "The kernel writes where it must not: to an input, or around its result. Follow the result's "
+             "strides.";
     case Check::sharing:
       return "A view must share its base's storage, and any other result needs memory of its own.";
     case Check::device:
@@ -55,7 +72,8 @@ const char* advice_for_check(Check check) {
     case Check::distribution:
     case Check::repeatability:
     case Check::variety:
-      return "Draw from the device's generator, advance it with each call, and follow the distribution's arguments.";
+      return "Draw from the device's generator, advance it with each call, and follow the distribution's "
+             "arguments.";
     default:
       return nullptr;
   }
@@ -65,20 +83,23 @@ const char* advice_for_operator(const Result& failure) {
   if (failure.outcome != Outcome::fail) {
     return failure.outcome == Outcome::timeout
                ? "The stack shows what the call waits for. If it only compiles for long, raise --timeout."
-               : "Run the script under a debugger or a sanitizer. Check the bounds, and null or empty arguments.";
+               : "Run the script under a debugger or a sanitizer. Check the bounds, and null or empty "
+                 "arguments.";
   }
   if (const char* advice = advice_for_check(failure.op.check)) {
     return advice;
   }
-  const CallKind trigger = failure.findings.empty() ? CallKind() : FindingKey::parse(failure.findings.front().key).trigger;
+  const CallKind trigger =
+      failure.findings.empty() ? CallKind() : FindingKey::parse(failure.findings.front().key).trigger;
   for (const auto& [start, advice] : kByTrigger) {
     if (std::ranges::any_of(trigger, [&](const std::string& factor) { return factor.starts_with(start); })) {
       return advice;
     }
   }
-  return failure.op.variant.empty() ? "No special layout or size is needed to show it. Check the kernel's formula, its "
-                                      "arguments and its precision against the script."
-                                    : nullptr;
+  return failure.op.variant.empty()
+             ? "No special layout or size is needed to show it. Check the kernel's formula, its "
+               "arguments and its precision against the script."
+             : nullptr;
 }
 
 const Requirement* requirement_of(const Run& run, const Result& result) {
@@ -90,10 +111,12 @@ const Requirement* requirement_of(const Run& run, const Result& result) {
 
 std::string advice_for(const Run& run, const Result& failure) {
   if (lacks_allocator(failure)) {
-    return "Register the device's allocator at load, with c10::SetAllocator(c10::DeviceType::PrivateUse1, &allocator).";
+    return "Register the device's allocator at load, with c10::SetAllocator(c10::DeviceType::PrivateUse1, "
+           "&allocator).";
   }
   if (const std::optional<std::string> kernel = missing_kernel_in(failure)) {
-    return "Register a kernel for " + *kernel + ". openreg-conform explain " + *kernel + " prints its signature." +
+    return "Register a kernel for " + *kernel + ". openreg-conform explain " + *kernel +
+           " prints its signature." +
            (failure.evidence.found.find("'CPU' backend") == std::string::npos
                 ? ""
                 : " The error names the CPU because your fallback passed the call on to it.");

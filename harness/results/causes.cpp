@@ -21,7 +21,9 @@ constexpr size_t kLeastSharers = 3;
 
 /// Their cases are about what kernels compute.
 bool rests_on_kernels(const Result& result) {
-  return std::ranges::count(std::array{"fallback", "autograd", "amp", "compile", "opaque", "precision", "view"}, result.area) > 0;
+  return std::ranges::count(
+             std::array{"fallback", "autograd", "amp", "compile", "opaque", "precision", "view"},
+             result.area) > 0;
 }
 
 bool is_wrong_copy(const Result& failure) {
@@ -36,7 +38,8 @@ std::optional<Key> error_key(const Result& failure) {
     return Key{Kind::error, general_error(failure)};
   }
   const std::string function = failure.outcome == Outcome::crash ? crashed_function(failure) : "";
-  return function.empty() ? std::nullopt : std::optional(Key{Kind::crash, failure.evidence.signal + " in " + function});
+  return function.empty() ? std::nullopt
+                          : std::optional(Key{Kind::crash, failure.evidence.signal + " in " + function});
 }
 
 Key group_key(const Result& failure) {
@@ -66,19 +69,23 @@ std::string title_of(const Key& key, const Result& example, const CauseFinder& f
       return key.name + " has no kernel";
     case Kind::copy: {
       std::vector<std::string> kinds;
-      std::ranges::copy_if(finder.wrong_copies(), std::back_inserter(kinds),
-                           [&](const std::string& copy) { return key.name.empty() || trait_of(copy) == key.name; });
-      return "aten::_copy_from is wrong for " + (kinds.size() > 3 ? "most copies that are more than a run of bytes" : "a " + join(kinds, " and a "));
+      std::ranges::copy_if(finder.wrong_copies(), std::back_inserter(kinds), [&](const std::string& copy) {
+        return key.name.empty() || trait_of(copy) == key.name;
+      });
+      return "aten::_copy_from is wrong for " + (kinds.size() > 3
+                                                     ? "most copies that are more than a run of bytes"
+                                                     : "a " + join(kinds, " and a "));
     }
     case Kind::error:
       return "many calls raise " + one_line(key.name, 160);
     case Kind::crash:
       return "many calls die of " + one_line(key.name, 160);
     case Kind::kernel:
-      return key.name + (example.outcome == Outcome::crash     ? " crashes"
-                         : example.outcome == Outcome::timeout ? " hangs"
-                         : has_raised(example)                 ? " raises"
-                                                               : " is wrong") +
+      return key.name +
+             (example.outcome == Outcome::crash     ? " crashes"
+              : example.outcome == Outcome::timeout ? " hangs"
+              : has_raised(example)                 ? " raises"
+                                                    : " is wrong") +
              (example.op.variant.empty() ? "" : " when " + one_line(example.op.variant, 120));
     case Kind::operators:
       return key.name;
@@ -98,15 +105,18 @@ void CauseFinder::note(const Result& failure) {
     return;
   }
   // A case with several kinds of copy does not say which is wrong, once one of them is known to be.
-  if (is_wrong_copy(failure) &&
-      std::ranges::none_of(failure.copies, [&](const std::string& copy) { return wrong_copies_.contains(copy); })) {
+  if (is_wrong_copy(failure) && std::ranges::none_of(failure.copies, [&](const std::string& copy) {
+        return wrong_copies_.contains(copy);
+      })) {
     const auto strided = std::ranges::count(failure.copies, "strided", trait_of);
     std::ranges::copy_if(failure.copies, std::inserter(wrong_copies_, wrong_copies_.end()),
                          [&](const std::string& copy) { return strided == 0 || trait_of(copy) != "offset"; });
   }
   if (const std::optional<Key> key = error_key(failure)) {
     const bool is_kernel = is_operator_name(failure.op.group);
-    sharers_[*key].insert(failure.op.name.empty() ? failure.requirement : is_kernel ? failure.op.group : family_of(failure.op.name));
+    sharers_[*key].insert(failure.op.name.empty() ? failure.requirement
+                          : is_kernel             ? failure.op.group
+                                                  : family_of(failure.op.name));
   }
   if (!failure.op.name.empty() && !has_invalid_inputs(failure.id)) {
     wrong_kernels_.try_emplace(family_of(failure.op.name), group_key(failure));
@@ -117,8 +127,10 @@ std::optional<Key> CauseFinder::copy_key(const Result& failure) const {
   std::set<std::string> traits;
   std::ranges::transform(wrong_copies_, std::inserter(traits, traits.end()), trait_of);
   // Such a copy only moves bytes, and so has every other fault of a copy too.
-  const bool is_wholly_wrong = traits.contains("strided") && traits.contains("casting") && wrong_copies_.size() > 4;
-  const auto copy = std::ranges::find_if(failure.copies, [&](const std::string& kind) { return wrong_copies_.contains(kind); });
+  const bool is_wholly_wrong =
+      traits.contains("strided") && traits.contains("casting") && wrong_copies_.size() > 4;
+  const auto copy = std::ranges::find_if(
+      failure.copies, [&](const std::string& kind) { return wrong_copies_.contains(kind); });
   if (copy == failure.copies.end() && !(is_wholly_wrong && failure.area == "copy")) {
     return std::nullopt;
   }
@@ -154,14 +166,17 @@ Key CauseFinder::key_of(const Result& failure) const {
   }
   std::optional<Key> kernel = is_operator ? std::optional(group_key(failure)) : std::nullopt;
   for (size_t index = 0; !kernel && rests_on_kernels(failure) && index < failure.op.through.size(); ++index) {
-    if (const auto wrong = wrong_kernels_.find(family_of(failure.op.through[index])); wrong != wrong_kernels_.end()) {
+    if (const auto wrong = wrong_kernels_.find(family_of(failure.op.through[index]));
+        wrong != wrong_kernels_.end()) {
       kernel = wrong->second;
     }
   }
   const std::optional<Key> error = shared_error_key(failure);
   // The cases that call one kernel all meet its error.
   const bool is_one_kernels = error && kernel && kernel->kind == Kind::kernel &&
-                              std::ranges::count_if(sharers_.at(*error), [](const std::string& name) { return is_operator_name(name); }) == 1;
+                              std::ranges::count_if(sharers_.at(*error), [](const std::string& name) {
+                                return is_operator_name(name);
+                              }) == 1;
   return error && !is_one_kernels ? *error : kernel.value_or(Key{Kind::requirement, failure.requirement});
 }
 
@@ -184,14 +199,17 @@ std::vector<Cause> find_causes(const Run& run) {
   for (const Result* failure : failures) {
     const Key key = finder.key_of(*failure);
     const auto [place, is_new] = by_key.try_emplace(key, found.size());
-    Cause& cause = (is_new ? found.emplace_back(key, Cause{.example = failure}) : found[place->second]).second;
-    cause.example = distance_from(key, *failure) < distance_from(key, *cause.example) ? failure : cause.example;
+    Cause& cause =
+        (is_new ? found.emplace_back(key, Cause{.example = failure}) : found[place->second]).second;
+    cause.example =
+        distance_from(key, *failure) < distance_from(key, *cause.example) ? failure : cause.example;
     cause.cases.push_back(failure);
     ++cause.failed;
     by_case.emplace(failure->id, place->second);
   }
   for (const Result& result : run.results) {
-    if (const auto place = by_case.find(result.cause); place != by_case.end() && result.outcome == Outcome::blocked) {
+    if (const auto place = by_case.find(result.cause);
+        place != by_case.end() && result.outcome == Outcome::blocked) {
       found[place->second].second.cases.push_back(&result);
     }
   }
@@ -200,7 +218,9 @@ std::vector<Cause> find_causes(const Run& run) {
   for (auto& [key, cause] : found) {
     const Result& example = *cause.example;
     cause.title = title_of(key, example, finder);
-    cause.symbol = key.kind == Kind::copy ? "aten::_copy_from" : key.kind == Kind::kernel ? key.name : symbol_for(run, example);
+    cause.symbol = key.kind == Kind::copy     ? "aten::_copy_from"
+                   : key.kind == Kind::kernel ? key.name
+                                              : symbol_for(run, example);
     cause.advice = advice_for(run, example);
     cause.is_known = example.expected;
     causes.push_back(std::move(cause));
@@ -211,7 +231,8 @@ std::vector<Cause> find_causes(const Run& run) {
     });
     // What breaks all that comes after it is as grave as it gets.
     const bool is_grave = is_silent_or_fatal(*cause.example) || cause.example->area == "registration";
-    return std::tuple(!cause.is_known, !is_about_pytorch(*cause.example), is_must, is_grave, cause.cases.size());
+    return std::tuple(!cause.is_known, !is_about_pytorch(*cause.example), is_must, is_grave,
+                      cause.cases.size());
   };
   if (!run.shadow) {
     std::vector<std::pair<decltype(rank(Cause())), Cause>> ranked;

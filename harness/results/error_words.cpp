@@ -11,10 +11,13 @@ namespace conform {
 namespace {
 
 bool is_name_letter(char letter) {
-  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == ':' || letter == '.';
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == ':' ||
+         letter == '.';
 }
 
-bool mentions(const std::string& text, std::string_view words) { return text.find(words) != std::string::npos; }
+bool mentions(const std::string& text, std::string_view words) {
+  return text.find(words) != std::string::npos;
+}
 
 bool varies_by_call(std::string word, const Result& failure) {
   word.erase(word.find_last_not_of(":.") + 1);
@@ -22,8 +25,9 @@ bool varies_by_call(std::string word, const Result& failure) {
     const std::string own = family_of(name).substr(name.rfind(':') + 1);
     return !own.empty() && (family_of(word) == own || word.starts_with(own + "_"));
   };
-  return mentions(word, "::") || word.find_first_of("0123456789") != std::string::npos || is_named(failure.op.name) ||
-         std::ranges::any_of(failure.op.through, is_named) || normal_dtype(lower_case(word)).has_value();
+  return mentions(word, "::") || word.find_first_of("0123456789") != std::string::npos ||
+         is_named(failure.op.name) || std::ranges::any_of(failure.op.through, is_named) ||
+         normal_dtype(lower_case(word)).has_value();
 }
 
 std::optional<std::string> operator_after(const std::string& text, std::string_view opening) {
@@ -73,7 +77,8 @@ bool lacks_allocator(const Result& failure) {
   const std::string function = failure.evidence.signal == "SIGSEGV" ? crashed_function(failure) : "";
   return mentions(function, "empty_generic") || mentions(function, "empty_strided_generic") ||
          mentions(failure.evidence.found, "allocator must be provided") ||
-         (mentions(failure.evidence.found, "Allocator for ") && mentions(failure.evidence.found, " is not set"));
+         (mentions(failure.evidence.found, "Allocator for ") &&
+          mentions(failure.evidence.found, " is not set"));
 }
 
 std::string crashed_function(const Result& failure) {

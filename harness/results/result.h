@@ -54,7 +54,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(SkipKind, {{SkipKind::none, "none"},
                                         {SkipKind::not_applicable, "not_applicable"},
                                         {SkipKind::configured, "configured"},
                                         {SkipKind::unchecked, "unchecked"},
-{SkipKind::budget, "budget"}})
+                                        {SkipKind::budget, "budget"}})
 
 /// What a report shows of a failure. Every field may be empty, and holds untrusted text.
 struct Evidence {
@@ -196,9 +196,10 @@ struct OperatorFacts {
   std::optional<int64_t> poisoned_in;
 
   // Of a failure.
-  std::vector<std::string> through;  ///< Those of `reached` that the wrong call came to; or all that another case called.
-  std::string variant;               ///< What made the difference, as "'other' is transposed". May be empty.
-  std::string trigger;               ///< The same without the names of arguments, where it has any.
+  std::vector<std::string>
+      through;          ///< Those of `reached` that the wrong call came to; or all that another case called.
+  std::string variant;  ///< What made the difference, as "'other' is transposed". May be empty.
+  std::string trigger;  ///< The same without the names of arguments, where it has any.
   Check check = Check::none;
   std::string script;  ///< Python that repeats the call, after the run's `script_opening`.
   std::string repro;   ///< The whole script's path, relative to the output folder.

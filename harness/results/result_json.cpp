@@ -79,7 +79,8 @@ CONFORM_JSON_FIELDS(Result) {
   fields.unless_empty("own_refusal", self.own_refusal,
                       "The backend refused something without NotImplementedError.");
   fields.unless_empty("measured", self.measured, "Of a precision case: the value to declare, as JSON.");
-  fields.unless_empty("copies", self.copies, "Of a failure: the kinds of copy that it made, other than plain ones.");
+  fields.unless_empty("copies", self.copies,
+                      "Of a failure: the kinds of copy that it made, other than plain ones.");
   fields.optional("findings", self.findings, "Of a fault: each thing that is wrong.");
 
   auto& op = self.op;
@@ -104,7 +105,8 @@ CONFORM_JSON_FIELDS(Result) {
       "reached", op.reached,
       "In the journal only: the overloads that need a backend kernel and that the calls came to.");
   fields.unless_empty("through", op.through,
-                      "The overloads that need a backend kernel and that the wrong call came to. Of another case than an operator's: the operators that it called on the device.");
+                      "The overloads that need a backend kernel and that the wrong call came to. Of another "
+                      "case than an operator's: the operators that it called on the device.");
   fields.unless_empty("variant", op.variant, "What made the difference.");
   fields.unless_empty("trigger", op.trigger, "The same without the names of arguments, where it has any.");
   fields.unless_empty("check", op.check, "Which check of the wrong call did not hold.");

@@ -45,7 +45,8 @@ void OperatorLimits::apply_to(CaseRequest& request) const {
 }
 
 void OperatorLimits::note(Result& result) {
-  if (result.area == "registration" && is_fault(result.outcome) && missing_kernel_in_.empty() && missing_kernel_in(result)) {
+  if (result.area == "registration" && is_fault(result.outcome) && missing_kernel_in_.empty() &&
+      missing_kernel_in(result)) {
     missing_kernel_in_ = result.id;
   }
   if (!is_operator_failure(result)) {

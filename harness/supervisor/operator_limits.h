@@ -17,7 +17,8 @@ class OperatorLimits {
   /// Asks which overloads need a kernel, unless that is known. Throws as WorkerPool does.
   void learn_kernels(WorkerPool& pool);
 
-  /// The result of a case that must not run because its operator has hung, or because a kernel that every call needs is missing.
+  /// The result of a case that must not run because its operator has hung, or because a kernel that every
+  /// call needs is missing.
   std::optional<Result> blocked_by_known_fault(const PlannedCase& planned) const;
   void apply_to(CaseRequest& request) const;
   /// Gives a failure its group and the name of its script.
@@ -31,7 +32,7 @@ class OperatorLimits {
   std::optional<KnownOverloads> kernels_;
   int questions_left_ = 2;
   std::map<std::string, std::string> hung_in_;  ///< By operator: its case that timed out.
-  std::string missing_kernel_in_;  ///< The case that found so.
+  std::string missing_kernel_in_;               ///< The case that found so.
   size_t failures_ = 0;
   std::map<Outcome, size_t> reruns_;
   std::map<std::string, size_t> reruns_by_group_;

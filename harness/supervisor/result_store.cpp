@@ -15,8 +15,10 @@ namespace {
 
 /// What went wrong with the harness is tried again, and so are the workers' exits unless one was bad.
 bool is_final(const Result& result) {
-  return result.id == kCleanExitCase ? is_fault(result.outcome)
-                                     : result.outcome != Outcome::error && result.outcome != Outcome::not_run && result.skip != SkipKind::budget;
+  return result.id == kCleanExitCase
+             ? is_fault(result.outcome)
+             : result.outcome != Outcome::error && result.outcome != Outcome::not_run &&
+                   result.skip != SkipKind::budget;
 }
 
 }  // namespace

@@ -240,7 +240,8 @@ class Supervisor {
       for (CaseFinding& finding : result.findings) {
         const bool is_first = &finding == &result.findings.front();
         std::string& script = is_first ? result.op.script : finding.script;
-        if (script.empty() || finding.key.starts_with(name_of(Outcome::timeout)) || --left < 0 || store_.is_budget_spent()) {
+        if (script.empty() || finding.key.starts_with(name_of(Outcome::timeout)) || --left < 0 ||
+            store_.is_budget_spent()) {
           continue;
         }
         observer_.activity("the script of " + result.id);

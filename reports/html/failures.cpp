@@ -98,7 +98,10 @@ Html fields_html(const std::vector<Field>& fields, const Result& result, const s
 
 Html failure_html(const Run& run, const Result& result, bool is_open) {
   const auto requirement = run.requirements.find(result.requirement);
-  const std::string tone = result.expected ? "expected" : result.outcome == Outcome::pass ? "fix" : fails_gate(run, result) ? "fail" : "warning";
+  const std::string tone = result.expected                   ? "expected"
+                           : result.outcome == Outcome::pass ? "fix"
+                           : fails_gate(run, result)         ? "fail"
+                                                             : "warning";
   const Html summary = tag("strong", failure_label(run, result)) + " " +
                        tag("code", failure_title(run, result)) + " " +
                        tag("small", one_line(result.message, 160));

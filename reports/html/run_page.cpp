@@ -89,24 +89,27 @@ Html requirements_html(const Tally& tally) {
 
 std::string render_html(const Run& run) {
   const Tally tally(run);
-  return fill(kRunPage, {{"head", page_head(gate_line(run) + ": " + backend_title(run))},
-                         {"kind", run.shadow ? "shadow" : "run"},
-                         {"verdict", verdict_html(run, tally)},
-                         {"overview", overview_html(run, tally)},
-                         {"failure_count", static_cast<size_t>(std::ranges::count_if(tally.failures, [](const Result* result) { return result->outcome != Outcome::pass; }))},
-                         {"failures", failures_html(run, tally)},
-                         {"case_count", run.results.size()},
-                         {"operator_count", count_operators(run)},
-                         {"unreached", unreached_html(run)},
-                         {"workloads", workloads_html(run)},
-                         {"capabilities", capabilities_html(run)},
-                         {"not_run", not_run_html(tally)},
-                         {"requirements", requirements_html(tally)},
-                         {"command", run.command},
-                         {"about", "Started " + run.started + " with seed " + std::to_string(run.seed) +
-                                       " by openreg-conform " + run.tool_version + "."},
-                         {"data", case_data(run)},
-                         {"script", Html::trusted(kPageScript) + Html::trusted(kRunScript)}});
+  return fill(kRunPage,
+              {{"head", page_head(gate_line(run) + ": " + backend_title(run))},
+               {"kind", run.shadow ? "shadow" : "run"},
+               {"verdict", verdict_html(run, tally)},
+               {"overview", overview_html(run, tally)},
+               {"failure_count",
+                static_cast<size_t>(std::ranges::count_if(
+                    tally.failures, [](const Result* result) { return result->outcome != Outcome::pass; }))},
+               {"failures", failures_html(run, tally)},
+               {"case_count", run.results.size()},
+               {"operator_count", count_operators(run)},
+               {"unreached", unreached_html(run)},
+               {"workloads", workloads_html(run)},
+               {"capabilities", capabilities_html(run)},
+               {"not_run", not_run_html(tally)},
+               {"requirements", requirements_html(tally)},
+               {"command", run.command},
+               {"about", "Started " + run.started + " with seed " + std::to_string(run.seed) +
+                             " by openreg-conform " + run.tool_version + "."},
+               {"data", case_data(run)},
+               {"script", Html::trusted(kPageScript) + Html::trusted(kRunScript)}});
 }
 
 }  // namespace conform

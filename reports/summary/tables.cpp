@@ -75,8 +75,8 @@ Table cause_table(const Tally& tally) {
   Table table{.title = "Fix these first", .header = {"cause", "fails", "blocks"}, .numeric = true};
   for (const Cause& cause : tally.causes) {
     const size_t blocked = cause.cases.size() - cause.failed;
-    table.rows.push_back({one_line(cause.title, 120) + (cause.is_known ? " (known)" : ""), std::to_string(cause.failed),
-                          blocked == 0 ? "" : std::to_string(blocked)});
+    table.rows.push_back({one_line(cause.title, 120) + (cause.is_known ? " (known)" : ""),
+                          std::to_string(cause.failed), blocked == 0 ? "" : std::to_string(blocked)});
   }
   return table;
 }
@@ -242,7 +242,8 @@ Table capability_table(const Run& run) {
 std::string backend_title(const Run& run) {
   const std::string title =
       one_line(run.backend.name.empty() ? join(run.backend.sources, ", ") : run.backend.name);
-  return (title.empty() ? "unnamed backend" : title) + (run.label.empty() ? "" : " " + one_line(run.label, 120));
+  return (title.empty() ? "unnamed backend" : title) +
+         (run.label.empty() ? "" : " " + one_line(run.label, 120));
 }
 
 std::string setting_line(const Run& run) {

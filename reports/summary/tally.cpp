@@ -98,7 +98,8 @@ Tally::Tally(const Run& run)
   const std::set<const Result*> examples(failures.begin(), failures.end());
   for (const Result& result : run.results) {
     ++outcomes[result.outcome];
-    if ((is_fault(result.outcome) || result.outcome == Outcome::error || fails_gate(run, result)) && !examples.contains(&result)) {
+    if ((is_fault(result.outcome) || result.outcome == Outcome::error || fails_gate(run, result)) &&
+        !examples.contains(&result)) {
       failures.push_back(&result);
     }
     if (result.op.route != Route::none && result.op.workload.empty() &&

@@ -23,7 +23,8 @@ std::string support_in(const Result& result) {
   const bool is_partial = std::ranges::any_of(result.op.refused, [](const auto& entry) {
     return entry.first != kOtherDtypeKind && entry.first != kExcusedKind;
   });
-  return std::string(result.op.route == Route::fallback ? "CPU" : "yes") + (is_partial || result.waived ? ", partly" : "");
+  return std::string(result.op.route == Route::fallback ? "CPU" : "yes") +
+         (is_partial || result.waived ? ", partly" : "");
 }
 
 }  // namespace
@@ -32,19 +33,24 @@ std::string render_support(const Run& run) {
   std::map<std::string, std::map<std::string, std::string>> cells;
   std::set<std::string> seen;
   for (const Result& result : run.results) {
-    if (const size_t key = result.id.rfind("/dtype="); result.area == "ops" && !result.op.name.empty() && key != std::string::npos) {
-      cells[result.op.name][*seen.insert(result.id.substr(result.id.find('=', key) + 1)).first] = support_in(result);
+    if (const size_t key = result.id.rfind("/dtype=");
+        result.area == "ops" && !result.op.name.empty() && key != std::string::npos) {
+      cells[result.op.name][*seen.insert(result.id.substr(result.id.find('=', key) + 1)).first] =
+          support_in(result);
     }
   }
   std::vector<std::string> dtypes;
-  std::ranges::copy_if(sample_sets(), std::back_inserter(dtypes), [&](const std::string& name) { return seen.contains(name); });
+  std::ranges::copy_if(sample_sets(), std::back_inserter(dtypes),
+                       [&](const std::string& name) { return seen.contains(name); });
   std::string out = "# Operator support\n\n" + markdown_text(setting_line(run)) + ".\n\n";
   if (cells.empty()) {
     return out + "This run had no operator case.\n";
   }
-  out += "`yes` runs on the device, `CPU` falls back to the CPU, and `no` is not supported. `partly` means that some calls\n"
-         "are refused, or pass only under a looser bound. An empty cell was not checked.\n\n| operator | " +
-         join(dtypes, " | ") + " |\n| --- |";
+  out +=
+      "`yes` runs on the device, `CPU` falls back to the CPU, and `no` is not supported. `partly` means that "
+      "some calls\n"
+      "are refused, or pass only under a looser bound. An empty cell was not checked.\n\n| operator | " +
+      join(dtypes, " | ") + " |\n| --- |";
   std::ranges::for_each(dtypes, [&](const std::string& /*dtype*/) { out += " --- |"; });
   for (auto& [name, row] : cells) {
     out += "\n| " + markdown_text(name) + " |";

@@ -100,8 +100,8 @@ std::string TerminalText::failure(const Run& run, const Result& result) const {
 
 std::string TerminalText::brief_failure(const Run& run, const Result& result) const {
   const Style style = why_tolerated(run, result).empty() ? Style::red : Style::yellow;
-  return styled(colour, style, failure_label(run, result)) + " " + failure_title(run, result) +
-         ": " + one_line(result.message, 100) + "\n";
+  return styled(colour, style, failure_label(run, result)) + " " + failure_title(run, result) + ": " +
+         one_line(result.message, 100) + "\n";
 }
 
 std::string TerminalText::load_failure(const LoadFailure& failure) const {

@@ -39,7 +39,9 @@ def test_the_named_cases_catch_the_fault(cli, name):
 
 
 @pytest.mark.long("faults")
-@pytest.mark.parametrize("name", [name for name in filter(is_in_sample, FAULTS) if "breaks_most_areas" not in FAULTS[name]])
+@pytest.mark.parametrize(
+    "name", [name for name in filter(is_in_sample, FAULTS) if "breaks_most_areas" not in FAULTS[name]]
+)
 def test_unrelated_areas_stay_green(cli, name):
     """The operator cases are left out: they rest on every area."""
     entry = FAULTS[name]

@@ -228,6 +228,11 @@ std::optional<std::string> CallChecker::why_not_comparable(const Invocation& inv
       invocation.call.arguments.front().toTensor().numel() > 0) {
     return "only the CPU takes padding that leaves no output";
   }
+  if (policy_.ambiguous == "bool_power" && std::ranges::any_of(cpu.results, [](const auto& result) {
+        return result.value.defined() && result.value.scalar_type() == at::kBool;
+      })) {
+    return "PyTorch does not settle the dtype of a power of two bools";
+  }
   if (invocation.repeats > 1 && cpu.has_changed_inputs()) {
     return "a call that changes its inputs cannot be repeated";
   }

@@ -31,9 +31,9 @@ struct Finding {
   at::Tensor allowed;  ///< For values: how far each may be from the CPU's. Undefined for not at all.
   at::Tensor wrong;    ///< For values: which are wrong.
   Derivation derivation;
-  int64_t period_start = 0;  ///< Of a tiled call: where on its long axis the wrong values are.
+  int64_t period_start = 0;         ///< Of a tiled call: where on its long axis the wrong values are.
   std::vector<std::string> copies;  ///< As in Result.
-  nlohmann::json settings;   ///< The other arguments of that check in checks.py.
+  nlohmann::json settings;          ///< The other arguments of that check in checks.py.
 };
 
 }  // namespace conform

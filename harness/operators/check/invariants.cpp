@@ -200,7 +200,7 @@ Properties properties_of(const std::string& invariant, const Call& call, const R
 }
 
 bool is_ambiguous(const std::string& ambiguous, const Call& call) {
-  if (ambiguous.empty() || flag(call, "accumulate", false)) {
+  if (ambiguous.empty() || ambiguous == "bool_power" || flag(call, "accumulate", false)) {
     return false;
   }
   const Tensor self = first_argument(call);

@@ -1,0 +1,99 @@
+"""One defect is one cause, however many cases it breaks."""
+
+import pytest
+
+from tests.support.faults import run_fault
+from tests.support.vendor import write_vendor
+
+pytestmark = pytest.mark.warm
+
+FEW_OPERATORS = [
+    f"ops.aten.{name}/dtype=float32"
+    for name in (
+        "t.default",
+        "tanh.default",
+        "exp.default",
+        "cumsum.default",
+        "mm.default",
+        "matmul.default",
+        "linear.default",
+    )
+]
+SOME = ["registration", "copy.from_view", "copy.into_view", "copy.casts", "view", *FEW_OPERATORS]
+DEFECTS = {
+    "allocator_is_not_registered": ("c10::SetAllocator", "c10::SetAllocator("),
+    "as_strided_is_left_to_the_fallback": ("aten::as_strided", "Register a kernel for aten::as_strided"),
+    "copy_is_a_memcpy": ("aten::_copy_from", "stride"),
+    "copy_from_and_resize_has_no_kernel": ("aten::_copy_from_and_resize", "your fallback passed the call on"),
+    "empty_out_is_not_resized": ("aten::", "at::native::resize_output"),
+    "download_ignores_strides": ("aten::_copy_from", ""),
+    "mm_ignores_transposes": ("aten::mm", "stride"),
+}
+
+
+@pytest.mark.parametrize("fault", DEFECTS)
+@pytest.mark.parametrize(
+    "only", [pytest.param(SOME, id="some"), pytest.param([], id="all", marks=pytest.mark.long("faults"))]
+)
+def test_the_true_cause_is_first_and_is_named(cli, fault, only):
+    run = run_fault(cli, fault, "--depth", "quick", "--timeout", "10", only=only)
+    causes = run.report["causes"]
+    symbol, advice = DEFECTS[fault]
+    assert 1 <= len(causes) <= 2, [cause["title"] for cause in causes]
+    assert (causes[0]["symbol"].startswith(symbol), advice in causes[0]["advice"]) == (True, True), causes[0]
+    assert run.faults.keys() <= {id for cause in causes for id in cause["cases"]}
+    assert len(run.stdout.splitlines()) < 400
+    for text in (
+        run.stdout,
+        (run.folder / "summary.md").read_text(),
+        (run.folder / "report.html").read_text(),
+    ):
+        assert "Fix these first" in text
+
+
+def test_three_defects_are_three_causes_with_the_silent_one_first(cli):
+    write_vendor(
+        cli,
+        """
+        def raising(name):
+            def fail(x):
+                raise RuntimeError(f"{name}_kernel: 7 of {x.numel()} blocks were left in {list(x.shape)}")
+            kernel(name)(fail)
+
+        for name in ("sin", "cos", "sinh", "cosh"):
+            raising(name)
+
+        @kernel("tanh")
+        def tanh(x):
+            return on_cpu(torch.sigmoid, x)
+
+        @kernel("exp")
+        def exp(x):
+            raise ValueError("no table")
+        """,
+    )
+    only = [
+        f"ops.aten.{name}.default/dtype=float32"
+        for name in ("sin", "cos", "sinh", "cosh", "tanh", "exp", "abs")
+    ]
+    run = cli.check("vendor", "--label", "build <7>", only=only)
+    assert [(cause["title"], cause["failed"]) for cause in run.report["causes"]] == [
+        ("aten::tanh is wrong", 1),
+        ("many calls raise RuntimeError: * * of * blocks were left in *", 4),
+        ("aten::exp raises", 1),
+    ]
+    assert (
+        "openreg build <7>" in run.stdout
+        and "openreg build &lt;7&gt;" in (run.folder / "report.html").read_text()
+    )
+    support = (run.folder / "support.md").read_text()
+    assert "tanh | fails |" in support and "abs | yes |" in support
+    script = (run.folder / run.results[only[4]]["repro"]).read_text().splitlines()
+    assert any("check(call" in line for line in script[:30])
+
+    assert cli("baseline", "conformance-report", "--out", "b.json").code == 0
+    run = cli.check("vendor", "--baseline", "b.json", only=[*only, "ops.aten.exp.default/dtype=float16"])
+    assert [(cause["symbol"], cause["known"]) for cause in run.report["causes"]][:2] == [
+        ("aten::exp", False),
+        ("aten::tanh", True),
+    ]
