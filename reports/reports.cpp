@@ -44,24 +44,22 @@ void remove_scripts(const fs::path& folder, bool with_data) {
   }
 }
 
-/// The call comes first, for the reader. What loads the backend and compares the results follows it.
-std::string whole_script(const std::string& opening, const std::string& script) {
-  const size_t title_end = std::min(opening.find('\n'), opening.size());
-  std::string text = opening.substr(0, title_end) + "\n\n\ndef reproduce():\n";
-  for (const std::string& line : split(script, '\n')) {
-    text += line.empty() ? (text.ends_with("\n\n") ? "" : "\n") : "    " + line + "\n";
+std::string whole_script(const ScriptFrame& frame, const std::string& script) {
+  std::vector<std::string> lines = split(script, '\n');
+  for (std::string& line : lines) {
+    line.insert(0, line.empty() ? "" : "    ");
   }
-  return text + "\n# The rest is the same in every script." + opening.substr(title_end) + "reproduce()\n";
+  return frame.before + join(lines, "\n") + frame.after;
 }
 
 void write_scripts(const Run& run, const fs::path& folder) {
   remove_scripts(folder, /*with_data=*/!run.shadow);
   std::error_code ignored;
   fs::create_directory(folder / kReproFolder, ignored);
+  const ScriptFrame frame = script_frame(run);
   const auto write = [&](const std::string& repro, const std::string& script) {
     if (!repro.empty() && !script.empty()) {
-      replace_file(folder / kReproFolder / fs::path(repro).filename(),
-                   whole_script(run.script_opening, script));
+      replace_file(folder / kReproFolder / fs::path(repro).filename(), whole_script(frame, script));
     }
   };
   for (const Result& result : run.results) {
@@ -73,6 +71,13 @@ void write_scripts(const Run& run, const fs::path& folder) {
 }
 
 }  // namespace
+
+ScriptFrame script_frame(const Run& run) {
+  const std::string& opening = run.script_opening;
+  const size_t title_end = std::min(opening.find('\n'), opening.size());
+  return {opening.substr(0, title_end) + "\n\n\ndef reproduce():\n",
+          "\n\n# The rest is the same in every script." + opening.substr(title_end) + "reproduce()\n"};
+}
 
 void write_reports(const Run& run, const fs::path& folder) {
   // It is first: the others can be rendered again from it.

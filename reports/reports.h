@@ -20,6 +20,14 @@ std::string render_badge(const Run& run);
 /// How every script in repro/ starts. Other files there are the user's, and are left alone.
 inline constexpr std::string_view kScriptMark = "\"\"\"Written by openreg-conform";
 
+/// What stands around a result's script, once that is indented. The call comes first, for the reader, and
+/// what loads the backend and compares the results follows it.
+struct ScriptFrame {
+  std::string before;
+  std::string after;
+};
+ScriptFrame script_frame(const Run& run);
+
 /// Writes report.json, junit.xml, summary.md, support.md, report.html, badge.svg and the scripts, each
 /// renamed into place when whole. Throws HarnessError, naming the file and the system's reason.
 void write_reports(const Run& run, const std::filesystem::path& folder);

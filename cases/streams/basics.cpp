@@ -61,6 +61,10 @@ CONFORM_PROBE(has_stream_of_kind) {
   if (!probe.is_implemented([&] { stream = stream_of_kind(probe); })) {
     probe.absent("the guard has no " + probe.text("kind") + " stream");
   }
+  if (probe.text("kind") == "pooled" && *stream == probe.guard().getStream(probe.device()) &&
+      *stream == stream_of_kind(probe)) {
+    probe.absent("the pool only gives the current stream");
+  }
   probe.expect_equal(stream->device_type(), device_type(), "the stream's device type");
 }
 

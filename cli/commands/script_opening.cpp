@@ -67,22 +67,22 @@ std::string script_opening(const Arguments& arguments, const WorkerOptions& work
   std::map<std::string, std::string> variables = portable_environment(arguments);
   const auto [before, after] = search_path(worker, variables["PYTHONPATH"]);
   variables.erase("PYTHONPATH");
-  const json settings = {{"environment", variables},
-                         {"path_before", before},
-                         {"path_after", after},
-                         {"import_first", worker.import_first},
-                         {"backend", worker.backend},
-                         {"is_bare", worker.backend.is_bare()},
-                         {"name", backend.name},
-                         {"supplied", backend.supplied},
-                         {"device_count", backend.device_count},
-                         {"seconds", std::clamp(worker.deadlines.each_case, 10.0, 1e6)}};
+  const json settings = {
+      {"environment", variables},
+      {"path_before", before},
+      {"path_after", after},
+      {"import_first", worker.import_first},
+      {"backend", worker.backend},
+      {"is_bare", worker.backend.is_bare()},
+      {"name", backend.name},
+      {"supplied", backend.supplied},
+      {"device_count", backend.device_count},
+      {"seconds", worker.deadlines.each_case > 0 ? std::min(worker.deadlines.each_case, 1e6) : 1e6}};
   return join(
-      {std::string(kScriptMark) +
-           R"(: one operator call that it found wrong. Exits with 1 while the fault is there.""")",
+      {std::string(kScriptMark) + R"(: what it found wrong. Exits with 1 while the fault is there.""")",
        std::string(kScriptEnvironment), "SETTINGS = " + python_literal(settings), "prepare(SETTINGS)",
        std::string(kScriptImporting), std::string(kScriptStandIn), without_own_imports(kScriptBackend),
-       "DEVICES = load(SETTINGS)", std::string(kScriptChecks), ""},
+       "DEVICES = load(SETTINGS)", std::string(kScriptChecks), "DEADLINE = SETTINGS[\"seconds\"]", ""},
       "\n\n");
 }
 

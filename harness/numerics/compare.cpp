@@ -156,6 +156,21 @@ std::optional<Evidence> compare_bits(const at::Tensor& found, const at::Tensor& 
   return describe_wrong_elements(got, wanted, wrong.view({got.numel(), -1}).any(1));
 }
 
+Allowance allowance_around(const at::Tensor& expected, Tolerance tolerance, Allowance vendor,
+                           int product_bits) {
+  if (expected.numel() == 0 || (!expected.is_floating_point() && !expected.is_complex())) {
+    return {};
+  }
+  const at::Tensor wanted = widened(plain(expected));
+  const Precision precision = precision_of(expected.scalar_type(), product_bits);
+  const bool accumulated = tolerance == Tolerance::accumulated;
+  const double usual = accumulated ? precision.accumulated : precision.elementwise;
+  const double largest = at::where(wanted.isfinite(), wanted.abs(), 0).max().item<double>();
+  const double relative = usual + vendor.relative;
+  // Cancellation leaves errors the size of the inputs' rounding, whatever the size of the result.
+  return {relative, ((accumulated ? relative : usual / 10) * largest) + vendor.absolute};
+}
+
 std::optional<Evidence> compare_close(const at::Tensor& found, const at::Tensor& expected,
                                       Tolerance tolerance, Allowance vendor, int product_bits) {
   if (!expected.is_floating_point() && !expected.is_complex()) {
@@ -167,13 +182,7 @@ std::optional<Evidence> compare_close(const at::Tensor& found, const at::Tensor&
   }
   const at::Tensor got = widened(plain(found));
   const at::Tensor wanted = widened(plain(expected));
-  const Precision precision = precision_of(expected.scalar_type(), product_bits);
-  const bool accumulated = tolerance == Tolerance::accumulated;
-  const double usual = accumulated ? precision.accumulated : precision.elementwise;
-  const double largest = at::where(wanted.isfinite(), wanted.abs(), 0).max().item<double>();
-  const double relative = usual + vendor.relative;
-  // Cancellation leaves errors the size of the inputs' rounding, whatever the size of the result.
-  const double absolute = ((accumulated ? relative : usual / 10) * largest) + vendor.absolute;
+  const auto [relative, absolute] = allowance_around(expected, tolerance, vendor, product_bits);
   std::optional<Evidence> difference =
       describe_wrong_elements(found, expected, got.isclose(wanted, relative, absolute, true).logical_not());
   if (difference) {

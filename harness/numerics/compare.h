@@ -26,6 +26,9 @@ std::optional<Evidence> compare_bits(const at::Tensor& found, const at::Tensor& 
 std::optional<Evidence> compare_close(const at::Tensor& found, const at::Tensor& expected,
                                       Tolerance tolerance, Allowance vendor = {},
                                       int product_bits = kFullPrecision);
+/// What compare_close allows.
+Allowance allowance_around(const at::Tensor& expected, Tolerance tolerance, Allowance vendor,
+                           int product_bits);
 
 /// The difference, given a bool tensor that marks the wrong elements. Nothing when it marks none.
 std::optional<Evidence> describe_wrong_elements(const at::Tensor& found, const at::Tensor& expected,

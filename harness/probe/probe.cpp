@@ -170,7 +170,13 @@ void Probe::expect_no(const std::optional<Evidence>& difference, const std::stri
 }
 
 void Probe::expect_same(const at::Tensor& found, const at::Tensor& expected, const std::string& what) {
-  expect_no(compare_bits(read_back(found), read_back(expected)), what);
+  const at::Tensor got = read_back(found);
+  const at::Tensor wanted = read_back(expected);
+  const std::optional<Evidence> difference = compare_bits(got, wanted);
+  if (difference && context_.on_difference) {
+    context_.on_difference(got, wanted, {});
+  }
+  expect_no(difference, what);
 }
 
 void Probe::expect_close(const at::Tensor& found, const at::Tensor& expected, const std::string& what,
@@ -193,6 +199,9 @@ void Probe::expect_close(const at::Tensor& found, const at::Tensor& expected, co
   if (difference && !compare_close(got, wanted, tolerance, {}, arithmetic().measured_bits(products))) {
     waiver_ = kUndeclaredPrecision;
     difference.reset();
+  }
+  if (difference && context_.on_difference) {
+    context_.on_difference(got, wanted, allowance_around(wanted, tolerance, {}, bits));
   }
   expect_no(difference, what);
 }

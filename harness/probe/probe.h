@@ -32,6 +32,8 @@ struct CaseContext {
   uint64_t seed = 0;
   std::filesystem::path scratch;
   protocol::OperatorSearch search;
+  /// Told of two host tensors that should have agreed. May be empty.
+  std::function<void(const at::Tensor& found, const at::Tensor& expected, Allowance)> on_difference;
 };
 
 /// Unwinds a probe once its result is known. Not a std::exception, so that probes do not catch it.

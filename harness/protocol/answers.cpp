@@ -94,7 +94,6 @@ void take_facts(const Result& claimed, Result& result) {
     result.op.variant = one_line(facts.variant);
     result.op.trigger = one_line(facts.trigger);
     result.op.check = facts.check;
-    result.op.script = whole_script(facts.script);
     for (size_t index = 0; index < std::min(claimed.findings.size(), kMostKinds); ++index) {
       const CaseFinding& finding = claimed.findings[index];
       result.findings.push_back({.key = one_line(finding.key),
@@ -193,6 +192,7 @@ std::optional<Result> result_in(const protocol::CaseResult& answer, const Planne
   }
   if (claimed.outcome == Outcome::fail) {
     result.op.through = operator_names(claimed.op.through);
+    result.op.script = whole_script(claimed.op.script);
     for (size_t index = 0; index < std::min(claimed.copies.size(), kMostKinds); ++index) {
       result.copies.push_back(one_line(claimed.copies[index], 60));
     }

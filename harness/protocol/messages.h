@@ -119,8 +119,9 @@ struct RunCase {
   bool provides = false;
   std::map<std::string, bool> capabilities;
   OperatorSearch search;
+  bool traces = false;  ///< Asks a contract case for a script of its operator calls.
 };
-CONFORM_MESSAGE(RunCase, id, probe, python_file, parameters, provides, capabilities, search)
+CONFORM_MESSAGE(RunCase, id, probe, python_file, parameters, provides, capabilities, search, traces)
 
 struct CaseResult {
   static constexpr const char* kType = "result";

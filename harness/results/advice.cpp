@@ -12,8 +12,11 @@ namespace {
 
 using Advice = std::pair<std::string_view, const char*>;
 
+constexpr const char* kFollowStrides =
+    "The kernel takes a tensor to be contiguous. Follow its strides, or call contiguous() on it first.";
+
 /// By the start of a factor's name. The first that the finding has applies.
-constexpr std::array<Advice, 17> kByTrigger{{
+constexpr std::array<Advice, 27> kByTrigger{{
     {"earlier_call",
      "An earlier call leaves something behind. Key each cache on all the arguments, layouts and values."},
     {"two_threads",
@@ -29,6 +32,16 @@ constexpr std::array<Advice, 17> kByTrigger{{
     {"in_place",
      "The result is also an input here. Read each element before it is written, and follow its strides."},
     {"alias", "Two arguments are the same tensor. Do not take them to be apart."},
+    {"offset", "A tensor need not start where its storage does, nor be aligned. Add its storage_offset()."},
+    {"transposed", kFollowStrides},
+    {"permuted", kFollowStrides},
+    {"gapped", kFollowStrides},
+    {"padded_rows", kFollowStrides},
+    {"channels_last", kFollowStrides},
+    {"broadcast", kFollowStrides},
+    {"upstream=", "The gradient that comes in may have any strides, zeros included. Follow them."},
+    {"conjugated", "Apply the conjugate bit, with resolve_conj()."},
+    {"negated", "Apply the negative bit, with resolve_neg()."},
     {"values",
      "It takes these values to show. Check NaN, infinities, overflow in a narrow type, and any "
      "approximation's range."},
@@ -50,10 +63,6 @@ constexpr std::array<Advice, 17> kByTrigger{{
 
 const char* advice_for_check(Check check) {
   switch (check) {
-    case Check::exception:
-      return "If the kernel cannot take this call, raise NotImplementedError, which counts as unsupported. "
-             "Otherwise the "
-             "error says what it did not expect.";
     case Check::buffer:
       return "The kernel writes where it must not: to an input, or around its result. Follow the result's "
              "strides.";
@@ -79,16 +88,7 @@ const char* advice_for_check(Check check) {
   }
 }
 
-const char* advice_for_operator(const Result& failure) {
-  if (failure.outcome != Outcome::fail) {
-    return failure.outcome == Outcome::timeout
-               ? "The stack shows what the call waits for. If it only compiles for long, raise --timeout."
-               : "Run the script under a debugger or a sanitizer. Check the bounds, and null or empty "
-                 "arguments.";
-  }
-  if (const char* advice = advice_for_check(failure.op.check)) {
-    return advice;
-  }
+std::string advice_for_trigger(const Result& failure) {
   const CallKind trigger =
       failure.findings.empty() ? CallKind() : FindingKey::parse(failure.findings.front().key).trigger;
   for (const auto& [start, advice] : kByTrigger) {
@@ -96,10 +96,28 @@ const char* advice_for_operator(const Result& failure) {
       return advice;
     }
   }
-  return failure.op.variant.empty()
-             ? "No special layout or size is needed to show it. Check the kernel's formula, its "
-               "arguments and its precision against the script."
-             : nullptr;
+  return "";
+}
+
+std::string advice_for_operator(const Result& failure) {
+  if (failure.outcome != Outcome::fail) {
+    return failure.outcome == Outcome::timeout
+               ? "The stack shows what the call waits for. If it only compiles for long, raise --timeout."
+               : "Run the script under a debugger or a sanitizer. Check the bounds, and null or empty "
+                 "arguments.";
+  }
+  const std::string for_trigger = advice_for_trigger(failure);
+  if (failure.op.check == Check::exception) {
+    return for_trigger + (for_trigger.empty() ? "" : " ") +
+           "If the kernel cannot take this call, raise NotImplementedError, which counts as unsupported.";
+  }
+  if (const char* advice = advice_for_check(failure.op.check)) {
+    return advice;
+  }
+  return failure.op.variant.empty() && for_trigger.empty()
+             ? "No special layout or size is needed to show it. Check the kernel's formula, its arguments "
+               "and its precision against the script."
+             : for_trigger;
 }
 
 const Requirement* requirement_of(const Run& run, const Result& result) {
@@ -111,8 +129,8 @@ const Requirement* requirement_of(const Run& run, const Result& result) {
 
 std::string advice_for(const Run& run, const Result& failure) {
   if (lacks_allocator(failure)) {
-    return "Register the device's allocator at load, with c10::SetAllocator(c10::DeviceType::PrivateUse1, "
-           "&allocator).";
+    return "Register the device's allocator at load, with c10::SetAllocator(type, &allocator), where the "
+           "type is PrivateUse1.";
   }
   if (const std::optional<std::string> kernel = missing_kernel_in(failure)) {
     return "Register a kernel for " + *kernel + ". openreg-conform explain " + *kernel +
@@ -122,7 +140,7 @@ std::string advice_for(const Run& run, const Result& failure) {
                 : " The error names the CPU because your fallback passed the call on to it.");
   }
   const bool is_about_values = !failure.op.name.empty() && !has_invalid_inputs(failure.id);
-  if (const char* advice = is_about_values ? advice_for_operator(failure) : nullptr) {
+  if (std::string advice = is_about_values ? advice_for_operator(failure) : ""; !advice.empty()) {
     return advice;
   }
   const Requirement* requirement = requirement_of(run, failure);

@@ -49,6 +49,7 @@ void OperatorLimits::note(Result& result) {
       missing_kernel_in(result)) {
     missing_kernel_in_ = result.id;
   }
+  name_scripts(result);
   if (!is_operator_failure(result)) {
     return;
   }
@@ -58,7 +59,6 @@ void OperatorLimits::note(Result& result) {
     hung_in_.emplace(result.op.name, result.id);
   }
   result.op.group = groups_.add(result);
-  repro_names_.assign(result);
 }
 
 bool OperatorLimits::allows_rerun(const Result& failure) {

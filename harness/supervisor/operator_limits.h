@@ -23,6 +23,7 @@ class OperatorLimits {
   void apply_to(CaseRequest& request) const;
   /// Gives a failure its group and the name of its script.
   void note(Result& result);
+  void name_scripts(Result& result) { repro_names_.assign(result); }
   /// Whether the failure is to have a second run. Each yes counts against the limits.
   bool allows_rerun(const Result& failure);
 

@@ -6,15 +6,13 @@
 #include "harness/base/errors.h"
 #include "harness/base/text.h"
 #include "harness/results/findings.h"
+#include "harness/supervisor/fault_review.h"
 #include "harness/supervisor/jobs.h"
 #include "harness/supervisor/operator_runner.h"
 #include "harness/supervisor/result_store.h"
 
 namespace conform {
 namespace {
-
-constexpr const char* kRightByItself =
-    "; it has no script, since the call was right by itself in a new process";
 
 /// Throws InputError unless the results of the earlier try can stand beside this one's.
 void require_same_backend(const EarlierTry& earlier, const Run& run) {
@@ -54,8 +52,12 @@ class Supervisor {
         serial_pass(pool);
         pool.retire_shared_worker();
         store_.regroup();
-        rerun_faults(pool);
-        try_scripts(pool);
+        FaultReview review(plan_, options_, run_, store_, pool, observer_);
+        for (ResultStore::PendingRerun& pending : store_.pending_reruns()) {
+          journal_bad_exit(pool.exits());
+          review.rerun(pending);
+        }
+        review.try_scripts();
         judge_exits(pool);
       }
       loop.throw_if_interrupted();
@@ -198,65 +200,6 @@ class Supervisor {
     }
     if (!store_.stopper().empty()) {
       why_not_run_ = "--fail-fast stopped the run at " + store_.stopper();
-    }
-  }
-
-  void rerun_faults(WorkerPool& pool) {
-    for (ResultStore::PendingRerun& pending : store_.pending_reruns()) {
-      journal_bad_exit(pool.exits());
-      if (store_.is_budget_spent()) {
-        return;
-      }
-      const PlannedCase& planned = plan_[pending.index];
-      Result& result = run_.results[pending.index];
-      CaseRequest request = store_.request(pending.index);
-      if (store_.is_operator_case(pending.index)) {
-        if (!store_.operators().allows_rerun(result)) {
-          continue;
-        }
-        // Only its outcome is wanted.
-        request.search = {.shrink = false, .avoid = pending.avoided};
-      }
-      observer_.activity("again, alone: " + planned.definition->id);
-      if (pool.run_alone(planned, request).outcome != Outcome::pass) {
-        continue;
-      }
-      result.flaky = true;
-      result.ran_after = std::move(pending.ran_after);
-      result.message += "; it passed alone in a new worker, so it is flaky";
-      if (!result.ran_after.empty()) {
-        result.message += " or depends on the cases before it";
-      }
-      store_.record(result);
-    }
-  }
-
-  /// A script that says "right" would send its reader the wrong way.
-  void try_scripts(WorkerPool& pool) {
-    // Each costs a worker.
-    int left = 60;
-    for (Result& result : run_.results) {
-      bool has_changed = false;
-      for (CaseFinding& finding : result.findings) {
-        const bool is_first = &finding == &result.findings.front();
-        std::string& script = is_first ? result.op.script : finding.script;
-        if (script.empty() || finding.key.starts_with(name_of(Outcome::timeout)) || --left < 0 ||
-            store_.is_budget_spent()) {
-          continue;
-        }
-        observer_.activity("the script of " + result.id);
-        if (pool.passes_in_new_process(options_.script_opening(run_.backend) + script)) {
-          script.clear();
-          finding.repro.clear();
-          finding.message += kRightByItself;
-          result.op.repro = is_first ? "" : result.op.repro;
-          result.message += is_first ? kRightByItself : "";
-          has_changed = true;
-        }
-      }
-      if (has_changed) {
-        store_.record(result);
-      }
     }
   }
 

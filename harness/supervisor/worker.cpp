@@ -76,7 +76,8 @@ void Worker::begin(const PlannedCase& planned, const CaseRequest& request) {
                                    .parameters = std::move(parameters),
                                    .provides = !definition.provides.empty(),
                                    .capabilities = request.capabilities,
-                                   .search = request.search});
+                                   .search = request.search,
+                                   .traces = request.traces});
 }
 
 Result Worker::finish(const PlannedCase& planned) {

@@ -30,6 +30,7 @@ struct CaseRequest {
   nlohmann::json more_parameters = nlohmann::json::object();
   protocol::OperatorSearch search;
   std::string program;  ///< For `search.has_program`.
+  bool traces = false;
 };
 
 /// A configured worker, seen as the requests that it serves.

@@ -135,6 +135,7 @@ Result WorkerPool::run_alone(const PlannedCase& planned, const CaseRequest& requ
       continue;
     }
     if (loss) {
+      result.op.script = request.traces ? printable(loss->in_progress.program) : "";
       return std::move(result);
     }
     if (!planned.definition->judges_exit) {
@@ -155,8 +156,12 @@ bool WorkerPool::is_lost_without_backend(const PlannedCase& planned, const CaseR
   return run_in(*start(WorkerKind::unloaded), planned, request).second.has_value();
 }
 
+bool WorkerPool::can_run_scripts() const {
+  return can_go_without_backend_ && !factory_.host_info().python_version.empty();
+}
+
 bool WorkerPool::passes_in_new_process(const std::string& script) {
-  if (!can_go_without_backend_ || factory_.host_info().python_version.empty()) {
+  if (!can_run_scripts()) {
     return false;
   }
   retire_shared_worker();

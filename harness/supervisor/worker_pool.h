@@ -59,6 +59,7 @@ class WorkerPool {
   Result run_alone(const PlannedCase& planned, const CaseRequest& request);
   /// Whether a worker is lost in the case even with no backend loaded.
   bool is_lost_without_backend(const PlannedCase& planned, const CaseRequest& request);
+  bool can_run_scripts() const;
   /// Whether a script that loads the backend itself is seen to exit with 0.
   bool passes_in_new_process(const std::string& script);
 

@@ -1,5 +1,5 @@
 openreg_add_part(conform_worker SHARED EXCEPT main.cpp)
-target_link_libraries(conform_worker PUBLIC conform_probe)
+target_link_libraries(conform_worker PUBLIC conform_probe PRIVATE conform_operators)
 openreg_use_torch(conform_worker UNOPTIMIZED)
 
 add_executable(openreg-conform-worker main.cpp)

@@ -10,8 +10,10 @@
 #include "harness/base/text.h"
 #include "harness/device/oracle.h"
 #include "harness/device/unsupported.h"
+#include "harness/operators/reproduce/case_trace.h"
 #include "harness/probe/probe.h"
 #include "harness/protocol/step_page.h"
+#include "harness/results/error_words.h"
 
 namespace conform {
 namespace {
@@ -103,17 +105,21 @@ void block_if_oracle_was_used(const Oracle& oracle, Result& result) {
 Result CaseRunner::run(const protocol::RunCase& request) {
   Result result;
   result.id = request.id;
-  const CaseContext context = {.backend = backend_,
-                               .parameters = request.parameters,
-                               .tolerances = configuration_.tolerances,
-                               .arithmetic = arithmetic_,
-                               .capabilities = request.capabilities,
-                               .checks_capability = request.provides,
-                               .seed = fnv1a(request.id, configuration_.seed),
-                               .scratch = scratch_,
-                               .search = request.search};
+  CaseContext context = {.backend = backend_,
+                         .parameters = request.parameters,
+                         .tolerances = configuration_.tolerances,
+                         .arithmetic = arithmetic_,
+                         .capabilities = request.capabilities,
+                         .checks_capability = request.provides,
+                         .seed = fnv1a(request.id, configuration_.seed),
+                         .scratch = scratch_,
+                         .search = request.search};
   at::Generator(at::detail::getDefaultCPUGenerator()).set_current_seed(context.seed);
 
+  std::optional<CaseTrace> trace;
+  if (request.traces) {
+    context.on_difference = std::bind_front(&CaseTrace::note_difference, &trace.emplace());
+  }
   Probe probe(context);
   std::optional<DeviceState> state;
   const bool has_other_kernels =
@@ -152,6 +158,7 @@ Result CaseRunner::run(const protocol::RunCase& request) {
   if (result.outcome == Outcome::fail && result.op.name.empty()) {
     result.op.through = OperatorWatch::called_on_device();
     result.copies = OperatorWatch::copies();
+    result.op.script = trace ? trace->script(has_raised(result)) : "";
   }
   result.checks = probe.checks();
   result.own_refusal = Refusals::take_use();

@@ -43,8 +43,13 @@ void write_stack() {
   if (getpid() != worker_pid) {
     return;
   }
-  std::array<void*, 64> frames;
-  const int count = backtrace(frames.data(), frames.size());
+  std::array<void*, 1001> frames;
+  const int depth = backtrace(frames.data(), frames.size());
+  if (depth == std::ssize(frames)) {
+    write_all(stack_file, protocol::kDeepStack);
+    write_all(stack_file, "\n");
+  }
+  const int count = std::min(depth, 64);
   // This function, or its caller, and the kernel's return trampoline.
   constexpr int kOwnFrames = 2;
   for (int index = kOwnFrames; index < count; ++index) {

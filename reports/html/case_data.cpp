@@ -7,6 +7,7 @@
 #include "harness/base/names.h"
 #include "harness/base/text.h"
 #include "reports/html/sections.h"
+#include "reports/reports.h"
 
 namespace conform {
 namespace {
@@ -86,11 +87,12 @@ Html case_data(const Run& run) {
                            [](const std::string& name) { return printable(name); });
     overloads.push_back({name_of(group.status), printable(group.reason), std::move(operators)});
   }
+  const ScriptFrame frame = script_frame(run);
   const nlohmann::json rest = {{"overloads", std::move(overloads)},
                                {"texts", std::move(texts.list)},
                                {"signs", signs},
                                {"rules", rules},
-                               {"opening", printable(run.script_opening)}};
+                               {"frame", {printable(frame.before), printable(frame.after)}}};
   return Html::trusted("[" + dump(rest) + ",[\n" + cases + "]]");
 }
 

@@ -52,7 +52,8 @@ async function copy(text) {
 
 function addCopyButtons(root) {
   for (const block of root.querySelectorAll("pre[data-copy]")) {
-    const text = (block.dataset.copy === "script" ? data.opening : "") + block.textContent;
+    const indented = block.textContent.split("\n").map((line) => line && `    ${line}`).join("\n");
+    const text = block.dataset.copy === "script" ? data.frame.join(indented) : block.textContent;
     const button = element("button", { type: "button", "aria-live": "polite" }, "Copy");
     button.addEventListener("click", async () => {
       button.textContent = (await copy(text)) ? "Copied" : "Select it to copy";

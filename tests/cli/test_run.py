@@ -20,6 +20,7 @@ def test_the_output_folder(cli):
         "report.html",
         "badge.svg",
         "summary.md",
+        "support.md",
         "journal.jsonl",
         "repro",
     }

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.faults import run_fault
+from tests.support.paths import FAULTS_LIBRARY
 from tests.support.vendor import write_vendor
 
 pytestmark = pytest.mark.warm
@@ -17,6 +18,8 @@ FEW_OPERATORS = [
         "mm.default",
         "matmul.default",
         "linear.default",
+        "_softmax.default",
+        "softmax.int",
     )
 ]
 SOME = ["registration", "copy.from_view", "copy.into_view", "copy.casts", "view", *FEW_OPERATORS]
@@ -28,6 +31,7 @@ DEFECTS = {
     "empty_out_is_not_resized": ("aten::", "at::native::resize_output"),
     "download_ignores_strides": ("aten::_copy_from", ""),
     "mm_ignores_transposes": ("aten::mm", "stride"),
+    "softmax_does_not_subtract_the_maximum": ("aten::_softmax", "overflow"),
 }
 
 
@@ -97,3 +101,29 @@ def test_three_defects_are_three_causes_with_the_silent_one_first(cli):
         ("aten::exp", False),
         ("aten::tanh", True),
     ]
+
+
+@pytest.mark.parametrize(
+    "only", [pytest.param(SOME, id="some"), pytest.param([], id="all", marks=pytest.mark.long("faults"))]
+)
+def test_a_fallback_that_raises_in_its_own_words_is_one_warning(cli, only):
+    flags = ("--no-python", "--env", "OPENREG_FAULT=reduced_fallback_only_raises", "--depth", "quick")
+    run = cli.check(FAULTS_LIBRARY, *flags, only=[*only, "fallback.has_fallback"] if only else [])
+    assert (run.code, run.outcomes["fallback.has_fallback"]) == (0, "unsupported"), run.output
+    assert len(run.report["causes"]) <= 1
+    assert "NotImplementedError" in run.stdout
+
+
+def test_a_backend_with_its_own_event_class_fails_no_case_about_pytorch(cli):
+    write_vendor(
+        cli,
+        """
+        class Event(torch.Event):
+            def elapsed_time(self, other):
+                return 0.0
+
+        torch.Event = Event
+        """,
+    )
+    id = "environment.elapsed_time_refusals"
+    assert cli.check("vendor", only=[id]).outcomes[id] == "pass"

@@ -95,3 +95,39 @@ def test_a_script_that_passes_in_a_new_process_is_withdrawn(cli):
     run = cli.check("vendor", "--depth", "quick", only=[id])
     assert (run.code, run.results[id].get("repro")) == (1, None)
     assert "it has no script, since the call was right by itself" in run.results[id]["message"]
+
+
+@pytest.mark.parametrize(
+    ("name", "only", "code"),
+    [
+        ("copy_is_a_memcpy", "copy.broadcast/dtype=float32,direction=upload", 1),
+        ("download_ignores_strides", "copy.from_view/dtype=float32", 1),
+        ("empty_out_is_not_resized", "fallback", 1),
+        ("lazy_bits_recurse", "copy.lazy_source", -signal.SIGSEGV),
+    ],
+)
+def test_a_contract_case_gets_a_script_of_its_calls(cli, name, only, code):
+    run = cli.check("openreg_faults", "--env", f"OPENREG_FAULT={name}", only=[only])
+    result = next(result for result in run.results.values() if result.get("repro"))
+    assert len(result["script"].splitlines()) < 30, result["script"]
+    for fault, expected in ((name, code), ("none", 0)):
+        env = {"OPENREG_FAULT": fault}
+        done = cli.finish(cli.start(run.folder / result["repro"], program=sys.executable, env=env))
+        assert (done.code, done.stdout.endswith("right\n")) == (expected, expected == 0), done.output
+    assert ("in endless recursion" in result["message"]) == (name == "lazy_bits_recurse")
+
+
+def test_the_script_of_a_slow_call_says_that_it_is_slow(cli):
+    write_vendor(
+        cli,
+        """
+        @kernel("tanh")
+        def tanh(x):
+            time.sleep(3)
+            return on_cpu(torch.tanh, x)
+        """,
+    )
+    id = "ops.aten.tanh.default/dtype=float32"
+    run = cli.check("vendor", "--depth", "quick", "--timeout", "2", only=[id])
+    done = cli.finish(cli.start(run.folder / run.results[id]["repro"], program=sys.executable))
+    assert (run.outcomes[id], done.code, "SLOW: the call took 3" in done.stdout) == ("timeout", 1, True)

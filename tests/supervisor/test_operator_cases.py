@@ -97,7 +97,10 @@ def test_a_crash_is_pinned_on_its_call_and_the_run_goes_on(cli):
     result = run.results[case("a")]
     assert (run.faults, run.outcomes[case("b")]) == ({case("a"): "crash"}, "pass")
     assert (result["evidence"]["step"], result["evidence"]["signal"]) == ("the call 5", "SIGABRT")
-    assert (run.folder / result["repro"]).read_text() == run.report["script_opening"] + "check(5)\n"
+    title, rest = run.report["script_opening"].split("\n", 1)
+    script = (run.folder / result["repro"]).read_text()
+    assert script.startswith(f"{title}\n\n\ndef reproduce():\n    check(5)\n")
+    assert script.endswith(f"{rest}reproduce()\n")
 
 
 def test_a_death_on_the_cpu_is_the_backends_unless_it_repeats_without_it(cli):
@@ -115,7 +118,7 @@ def test_a_case_goes_on_after_a_crash_within_a_limit(cli):
         9,
     )
     scripts = [(run.folder / finding["repro"]).read_text() for finding in few["findings"]]
-    assert [script.splitlines()[-1] for script in scripts] == ["check(5)", "check(8)"]
+    assert [script.splitlines()[4].strip() for script in scripts] == ["check(5)", "check(8)"]
     assert (len(many["findings"]), "stopped after it had cost 4 workers" in many["message"]) == (4, True)
 
 
@@ -149,7 +152,7 @@ def test_failures_with_one_cause_are_one_group(cli):
     assert {run.results[id]["group"] for id in run.faults} == {group}
     assert {line["id"]: line.get("group") for line in run.journal()[1:]}[case("n0")] == group
     assert sum(len(searches_sent(cli, id)) for id in run.faults) == 10 + 3
-    assert f"FAIL {case('n9')} (group: {group})\n" in run.stdout
+    assert (case("n9") in run.stdout.split("Gate failed")[0], group in run.stdout) == (False, True)
     assert all(group in (run.folder / name).read_text() for name in ("summary.md", "report.html"))
 
 

@@ -104,8 +104,9 @@ Requirements by area
   environment  1/1
 
 Fix these first
-  failed case  cases blocked
-  copy.view                1
+  cause                               fails  blocks
+  about-copy.view does not hold           1       1
+  about-streams.advice does not hold      1
 
 Profiles
   core, inference, training, full  not met: 2 requirements unmet; the first: copy.later is blocked by copy.view
@@ -208,7 +209,7 @@ TEST_CASE("reports are written whole, and removed") {
   const auto files = [&] { return std::distance(std::filesystem::directory_iterator(out), {}); };
   remove_reports(out);
   write_reports(mixed_run(), out);
-  CHECK(files() == 6);
+  CHECK(files() == 7);
   CHECK(read_input(out / "report.html") == render_html(read_run(out)));
   CHECK(read_input(out / "junit.xml") == render_junit(read_run(out)));
   CHECK(read_input(out / "summary.md") == render_markdown(read_run(out)));

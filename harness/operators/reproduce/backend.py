@@ -57,5 +57,5 @@ def load(settings: dict[str, Any]) -> list[torch.device]:
         guard.initialize_hooks()
     # A hang must end too, and say where it was.
     faulthandler.enable()
-    faulthandler.dump_traceback_later(settings["seconds"], exit=True)
+    faulthandler.dump_traceback_later(max(settings["seconds"], 10), exit=True)
     return [torch.device(name, index) for index in backend["devices"] or range(settings["device_count"])][:2]

@@ -2,6 +2,7 @@
 import contextlib
 import math
 import threading
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 import torch
 
 CPU = torch.device("cpu")
+DEADLINE = math.inf  # The seconds that the run allowed for a call.
 inf, nan = float("inf"), float("nan")
 
 
@@ -337,7 +339,7 @@ def check(
     del poison
     for other in earlier:
         make(other)
-    done = threading.Event()
+    done, start = threading.Event(), time.monotonic()
     if two_threads:
         threading.Thread(target=keep_making).start()
     try:
@@ -345,5 +347,41 @@ def check(
         right = all(is_right(claim, *sides, **settings) for _ in range(repeats * (8 if two_threads else 1)))
     finally:
         done.set()
+    if right and claim == "exception" and (seconds := time.monotonic() - start) > DEADLINE:
+        print(f"SLOW: the call took {seconds:.1f} s, and the run allowed {DEADLINE:g} s")
+        raise SystemExit(1)
     print("right" if right else f"WRONG: {claim}")
+    raise SystemExit(0 if right else 1)
+
+
+def check_steps(
+    steps: Callable[[Side], Any], device: torch.device, relative: float = 0.0, absolute: float = 0.0
+) -> None:
+    """The steps of a contract case end in a result and what it should be, or in a call that must return."""
+
+    def hold(side: Side) -> bool:
+        pair = steps(side)
+        if pair is None:
+            return True
+        found, expected = pair
+        if not side.is_reference:
+            print("found   ", found, "\nexpected", expected)
+        if (found.shape, found.dtype) != (expected.shape, expected.dtype):
+            return False
+        if not (found.is_floating_point() or found.is_complex()):
+            return bool(torch.equal(found, expected))
+        found, expected = (tensor.to(torch.complex128) for tensor in pair)
+        return bool(found.isclose(expected, relative, absolute, equal_nan=True).all())
+
+    is_valid = False
+    with contextlib.suppress(Exception):
+        is_valid = hold(Side(CPU, True))
+    right = not is_valid or hold(Side(device, False))
+    print(
+        "these steps show nothing, since they do not hold on the CPU"
+        if not is_valid
+        else "right"
+        if right
+        else "WRONG"
+    )
     raise SystemExit(0 if right else 1)

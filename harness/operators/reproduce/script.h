@@ -4,7 +4,7 @@
 #include "harness/operators/execute/executor.h"
 #include "harness/operators/execute/twin.h"
 
-/// A invocation as text.
+/// An invocation as text.
 namespace conform {
 
 /// "aten::add.Tensor(self=float32 [3, 4] strides [1, 3], other=2.5, alpha=1)".

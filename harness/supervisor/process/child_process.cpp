@@ -181,6 +181,10 @@ void ChildProcess::lose(ProcessLost lost) {
   }
   lost.evidence.step = printable(lost.evidence.step);
   lost.evidence.stack = readable_stack(pipes_.stack());
+  if (lost.evidence.signal == "SIGSEGV" && lost.evidence.stack.starts_with(protocol::kDeepStack)) {
+    lost.what += ", in endless recursion";
+    lost.evidence.hint = "a kernel calls an operator that comes back to it; the stack shows the cycle";
+  }
   lost.evidence.output = printable(pipes_.output());
   throw lost;
 }

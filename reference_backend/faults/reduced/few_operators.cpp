@@ -60,10 +60,8 @@ Kernels few_of(const Kernels& all) {
   return few;
 }
 
-}  // namespace
-
-// Starts from nothing, so that a part that the reference gains stays out.
-OPENREG_FAULT(reduced_few_operators) {
+/// Starts from nothing, so that a part that the reference gains stays out.
+Parts few_of(const Parts& parts) {
   Parts few;
   few.name = parts.name;
   few.guard = parts.guard;
@@ -72,7 +70,18 @@ OPENREG_FAULT(reduced_few_operators) {
   few.resize_storage = parts.resize_storage;
   few.kernels = few_of(parts.kernels);
   few.copies_take_lazy_bits = true;
-  parts = std::move(few);
+  return few;
+}
+
+}  // namespace
+
+OPENREG_FAULT(reduced_few_operators) { parts = few_of(parts); }
+
+OPENREG_FAULT(reduced_fallback_only_raises) {
+  parts = few_of(parts);
+  parts.fallback = [](const c10::OperatorHandle& op, Stack* /*stack*/) {
+    TORCH_CHECK(false, "acme: ", op.operator_name(), " is still to be written");
+  };
 }
 
 }  // namespace openreg::faults
