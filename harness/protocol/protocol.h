@@ -31,7 +31,7 @@ inline constexpr const char* kScratch = "scratch";  ///< Folder for the probes' 
 /// and the exported symbol, between tabs. Python's frames are as its faulthandler writes them.
 inline constexpr const char* kNativeFrame = "frame";
 /// A line before the frames.
-inline constexpr const char* kDeepStack = "The stack is over 1,000 frames deep.";
+inline constexpr const char* kDeepStack = "The stack is over 1,000 frames deep, and these repeat:";
 
 /// Asks a worker that has overrun its deadline to write its stacks. It goes on running.
 inline int stack_signal() { return SIGRTMIN + 7; }

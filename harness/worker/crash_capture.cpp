@@ -12,6 +12,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstring>
+#include <span>
 
 #include "harness/protocol/protocol.h"
 #include "harness/protocol/step_page.h"
@@ -38,6 +39,13 @@ void write_frame(const char* address) {
   write_all(stack_file, {line.data(), static_cast<size_t>(length)});
 }
 
+/// One turn of the frames that repeat in a deep stack, from the same one wherever the stack ran out.
+std::span<void*> cycle_in(std::span<void*> frames) {
+  const std::span<void*> outer = frames.subspan(frames.size() / 2);
+  const auto start = std::min_element(outer.begin(), outer.begin() + (std::ssize(outer) / 2));
+  return {start, std::find(start + 1, outer.end(), *start)};
+}
+
 void write_stack() {
   // A child that a probe forked is the probe's to judge.
   if (getpid() != worker_pid) {
@@ -45,16 +53,17 @@ void write_stack() {
   }
   std::array<void*, 1001> frames;
   const int depth = backtrace(frames.data(), frames.size());
+  // This function, or its caller, and the kernel's return trampoline.
+  constexpr int kOwnFrames = 2;
+  std::span<void*> shown = std::span(frames).first(depth).subspan(std::min(depth, kOwnFrames));
   if (depth == std::ssize(frames)) {
     write_all(stack_file, protocol::kDeepStack);
     write_all(stack_file, "\n");
+    shown = cycle_in(frames);
   }
-  const int count = std::min(depth, 64);
-  // This function, or its caller, and the kernel's return trampoline.
-  constexpr int kOwnFrames = 2;
-  for (int index = kOwnFrames; index < count; ++index) {
+  for (void* const& frame : shown.first(std::min<size_t>(shown.size(), 64))) {
     // A return address is just past its call, which may be the end of a line or a function.
-    write_frame(static_cast<const char*>(frames[index]) - (index > kOwnFrames ? 1 : 0));
+    write_frame(static_cast<const char*>(frame) - (&frame == &frames[kOwnFrames] ? 0 : 1));
   }
 }
 

@@ -1,5 +1,7 @@
 """One defect is one cause, however many cases it breaks."""
 
+import re
+
 import pytest
 
 from tests.support.faults import run_fault
@@ -53,6 +55,11 @@ def test_the_true_cause_is_first_and_is_named(cli, fault, only):
         (run.folder / "report.html").read_text(),
     ):
         assert "Fix these first" in text
+
+
+def test_an_input_of_one_number_is_printed(cli):
+    run = run_fault(cli, "softmax_does_not_subtract_the_maximum", only=["ops.aten._softmax.default/dtype=float32"])
+    assert re.search(r"step +aten::_softmax\(self=float32 \[.*\] holding -?\d", run.stdout)
 
 
 def test_three_defects_are_three_causes_with_the_silent_one_first(cli):

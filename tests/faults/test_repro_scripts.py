@@ -101,7 +101,7 @@ def test_a_script_that_passes_in_a_new_process_is_withdrawn(cli):
     ("name", "only", "code"),
     [
         ("copy_is_a_memcpy", "copy.broadcast/dtype=float32,direction=upload", 1),
-        ("download_ignores_strides", "copy.from_view/dtype=float32", 1),
+        ("download_ignores_strides", "copy.from_view", 1),
         ("empty_out_is_not_resized", "fallback", 1),
         ("lazy_bits_recurse", "copy.lazy_source", -signal.SIGSEGV),
     ],
