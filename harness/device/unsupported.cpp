@@ -167,10 +167,15 @@ void OperatorWatch::note_copy(const at::Tensor& source, const at::Tensor& destin
       device_under_test().is_host()) {
     return;
   }
-  const std::array<std::pair<bool, const char*>, 4> traits{
-      {{!source.is_contiguous() || !destination.is_contiguous() || source.numel() != destination.numel(),
-        "strided"},
-       {source.storage_offset() > 0 || destination.storage_offset() > 0, "offset"},
+  const bool is_broadcast = source.numel() != destination.numel();
+  const bool may_overlap = source.has_storage() && source.is_alias_of(destination);
+  // Either is a matter of its own, and says nothing of strides.
+  const bool is_apart = !is_broadcast && !may_overlap;
+  const std::array<std::pair<bool, const char*>, 6> traits{
+      {{is_broadcast, "broadcasting"},
+       {may_overlap, "overlapping"},
+       {is_apart && (!source.is_contiguous() || !destination.is_contiguous()), "strided"},
+       {is_apart && (source.storage_offset() > 0 || destination.storage_offset() > 0), "offset"},
        {source.dtype() != destination.dtype(), "casting"},
        {source.is_conj() != destination.is_conj() || source.is_neg() != destination.is_neg(),
         "conjugate or negative"}}};
@@ -179,10 +184,18 @@ void OperatorWatch::note_copy(const at::Tensor& source, const at::Tensor& destin
                                                  : " copy on the device";
   for (const auto& [holds, trait] : traits) {
     if (holds) {
+      const std::string dtypes = std::string_view(trait) != "casting"
+                                     ? ""
+                                     : c10::str(" from ", source.scalar_type(), " to ", destination.scalar_type());
       const std::lock_guard lock(watch_mutex);
-      copies_noted.insert(std::string(trait) + direction);
+      copies_noted.insert(trait + (direction + dtypes));
     }
   }
+}
+
+void OperatorWatch::forget_copies() {
+  const std::lock_guard lock(watch_mutex);
+  copies_noted.clear();
 }
 
 bool OperatorWatch::notes_calls() { return noting_calls; }

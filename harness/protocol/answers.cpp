@@ -194,7 +194,7 @@ std::optional<Result> result_in(const protocol::CaseResult& answer, const Planne
     result.op.through = operator_names(claimed.op.through);
     result.op.script = whole_script(claimed.op.script);
     for (size_t index = 0; index < std::min(claimed.copies.size(), kMostKinds); ++index) {
-      result.copies.push_back(one_line(claimed.copies[index], 60));
+      result.copies.push_back(one_line(claimed.copies[index], 80));
     }
   }
   if (!result.op.name.empty()) {

@@ -1,9 +1,11 @@
 #include "harness/worker/crash_capture.h"
 
+#include <ATen/record_function.h>
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <fcntl.h>
 #include <link.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -83,6 +85,20 @@ void on_stack_request(int signal) {
   errno = saved_errno;
 }
 
+/// Endless recursion leaves no room for the handler on the thread's own stack.
+void give_thread_a_signal_stack() {
+  constexpr size_t size = size_t{256} * 1024;
+  thread_local bool has_one = false;
+  if (!std::exchange(has_one, true)) {
+    // Never unmapped: a signal may come while the thread ends.
+    const stack_t alternate = {
+        .ss_sp = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), .ss_size = size};
+    if (alternate.ss_sp != MAP_FAILED) {
+      sigaltstack(&alternate, nullptr);
+    }
+  }
+}
+
 void handle(int signal, void (*handler)(int)) {
   struct sigaction action = {};
   action.sa_handler = handler;
@@ -104,10 +120,13 @@ void capture_crashes(const std::filesystem::path& folder) {
   void* frame = nullptr;
   backtrace(&frame, 1);
 
-  // Endless recursion leaves no room for the handler on the thread's own stack.
-  static std::array<char, size_t{256} * 1024> handler_stack;
-  const stack_t alternate = {.ss_sp = handler_stack.data(), .ss_size = handler_stack.size()};
-  sigaltstack(&alternate, nullptr);
+  give_thread_a_signal_stack();
+  // The autograd engine runs a backward pass in threads of its own.
+  const auto on_backward = [](const at::RecordFunction& /*step*/) -> std::unique_ptr<at::ObserverContext> {
+    give_thread_a_signal_stack();
+    return nullptr;
+  };
+  at::addGlobalCallback(at::RecordFunctionCallback(on_backward).scopes({at::RecordScope::BACKWARD_FUNCTION}));
 
   for (const int signal : {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL, SIGTRAP, SIGSYS}) {
     handle(signal, on_fatal_signal);
