@@ -43,8 +43,8 @@ class OperatorWatch {
   static std::vector<std::string> called_on_device();
   /// The kinds of copy since then that were more than a run of bytes, as Result::copies has them.
   static std::vector<std::string> copies();
-  /// For a copy that is made while no observer listens.
   static void forget_copies();
+  /// For a copy that is made while no observer listens.
   static void note_copy(const at::Tensor& source, const at::Tensor& destination);
   /// The same, if PyTorch's dispatcher is what says so. Any other refusal may be of the arguments.
   static std::optional<std::string> operator_without_kernel(const Raised& raised);

@@ -75,11 +75,12 @@ Result CallLog::failure(const std::vector<std::string>& cuda_fails) {
       return glob_matches(glob, entry.key.text());
     });
   };
-  // State that a call leaves behind spoils other calls too, and only its own script shows it.
+  // State that a call leaves behind spoils other calls too, and only its own script shows it. An error
+  // shows itself, and must not hide a wrong result.
   const auto gravity = [&](const Entry& entry) {
     return std::tuple(!is_cudas_too(entry), entry.key.what == name_of(Outcome::timeout),
                       entry.key.what == name_of(Outcome::crash), entry.lost_in.has_value(),
-                      entry.key.trigger.contains(kEarlierCallKind));
+                      entry.key.trigger.contains(kEarlierCallKind), entry.key.what != name_of(Check::exception));
   };
   for (Entry& entry : entries_) {
     entry.report.message += is_cudas_too(entry) ? kCudaDoesThisToo : "";
