@@ -59,7 +59,21 @@ std::string general_error(const Result& failure) {
     general += is_list || (is_name_letter(*next) && varies_by_call(word, failure)) ? "*" : word;
     next = end;
   }
-  return general;
+  // A compiler's flags and a path vary too, and so does how many such words there are.
+  std::vector<std::string> words = split(general, ' ');
+  std::ranges::replace_if(
+      words,
+      [](const std::string& word) {
+        return (word.size() > 1 && word.front() == '-') || std::ranges::count(word, '/') > 1;
+      },
+      "*");
+  const auto are_stars = [](const std::string& left, const std::string& right) { return left == "*" && right == "*"; };
+  words.erase(std::ranges::unique(words, are_stars).begin(), words.end());
+  return join(words, " ");
+}
+
+std::string sort_of_failure(const Result& failure) {
+  return has_raised(failure) ? general_error(failure) : name_of(failure.outcome);
 }
 
 std::optional<std::string> missing_kernel_in(const Result& result) {

@@ -14,6 +14,9 @@ bool has_raised(const Result& failure);
 /// The first line of its error, with `*` for operators, numbers, dtypes and quoted names.
 std::string general_error(const Result& failure);
 
+/// That error, or else the outcome. One failure explains another only if this is the same.
+std::string sort_of_failure(const Result& failure);
+
 /// The operator for which the result says that the backend has no kernel.
 std::optional<std::string> missing_kernel_in(const Result& result);
 

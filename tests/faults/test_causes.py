@@ -90,7 +90,7 @@ def test_three_defects_are_three_causes_with_the_silent_one_first(cli):
     run = cli.check("vendor", "--label", "build <7>", only=only)
     assert [(cause["title"], cause["failed"]) for cause in run.report["causes"]] == [
         ("aten::tanh is wrong", 1),
-        ("many calls raise RuntimeError: * * of * blocks were left in *", 4),
+        ("many calls raise RuntimeError: * of * blocks were left in *", 4),
         ("aten::exp raises", 1),
     ]
     assert (
