@@ -1,13 +1,16 @@
-"""How many causes a run reports for one planted fault, and whether the true one is first."""
+"""How many causes a run reports for one fault, and whether the true one is first."""
 
+import collections
 import json
 import os
 import random
 import statistics
-import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.measure import Bench
+from benchmarks.mutation import backend_with, case_of, draw_round, operator_calls
 
 TABLES = Path(__file__).parents[1] / "reference_backend/faults/table"
 AREAS = [
@@ -25,30 +28,67 @@ AREAS = [
     "autograd",
     "amp",
 ]
+EVERYDAY_OPERATORS = [case_of(name) for name in ("mm.default", "add.Tensor", "sum.default", "exp.default")]
+MOST_CALLERS = 12
+
+
+@dataclass
+class Fault:
+    name: str
+    flags: list[str]
+    own_cases: list[str]
+
+
+def family_of(overload: str) -> str:
+    return overload.removeprefix("aten::").removeprefix("ops.aten.").partition(".")[0].removesuffix("_")
+
+
+def cases_by_operator_called(bench: Bench) -> dict[str, set[str]]:
+    bench.report("--backend=reference", "--depth=quick", only=[case_of("*")])
+    callers = collections.defaultdict(set)
+    for line in (bench.folder / "conformance-report/journal.jsonl").read_text().splitlines():
+        result = json.loads(line)
+        for overload in result.get("reached", []):
+            callers[family_of(overload)].add(result["id"])
+    return callers
+
+
+def planted_faults(chance: random.Random) -> Iterator[Fault]:
+    tables = [json.loads(file.read_text()).get("faults", {}) for file in sorted(TABLES.glob("*.json"))]
+    entries = [(name, entry) for table in tables for name, entry in table.items() if not entry.get("long")]
+    for name, entry in chance.sample(entries, len(entries)):
+        flags = ["--backend=openreg_faults", f"--env=OPENREG_FAULT={name}", *entry.get("flags", [])]
+        yield Fault(name, [*flags, f"--cases={TABLES.parents[1] / 'cases'}"], entry["caught_by"])
+
+
+def mutants(bench: Bench, count: int, chance: random.Random) -> Iterator[Fault]:
+    calls = operator_calls(bench, "*")
+    some = {name: calls[name] for name in chance.sample(sorted(calls), min(2 * count, len(calls)))}
+    for mutant in draw_round(some, collections.Counter(), chance)[:count]:
+        name = mutant["operator"]
+        yield Fault(f"{mutant['kind']} in {name}", backend_with(bench, [mutant]), [case_of(name)])
 
 
 def run(bench: Bench) -> None:
-    faults = {
-        name: entry
-        for file in sorted(TABLES.glob("*.json"))
-        for name, entry in json.loads(file.read_text()).get("faults", {}).items()
-        if not entry.get("long") and not entry.get("flags")
-    }
-    count = min(int(os.environ.get("OPENREG_CAUSE_COUNT", len(faults))), len(faults))
-    counts, first = [], 0
-    for name in random.Random(0).sample(sorted(faults), count):
-        caught_by = faults[name]["caught_by"]
-        # A whole run for each fault would take days.
-        only = ["ops.aten.*mm.*/dtype=float32", "ops.aten.*add*.Tensor/dtype=float32", *caught_by]
-        only += AREAS
-        command = ["openreg-conform", "--backend", "openreg_faults", "--env", f"OPENREG_FAULT={name}"]
-        command += ["--depth", "quick", "--timeout", "10", *(f"--only={each}" for each in only)]
-        subprocess.run(command, cwd=bench.folder, capture_output=True, check=False)
-        report = bench.folder / "conformance-report/report.json"
-        causes = json.loads(report.read_text())["causes"] if report.exists() else []
-        is_first = bool(causes) and not set(caught_by).isdisjoint(causes[0]["cases"])
-        print(f"  {name}: {len(causes)}{'' if is_first else ', the true one not first'}", flush=True)
-        counts.append(len(causes))
-        first += is_first
-    bench.show("causes, the median", statistics.median(counts), "one fault", at_most=1)
-    bench.show("the true one is first", first / count, f"{count} faults", at_least=0.9)
+    chance = random.Random(0)
+    callers = cases_by_operator_called(bench)
+    count = os.environ.get("OPENREG_CAUSE_COUNT")
+    planted = list(planted_faults(chance))[: int(count) if count else None]
+    for kind, faults in (("planted faults", planted), ("mutants", mutants(bench, len(planted) // 4, chance))):
+        counts, first = [], 0
+        for fault in faults:
+            # A whole run for each fault would take days.
+            calling = sorted({case for own in fault.own_cases for case in callers.get(family_of(own), ())})
+            only = [*fault.own_cases, *chance.sample(calling, min(len(calling), MOST_CALLERS))]
+            report = bench.report(*fault.flags, "--timeout=10", only=[*only, *EVERYDAY_OPERATORS, *AREAS])
+            # The mutation benchmark counts those that are not found.
+            if causes := report["causes"]:
+                is_first = not set(fault.own_cases).isdisjoint(causes[0]["cases"])
+                print(
+                    f"  {fault.name}: {len(causes)}{'' if is_first else ', the true one not first'}",
+                    flush=True,
+                )
+                counts.append(len(causes))
+                first += is_first
+        bench.show("causes, the median", statistics.median(counts), "one fault", at_most=1)
+        bench.show("the true one is first", first / len(counts), f"{len(counts)} {kind}", at_least=0.9)

@@ -60,6 +60,20 @@ class Bench:
 
         return min((once() for _ in range(self.repeats)), key=lambda checked: checked.seconds)
 
+    def report(self, *flags: str, only: list[str]) -> dict[str, Any]:
+        """Of a run on all cores, which may find failures."""
+        command = [
+            "openreg-conform",
+            f"--jobs={os.cpu_count()}",
+            *flags,
+            *(f"--only={each}" for each in only),
+        ]
+        finished = subprocess.run(command, cwd=self.folder, stdout=subprocess.DEVNULL, check=False)
+        if finished.returncode > 1:
+            raise subprocess.CalledProcessError(finished.returncode, command[:5])
+        report: dict[str, Any] = json.loads((self.folder / "conformance-report/report.json").read_text())
+        return report
+
     @functools.cached_property
     def import_torch(self) -> float:
         seconds = self.seconds(sys.executable, "-c", "import torch")

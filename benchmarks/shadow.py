@@ -1,4 +1,4 @@
-"""What `shadow` adds to a decoder, against its run on the CPU and its run on the reference backend together."""
+"""What `shadow` adds to a decoder, against its runs on the CPU and on the reference backend together."""
 
 import contextlib
 import functools

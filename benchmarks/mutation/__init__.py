@@ -19,26 +19,21 @@ def case_of(operator: str) -> str:
     return f"ops.aten.{operator}/dtype=float32"
 
 
-def failed_cases(bench: Bench, mutants: list[dict[str, Any]], depth: str) -> set[str]:
+def backend_with(bench: Bench, mutants: list[dict[str, Any]]) -> list[str]:
+    """The flags of a run on these mutants."""
     file = bench.folder / "mutants.json"
     file.write_text(json.dumps(mutants))
-    command = [
-        "openreg-conform",
-        "--backend",
-        "benchmarks.mutation.backend",
-        "--depth",
-        depth,
-        "--jobs",
-        str(os.cpu_count()),
+    path = f"{ROOT}:{os.environ.get('PYTHONPATH', '')}"
+    return [
+        "--backend=benchmarks.mutation.backend",
+        f"--env=OPENREG_MUTANTS={file}",
+        f"--env=PYTHONPATH={path}",
     ]
-    command += [word for mutant in mutants for word in ("--only", case_of(mutant["operator"]))]
-    environment = {"OPENREG_MUTANTS": str(file), "PYTHONPATH": f"{ROOT}:{os.environ.get('PYTHONPATH', '')}"}
-    finished = subprocess.run(
-        command, cwd=bench.folder, env=os.environ | environment, stdout=subprocess.DEVNULL
-    )
-    if finished.returncode > 1:
-        raise subprocess.CalledProcessError(finished.returncode, command[:5])
-    results = json.loads((bench.folder / "conformance-report/report.json").read_text())["results"]
+
+
+def failed_cases(bench: Bench, mutants: list[dict[str, Any]], depth: str) -> set[str]:
+    cases = [case_of(mutant["operator"]) for mutant in mutants]
+    results = bench.report(*backend_with(bench, mutants), f"--depth={depth}", only=cases)["results"]
     return {result["id"] for result in results if result["outcome"] in ("fail", "crash")}
 
 
@@ -59,30 +54,32 @@ def draw_round(
     return mutants
 
 
-def run(bench: Bench) -> None:
+def operator_calls(bench: Bench, glob: str) -> dict[str, Any]:
+    """The calls from which mutants of the operators that match are drawn."""
     from benchmarks.mutation.samples import sample_calls
 
     # PyTorch's samples provoke its warnings on purpose.
     warnings.simplefilter("ignore")
-    wanted, seed = (
-        int(os.environ.get("OPENREG_MUTANT_COUNT", "1000")),
-        int(os.environ.get("OPENREG_MUTANT_SEED", "0")),
-    )
     # `list` has the cases of PyTorch's samples only once a run has recorded them.
     bench.cost(*RUN, "--only", case_of("abs.default"))
     listed = subprocess.run(
-        ["openreg-conform", "list", "--only", case_of(os.environ.get("OPENREG_MUTANT_OPERATORS", "*"))],
-        capture_output=True,
-        text=True,
-        check=True,
+        ["openreg-conform", "list", "--only", case_of(glob)], capture_output=True, text=True, check=True
     ).stdout
-    calls = sample_calls(
+    return sample_calls(
         {
             word.removeprefix("ops.aten.").partition("/")[0]
             for word in listed.split()
             if word.startswith("ops.aten.")
         }
     )
+
+
+def run(bench: Bench) -> None:
+    wanted, seed = (
+        int(os.environ.get("OPENREG_MUTANT_COUNT", "1000")),
+        int(os.environ.get("OPENREG_MUTANT_SEED", "0")),
+    )
+    calls = operator_calls(bench, os.environ.get("OPENREG_MUTANT_OPERATORS", "*"))
     chance = random.Random(seed)
     drawn: collections.Counter[str] = collections.Counter()
     counted: collections.Counter[str] = collections.Counter()

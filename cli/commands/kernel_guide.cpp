@@ -15,7 +15,7 @@ struct KernelPlace {
   const char* advice = "";
 };
 
-constexpr std::array<KernelPlace, 11> kKernelPlaces{{
+constexpr std::array<KernelPlace, 13> kKernelPlaces{{
     {"empty empty_strided", "factories.cpp"},
     {"_copy_from _copy_from_and_resize _local_scalar_dense", "copy.cpp"},
     {"resize_ set_ is_set_to", "storage.cpp"},
@@ -26,8 +26,24 @@ constexpr std::array<KernelPlace, 11> kKernelPlaces{{
      "The CPU has no kernel of this name, so no fallback can stand in for it. "
      "To begin with, call at::convolution or at::convolution_backward on CPU copies."},
     {"*attention*", "network/attention.cpp"},
+    {"_thnn_fused_lstm_cell", "network/recurrent.cpp",
+     "The CPU has no kernel of this name, so no fallback can stand in for it. Add the gates and the biases, "
+     "and "
+     "split the sum along dimension 1 into i, f, g and o. Take tanh of g and sigmoid of the others. With cy "
+     "= f * "
+     "cx + i * g, return o * tanh(cy), cy, and the four gates side by side for your backward kernel."},
+    {"_thnn_fused_gru_cell", "network/recurrent.cpp",
+     "The CPU has no kernel of this name, so no fallback can stand in for it. Add each bias to its gates, "
+     "and "
+     "split both along dimension 1 into r, z and n. r and z are the sigmoids of the sums, and n = "
+     "tanh(input's n + "
+     "r * hidden's n). Return n + z * (hx - n), and r, z, n, hx and hidden's n side by side for your "
+     "backward "
+     "kernel."},
     {"_thnn_*", "network/recurrent.cpp",
-     "The CPU has no kernel of this name, so no fallback can stand in for it."},
+     "The CPU has no kernel of this name, so no fallback can stand in for it. The workspace is the last "
+     "result "
+     "of your forward kernel."},
     {"*batch_norm*", "network/batch_norm.cpp"},
     {"*rms_norm*", "network/rms_norm.cpp"},
     {"uniform_ normal_ native_dropout random_ bernoulli_", "random.cpp"},

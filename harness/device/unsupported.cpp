@@ -184,9 +184,10 @@ void OperatorWatch::note_copy(const at::Tensor& source, const at::Tensor& destin
                                                  : " copy on the device";
   for (const auto& [holds, trait] : traits) {
     if (holds) {
-      const std::string dtypes = std::string_view(trait) != "casting"
-                                     ? ""
-                                     : c10::str(" from ", source.scalar_type(), " to ", destination.scalar_type());
+      const std::string dtypes =
+          std::string_view(trait) != "casting"
+              ? ""
+              : c10::str(" from ", source.scalar_type(), " to ", destination.scalar_type());
       const std::lock_guard lock(watch_mutex);
       copies_noted.insert(trait + (direction + dtypes));
     }

@@ -80,7 +80,8 @@ Result CallLog::failure(const std::vector<std::string>& cuda_fails) {
   const auto gravity = [&](const Entry& entry) {
     return std::tuple(!is_cudas_too(entry), entry.key.what == name_of(Outcome::timeout),
                       entry.key.what == name_of(Outcome::crash), entry.lost_in.has_value(),
-                      entry.key.trigger.contains(kEarlierCallKind), entry.key.what != name_of(Check::exception));
+                      entry.key.trigger.contains(kEarlierCallKind),
+                      entry.key.what != name_of(Check::exception));
   };
   for (Entry& entry : entries_) {
     entry.report.message += is_cudas_too(entry) ? kCudaDoesThisToo : "";

@@ -107,10 +107,12 @@ const char* advice_for_element(const std::string& first) {
     });
   };
   if (has_special("got") == has_special("expected")) {
-    return "No special layout or size is needed to show it. Check the kernel's formula, its arguments and its precision against the script.";
+    return "No special layout or size is needed to show it. Check the kernel's formula, its arguments and "
+           "its precision against the script.";
   }
   return has_special("got")
-             ? "The result is not finite where the CPU's is. Look for an overflow on the way, as in exp of a large value, or for 0/0."
+             ? "The result is not finite where the CPU's is. Look for an overflow on the way, as in exp of a "
+               "large value, or for 0/0."
              : "A NaN or an infinity is lost. Check comparisons, min and max, and any fast-math flag.";
 }
 
@@ -129,7 +131,8 @@ std::string advice_for_operator(const Result& failure) {
   if (const char* advice = advice_for_check(failure.op.check)) {
     return advice;
   }
-  return failure.op.variant.empty() && for_trigger.empty() ? advice_for_element(failure.evidence.first) : for_trigger;
+  return failure.op.variant.empty() && for_trigger.empty() ? advice_for_element(failure.evidence.first)
+                                                           : for_trigger;
 }
 
 const Requirement* requirement_of(const Run& run, const Result& result) {

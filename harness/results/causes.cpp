@@ -16,14 +16,19 @@ namespace {
 using Kind = CauseFinder::Kind;
 using Key = CauseFinder::Key;
 
-/// Fewer may say the same by chance.
-constexpr size_t kLeastSharers = 3;
+/// Whether a contract case's failure can be that of any kernel that it called.
+bool rests_on_kernels(const Result& failure) {
+  constexpr std::array kAreas{"fallback", "autograd", "amp", "compile", "opaque", "precision", "view"};
+  // Those cases also check dtypes, devices and flags, which no kernel's values decide.
+  return std::ranges::count(kAreas, failure.area) > 0 &&
+         (has_raised(failure) || !failure.evidence.first.empty());
+}
 
-/// Their cases are about what kernels compute.
-bool rests_on_kernels(const Result& result) {
-  return std::ranges::count(
-             std::array{"fallback", "autograd", "amp", "compile", "opaque", "precision", "view"},
-             result.area) > 0;
+/// As "storage.is_set_to" and "view.aliases/view=unfold" do.
+bool names_operator(std::string id, const std::string& family) {
+  std::ranges::replace_if(
+      id, [](char letter) { return letter == '/' || letter == '=' || letter == ','; }, '.');
+  return (id + ".").find("." + family.substr(family.rfind(':') + 1) + ".") != std::string::npos;
 }
 
 bool is_wrong_copy(const Result& failure) {
@@ -61,31 +66,38 @@ auto distance_from(const Key& key, const Result& failure) {
                     key.kind == Kind::kernel && failure.op.script.empty(), failure.op.through.size());
 }
 
+std::string verb_for(const Result& failure) {
+  return failure.outcome == Outcome::crash     ? " crashes"
+         : failure.outcome == Outcome::timeout ? " hangs"
+         : has_raised(failure)                 ? " raises"
+                                               : " is wrong";
+}
+
+std::string copies_in_words(const Key& key, std::vector<std::string> kinds) {
+  if (kinds.size() > 3) {
+    return key.name.empty() ? "most copies that are more than a run of bytes"
+                            : "many " + key.name + " copies";
+  }
+  for (std::string& kind : kinds) {
+    kind.insert(0, kind.starts_with('o') ? "an " : "a ");
+  }
+  return join(kinds, " and ");
+}
+
 std::string title_of(const Key& key, const Result& example, const CauseFinder& finder) {
   switch (key.kind) {
     case Kind::allocator:
       return "the device has no allocator";
     case Kind::missing_kernel:
       return key.name + " has no kernel";
-    case Kind::copy: {
-      std::vector<std::string> kinds;
-      std::ranges::copy_if(finder.wrong_copies(), std::back_inserter(kinds), [&](const std::string& copy) {
-        return key.name.empty() || trait_of(copy) == key.name;
-      });
-      return "aten::_copy_from is wrong for " + (kinds.size() > 3
-                                                     ? "most copies that are more than a run of bytes"
-                                                     : "a " + join(kinds, " and a "));
-    }
+    case Kind::copy:
+      return "aten::_copy_from" + verb_for(example) + " for " + copies_in_words(key, finder.copies_of(key));
     case Kind::error:
       return "many calls raise " + one_line(key.name, 160);
     case Kind::crash:
       return "many calls die of " + one_line(key.name, 160);
     case Kind::kernel:
-      return key.name +
-             (example.outcome == Outcome::crash     ? " crashes"
-              : example.outcome == Outcome::timeout ? " hangs"
-              : has_raised(example)                 ? " raises"
-                                                    : " is wrong") +
+      return key.name + verb_for(example) +
              (example.op.variant.empty() ? "" : " when " + one_line(example.op.variant, 120));
     case Kind::operators:
       return key.name;
@@ -109,8 +121,11 @@ void CauseFinder::note(const Result& failure) {
         return wrong_copies_.contains(copy);
       })) {
     const auto strided = std::ranges::count(failure.copies, "strided", trait_of);
-    std::ranges::copy_if(failure.copies, std::inserter(wrong_copies_, wrong_copies_.end()),
-                         [&](const std::string& copy) { return strided == 0 || trait_of(copy) != "offset"; });
+    for (const std::string& copy : failure.copies) {
+      if (strided == 0 || trait_of(copy) != "offset") {
+        wrong_copies_[copy].insert(sort_of_failure(failure));
+      }
+    }
   }
   if (const std::optional<Key> key = error_key(failure)) {
     const bool is_kernel = is_operator_name(failure.op.group);
@@ -119,28 +134,60 @@ void CauseFinder::note(const Result& failure) {
                                                   : family_of(failure.op.name));
   }
   if (!failure.op.name.empty() && !has_invalid_inputs(failure.id)) {
-    wrong_kernels_.try_emplace(family_of(failure.op.name), group_key(failure));
+    wrong_kernels_[family_of(failure.op.name)].try_emplace(sort_of_failure(failure), group_key(failure));
   }
 }
 
+std::vector<std::string> CauseFinder::copies_of(const Key& key) const {
+  std::vector<std::string> kinds;
+  for (const auto& [kind, sorts] : wrong_copies_) {
+    if (key.name.empty() || trait_of(kind) == key.name) {
+      kinds.push_back(kind);
+    }
+  }
+  return kinds;
+}
+
 std::optional<Key> CauseFinder::copy_key(const Result& failure) const {
-  std::set<std::string> traits;
-  std::ranges::transform(wrong_copies_, std::inserter(traits, traits.end()), trait_of);
   // Such a copy only moves bytes, and so has every other fault of a copy too.
-  const bool is_wholly_wrong =
-      traits.contains("strided") && traits.contains("casting") && wrong_copies_.size() > 4;
-  const auto copy = std::ranges::find_if(
-      failure.copies, [&](const std::string& kind) { return wrong_copies_.contains(kind); });
+  const bool is_wholly_wrong = wrong_copies_.size() > 4 && !copies_of({Kind::copy, "strided"}).empty() &&
+                               !copies_of({Kind::copy, "casting"}).empty();
+  const auto copy = std::ranges::find_if(failure.copies, [&](const std::string& kind) {
+    const auto wrong = wrong_copies_.find(kind);
+    return wrong != wrong_copies_.end() &&
+           (failure.area == "copy" || wrong->second.contains(sort_of_failure(failure)));
+  });
   if (copy == failure.copies.end() && !(is_wholly_wrong && failure.area == "copy")) {
     return std::nullopt;
   }
   return Key{Kind::copy, is_wholly_wrong ? "" : trait_of(*copy)};
 }
 
+std::optional<Key> CauseFinder::kernel_key(const Result& failure) const {
+  if (!failure.op.name.empty()) {
+    return group_key(failure);
+  }
+  std::optional<Key> key;
+  for (const std::string& name : failure.op.through) {
+    const auto wrong = wrong_kernels_.find(family_of(name));
+    if (wrong == wrong_kernels_.end()) {
+      continue;
+    }
+    const auto alike = wrong->second.find(sort_of_failure(failure));
+    if (alike != wrong->second.end() && names_operator(failure.id, wrong->first)) {
+      return alike->second;
+    }
+    if (alike != wrong->second.end() && !key && rests_on_kernels(failure)) {
+      key = alike->second;
+    }
+  }
+  return key;
+}
+
 std::optional<Key> CauseFinder::shared_error_key(const Result& failure) const {
   std::optional<Key> key = error_key(failure);
   const auto sharers = key ? sharers_.find(*key) : sharers_.end();
-  return sharers != sharers_.end() && sharers->second.size() >= kLeastSharers ? key : std::nullopt;
+  return sharers != sharers_.end() && sharers->second.size() > 1 ? key : std::nullopt;
 }
 
 Key CauseFinder::key_of(const Result& failure) const {
@@ -160,17 +207,10 @@ Key CauseFinder::key_of(const Result& failure) const {
   if (const std::optional<Key> key = copy_key(failure)) {
     return *key;
   }
-  const bool is_operator = !failure.op.name.empty();
-  if (is_operator && has_invalid_inputs(failure.id) && failure.outcome == Outcome::fail) {
+  if (!failure.op.name.empty() && has_invalid_inputs(failure.id) && failure.outcome == Outcome::fail) {
     return {Kind::operators, failure.op.group};
   }
-  std::optional<Key> kernel = is_operator ? std::optional(group_key(failure)) : std::nullopt;
-  for (size_t index = 0; !kernel && rests_on_kernels(failure) && index < failure.op.through.size(); ++index) {
-    if (const auto wrong = wrong_kernels_.find(family_of(failure.op.through[index]));
-        wrong != wrong_kernels_.end()) {
-      kernel = wrong->second;
-    }
-  }
+  const std::optional<Key> kernel = kernel_key(failure);
   const std::optional<Key> error = shared_error_key(failure);
   // The cases that call one kernel all meet its error.
   const bool is_one_kernels = error && kernel && kernel->kind == Kind::kernel &&

@@ -35,18 +35,21 @@ class CauseFinder {
   void note(const Result& failure);
   /// From the failures noted so far.
   Key key_of(const Result& failure) const;
-  /// The kinds of copy that are wrong by themselves.
-  const std::set<std::string>& wrong_copies() const { return wrong_copies_; }
+  /// The kinds of copy that a cause of that kind is about.
+  std::vector<std::string> copies_of(const Key& key) const;
 
  private:
   std::optional<Key> copy_key(const Result& failure) const;
+  std::optional<Key> kernel_key(const Result& failure) const;
   std::optional<Key> shared_error_key(const Result& failure) const;
 
   std::set<std::string> missing_;
-  std::set<std::string> wrong_copies_;
+  /// The kinds of copy that are wrong by themselves, with the sorts of their failures.
+  std::map<std::string, std::set<std::string>> wrong_copies_;
   /// By error or place of a crash: the kernels and requirements that met it.
   std::map<Key, std::set<std::string>> sharers_;
-  std::map<std::string, Key> wrong_kernels_;  ///< By family.
+  /// By family, and then by the sort of its failure.
+  std::map<std::string, std::map<std::string, Key>> wrong_kernels_;
 };
 
 /// Every fault is in one. The most important comes first: new before known, what fails the gate before a

@@ -67,7 +67,9 @@ std::string general_error(const Result& failure) {
         return (word.size() > 1 && word.front() == '-') || std::ranges::count(word, '/') > 1;
       },
       "*");
-  const auto are_stars = [](const std::string& left, const std::string& right) { return left == "*" && right == "*"; };
+  const auto are_stars = [](const std::string& left, const std::string& right) {
+    return left == "*" && right == "*";
+  };
   words.erase(std::ranges::unique(words, are_stars).begin(), words.end());
   return join(words, " ");
 }

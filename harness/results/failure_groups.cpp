@@ -71,13 +71,18 @@ void FailureGroups::assign(std::vector<Result>& results) {
   for_each_failure([&](Result& failure) { failure.op.group = groups.group_of(failure); });
 }
 
+FailureGroups::Way FailureGroups::way_of(const Result& failure) {
+  return {family_of(failure.op.name), sort_of_failure(failure), failure.op.check, symptom_of(failure)};
+}
+
 void FailureGroups::note_operator(const Result& failure) {
   // A missing check explains no wrong result.
   if (has_invalid_inputs(failure.id)) {
     return;
   }
   const std::string family = family_of(failure.op.name);
-  Failed& failed = failed_.try_emplace(family, Failed{.symptom = symptom_of(failure)}).first->second;
+  Failed& failed = failed_[family];
+  failed.ways.insert(way_of(failure));
   for (const std::string& name : failure.op.through) {
     failed.through.insert(family_of(name));
   }
@@ -85,38 +90,53 @@ void FailureGroups::note_operator(const Result& failure) {
 }
 
 void FailureGroups::note_symptom(const Result& failure) {
-  const std::string family = family_of(failure.op.name);
-  if (const std::string symptom = symptom_of(failure); !symptom.empty() && cause_of(failure) == family) {
-    operators_by_symptom_[symptom].insert(family);
+  if (const Way cause = cause_of(failure);
+      !cause.symptom.empty() && cause.family == family_of(failure.op.name)) {
+    operators_by_symptom_[cause.symptom].insert(cause.family);
   }
 }
 
-std::string FailureGroups::cause_of(const Result& failure) const {
-  const std::string own = family_of(failure.op.name);
-  std::string cause = own;
+FailureGroups::Way FailureGroups::cause_of(const Result& failure) const {
+  const Way own = way_of(failure);
+  const auto fails_alike = [&](const std::string& family) {
+    const auto other = failed_.find(family);
+    return other != failed_.end() && std::ranges::count(other->second.ways, own.sort, &Way::sort) > 0;
+  };
+  const auto likelihood = [&](const Way* way) {
+    // The innermost is the one that went through no other.
+    const bool is_innermost = std::ranges::none_of(failed_.at(way->family).through, fails_alike);
+    return std::tuple(way->check == own.check, is_innermost, way->symptom == own.symptom);
+  };
+  std::vector<const Way*> inner;
   for (const std::string& name : failure.op.through) {
-    const auto other = failed_.find(family_of(name));
-    if (other == failed_.end() || other->first == own || has_invalid_inputs(failure.id)) {
+    const std::string family = family_of(name);
+    if (family == own.family || !fails_alike(family) || has_invalid_inputs(failure.id)) {
       continue;
     }
-    cause = other->first;
-    // The innermost is the one that went through no other.
-    if (std::ranges::none_of(other->second.through,
-                             [&](const auto& inner) { return failed_.contains(inner); })) {
-      break;
+    for (const Way& way : failed_.at(family).ways) {
+      if (way.sort == own.sort) {
+        inner.push_back(&way);
+      }
     }
   }
-  return cause;
+  return inner.empty() ? own : **std::ranges::max_element(inner, {}, likelihood);
+}
+
+bool FailureGroups::is_common(const std::string& symptom) const {
+  const auto alike = operators_by_symptom_.find(symptom);
+  return alike != operators_by_symptom_.end() && alike->second.size() >= kMany;
 }
 
 std::string FailureGroups::group_of(const Result& failure) const {
-  const std::string cause = cause_of(failure);
-  std::string symptom = cause == family_of(failure.op.name) ? symptom_of(failure) : failed_.at(cause).symptom;
-  const auto alike = operators_by_symptom_.find(symptom);
-  if (alike != operators_by_symptom_.end() && alike->second.size() >= kMany) {
+  const Way cause = cause_of(failure);
+  if (is_common(cause.symptom)) {
+    return cause.symptom;
+  }
+  // A trigger that many share says more than a kernel on the way that is wrong for another reason.
+  if (std::string symptom = symptom_of(failure); !failure.op.variant.empty() && is_common(symptom)) {
     return symptom;
   }
-  return has_invalid_inputs(failure.id) ? cause + " with invalid input" : cause;
+  return has_invalid_inputs(failure.id) ? cause.family + " with invalid input" : cause.family;
 }
 
 }  // namespace conform

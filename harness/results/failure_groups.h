@@ -14,8 +14,8 @@ std::string family_of(const std::string& name);
 
 /// Sorts the failures of operator cases by their likely cause. All overloads of a name count as one operator.
 ///
-/// A failure belongs with another failed operator that its call went through, or else with its own. Operators
-/// that fail alike are one group when they are many.
+/// A failure belongs with another operator that its call went through and that fails in the same sort of way,
+/// or else with its own. Operators that fail alike are one group when they are many.
 class FailureGroups {
  public:
   static constexpr size_t kMany = 5;
@@ -27,14 +27,25 @@ class FailureGroups {
   static void assign(std::vector<Result>& results);
 
  private:
+  /// One of the ways in which an operator fails.
+  struct Way {
+    std::string family;
+    std::string sort;
+    Check check = Check::none;
+    std::string symptom;
+
+    auto operator<=>(const Way&) const = default;
+  };
   struct Failed {
-    std::string symptom;  ///< Of its first failure.
+    std::set<Way> ways;
     std::set<std::string> through;
   };
 
+  static Way way_of(const Result& failure);
   void note_operator(const Result& failure);
   void note_symptom(const Result& failure);
-  std::string cause_of(const Result& failure) const;
+  Way cause_of(const Result& failure) const;
+  bool is_common(const std::string& symptom) const;
   std::string group_of(const Result& failure) const;
 
   std::map<std::string, Failed> failed_;

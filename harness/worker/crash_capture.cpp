@@ -92,7 +92,8 @@ void give_thread_a_signal_stack() {
   if (!std::exchange(has_one, true)) {
     // Never unmapped: a signal may come while the thread ends.
     const stack_t alternate = {
-        .ss_sp = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), .ss_size = size};
+        .ss_sp = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+        .ss_size = size};
     if (alternate.ss_sp != MAP_FAILED) {
       sigaltstack(&alternate, nullptr);
     }

@@ -59,7 +59,7 @@ def test_a_budget_leaves_the_least_telling_cases_and_says_so(cli):
     only = ["tensor.fill", "ops.aten.mm.default", "ops.aten.abs.default"]
     whole = cli.check("reference", *flags, "1000", only=only)
     order = [id for id in whole.results if id.startswith(("ops.", "tensor.fill"))]
-    assert (order[0].startswith("tensor.fill"), [id for id in order if "ops." in id][0]) == (
+    assert (order[0].startswith("tensor.fill"), next(id for id in order if "ops." in id)) == (
         True,
         "ops.aten.mm.default/dtype=float32",
     )

@@ -58,7 +58,9 @@ def test_the_true_cause_is_first_and_is_named(cli, fault, only):
 
 
 def test_an_input_of_one_number_is_printed(cli):
-    run = run_fault(cli, "softmax_does_not_subtract_the_maximum", only=["ops.aten._softmax.default/dtype=float32"])
+    run = run_fault(
+        cli, "softmax_does_not_subtract_the_maximum", only=["ops.aten._softmax.default/dtype=float32"]
+    )
     assert re.search(r"step +aten::_softmax\(self=float32 \[.*\] holding -?\d", run.stdout)
 
 

@@ -45,7 +45,7 @@ TEST_CASE("a view that the sample came with is named") {
   const Result result =
       run_operator_case(request_for("aten::sin", R"({"self": {"sizes": [9], "strides": [1], "offset": 4}})"));
   CHECK(result.op.variant == "'self' is a view");
-  CHECK(result.evidence.step == "aten::sin(self=float32 [1] strides [1] offset 4)");
+  CHECK(result.evidence.step == "aten::sin(self=float32 [1] strides [1] offset 4 holding 0.0)");
 }
 
 TEST_CASE("transforms that the failure does not need are dropped") {

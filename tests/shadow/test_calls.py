@@ -101,7 +101,7 @@ def test_a_wrong_backward_call_has_the_module_of_its_forward_call(shadow, device
 
 def test_a_fault_that_needs_an_earlier_call_is_seen_in_the_programs_own_result(shadow):
     run = shadow(TRAIN, fault="addmm_caches_weights_by_address", arguments=["openreg"])
-    assert (run.code, list(run.faults)[0]) == (1, "shadow.aten.addmm.default"), run.output
+    assert (run.code, next(iter(run.faults))) == (1, "shadow.aten.addmm.default"), run.output
     assert run.results["shadow.aten.addmm.default"]["workload"]["step"] == 2
 
 

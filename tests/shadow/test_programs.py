@@ -112,7 +112,8 @@ def test_a_launchers_child_is_checked_and_the_report_tells_of_the_other(shadow):
     run = shadow("""
 import subprocess, sys, torch
 for name in ("neg", "abs"):
-    subprocess.run([sys.executable, "-c", f"import torch; torch.ones(2, device='openreg').{name}()"], check=True)
+    program = f"import torch; torch.ones(2, device='openreg').{name}()"
+    subprocess.run([sys.executable, "-c", program], check=True)
 """)
     assert (run.code, "shadow.aten.neg.default" in run.results, "shadow.aten.abs.default" in run.results) == (
         0,

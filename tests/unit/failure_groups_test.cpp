@@ -43,6 +43,23 @@ TEST_CASE("a failure belongs with the innermost failed operator that it went thr
         Words{"aten::mm", "aten::mm", "aten::mm", "aten::neg", "aten::sum with invalid input", ""});
 }
 
+TEST_CASE("an inner operator explains only a failure of its own sort, and first one of its own check") {
+  const auto with = [](Result result, Check check, const std::string& found = "") {
+    result.op.check = check;
+    result.evidence = {.expected = check == Check::exception ? "no exception" : "", .found = found};
+    return result;
+  };
+  CHECK(groups_of(
+            {with(failure("aten::abs"), Check::exception, "RuntimeError: not contiguous"),
+             with(failure("aten::isinf", {"aten::abs"}), Check::exception, "RuntimeError: not contiguous"),
+             with(failure("aten::norm", {"aten::abs"}), Check::exception, "RuntimeError: no queue"),
+             with(failure("aten::dist", {"aten::abs"}), Check::result)}) ==
+        Words{"aten::abs", "aten::abs", "aten::norm", "aten::dist"});
+  CHECK(groups_of({with(failure("aten::alias"), Check::sharing), with(failure("aten::mm"), Check::result),
+                   with(failure("aten::linear", {"aten::alias", "aten::mm"}), Check::result)})
+            .back() == "aten::mm");
+}
+
 TEST_CASE("operators that fail alike are one group only when they are many") {
   const auto transposed = [](Result& result) {
     result.op.variant = "'" + result.op.name + "' is transposed";

@@ -190,8 +190,9 @@ std::string describe_call(const Call& call) {
                            : c10::str(" strides ", tensor.strides(), " offset ", tensor.storage_offset());
       // A program's own values stay out of the reports.
       const bool is_shown = !call.is_live && tensor.numel() == 1 && tensor.is_cpu();
-      return describe_shape(tensor) + (is_shown ? " holding " + number_literal(tensor.item()) : "") + place + (tensor.is_conj() ? " conj" : "") +
-             (tensor.is_neg() ? " neg" : "") + (call.on_host[index] ? " on the CPU" : "");
+      return describe_shape(tensor) + place + (tensor.is_conj() ? " conj" : "") +
+             (tensor.is_neg() ? " neg" : "") + (call.on_host[index] ? " on the CPU" : "") +
+             (is_shown ? " holding " + number_literal(tensor.item()) : "");
     });
     arguments.push_back(call.parameter(index).name() + "=" + text);
   }

@@ -1,4 +1,4 @@
-"""Runs openreg-conform, reads its reports and records or shadows programs. Importing this does not import PyTorch."""
+"""Runs openreg-conform, reads its reports, and records or shadows programs. It imports no PyTorch itself."""
 
 from openreg_conform.program import HarnessError, UsageError, list_cases, run
 from openreg_conform.recorder import record
