@@ -30,7 +30,7 @@ void print_outcome(const Run& run) {
 
 void print_location(const fs::path& folder) {
   print("Reports: " + printable((folder / "report.html").string()) +
-        ", with report.json, junit.xml and summary.md\n");
+        ", with report.json, junit.xml, summary.md and support.md\n");
 }
 
 fs::path folder_of(const std::string& run) {

@@ -38,13 +38,26 @@ bool is_wrong_copy(const Result& failure) {
 /// "strided" of "strided download".
 std::string trait_of(const std::string& copy) { return copy.substr(0, copy.find(' ')); }
 
-std::optional<Key> error_key(const Result& failure) {
+/// The most exact first.
+std::vector<Key> error_keys(const Result& failure) {
   if (has_raised(failure)) {
-    return Key{Kind::error, general_error(failure)};
+    std::vector<Key> keys{{Kind::error, general_error(failure)}};
+    for (std::string& pattern : with_each_word_left_out(keys.front().name)) {
+      keys.push_back({Kind::error, std::move(pattern)});
+    }
+    return keys;
   }
   const std::string function = failure.outcome == Outcome::crash ? crashed_function(failure) : "";
-  return function.empty() ? std::nullopt
-                          : std::optional(Key{Kind::crash, failure.evidence.signal + " in " + function});
+  const std::string death =
+      failure.message.find(kInRecursion) != std::string::npos ? "endless recursion" : failure.evidence.signal;
+  return function.empty() ? std::vector<Key>() : std::vector{Key{Kind::crash, death + " in " + function}};
+}
+
+std::set<std::string> families_called(const Result& failure) {
+  std::set<std::string> families{family_of(failure.op.name)};
+  std::ranges::transform(failure.op.through, std::inserter(families, families.end()), family_of);
+  families.erase("");
+  return families;
 }
 
 Key group_key(const Result& failure) {
@@ -58,7 +71,7 @@ bool is_silent_or_fatal(const Result& failure) {
 /// The less, the more directly it shows the cause.
 auto distance_from(const Key& key, const Result& failure) {
   const bool is_own = key.kind == Kind::kernel           ? family_of(failure.op.name) == key.name
-                      : key.kind == Kind::copy           ? failure.area == "copy"
+                      : key.kind == Kind::copy           ? failure.area == "copy" && !failure.copies.empty()
                       : key.kind == Kind::missing_kernel ? missing_kernel_in(failure).has_value()
                       : key.kind == Kind::requirement    ? failure.requirement == key.name
                                                          : true;
@@ -127,11 +140,17 @@ void CauseFinder::note(const Result& failure) {
       }
     }
   }
-  if (const std::optional<Key> key = error_key(failure)) {
-    const bool is_kernel = is_operator_name(failure.op.group);
-    sharers_[*key].insert(failure.op.name.empty() ? failure.requirement
-                          : is_kernel             ? failure.op.group
-                                                  : family_of(failure.op.name));
+  for (const Key& key : error_keys(failure)) {
+    Sharers& sharers = sharers_[key];
+    sharers.names.insert(failure.op.name.empty()              ? failure.requirement
+                         : is_operator_name(failure.op.group) ? failure.op.group
+                                                              : family_of(failure.op.name));
+    if (std::set<std::string> called = families_called(failure); !called.empty()) {
+      std::erase_if(called, [&](const std::string& family) {
+        return sharers.called && !sharers.called->contains(family);
+      });
+      sharers.called = std::move(called);
+    }
   }
   if (!failure.op.name.empty() && !has_invalid_inputs(failure.id)) {
     wrong_kernels_[family_of(failure.op.name)].try_emplace(sort_of_failure(failure), group_key(failure));
@@ -149,9 +168,14 @@ std::vector<std::string> CauseFinder::copies_of(const Key& key) const {
 }
 
 std::optional<Key> CauseFinder::copy_key(const Result& failure) const {
+  const auto gives_wrong_data = [&](const char* trait) {
+    return std::ranges::any_of(wrong_copies_, [&](const auto& copy) {
+      return trait_of(copy.first) == trait && copy.second.contains(name_of(Outcome::fail));
+    });
+  };
   // Such a copy only moves bytes, and so has every other fault of a copy too.
-  const bool is_wholly_wrong = wrong_copies_.size() > 4 && !copies_of({Kind::copy, "strided"}).empty() &&
-                               !copies_of({Kind::copy, "casting"}).empty();
+  const bool is_wholly_wrong =
+      wrong_copies_.size() > 4 && gives_wrong_data("strided") && gives_wrong_data("casting");
   const auto copy = std::ranges::find_if(failure.copies, [&](const std::string& kind) {
     const auto wrong = wrong_copies_.find(kind);
     return wrong != wrong_copies_.end() &&
@@ -185,9 +209,16 @@ std::optional<Key> CauseFinder::kernel_key(const Result& failure) const {
 }
 
 std::optional<Key> CauseFinder::shared_error_key(const Result& failure) const {
-  std::optional<Key> key = error_key(failure);
-  const auto sharers = key ? sharers_.find(*key) : sharers_.end();
-  return sharers != sharers_.end() && sharers->second.size() > 1 ? key : std::nullopt;
+  std::optional<Key> shared;
+  size_t most = 1;
+  for (const Key& key : error_keys(failure)) {
+    if (const auto sharers = sharers_.find(key);
+        sharers != sharers_.end() && sharers->second.names.size() > most) {
+      shared = key;
+      most = sharers->second.names.size();
+    }
+  }
+  return shared;
 }
 
 Key CauseFinder::key_of(const Result& failure) const {
@@ -213,10 +244,11 @@ Key CauseFinder::key_of(const Result& failure) const {
   const std::optional<Key> kernel = kernel_key(failure);
   const std::optional<Key> error = shared_error_key(failure);
   // The cases that call one kernel all meet its error.
-  const bool is_one_kernels = error && kernel && kernel->kind == Kind::kernel &&
-                              std::ranges::count_if(sharers_.at(*error), [](const std::string& name) {
-                                return is_operator_name(name);
-                              }) == 1;
+  const bool is_one_kernels =
+      error && kernel &&
+      sharers_.at(*error).called.value_or(std::set<std::string>()).contains(kernel->name) &&
+      std::ranges::count_if(sharers_.at(*error).names,
+                            [](const std::string& name) { return is_operator_name(name); }) == 1;
   return error && !is_one_kernels ? *error : kernel.value_or(Key{Kind::requirement, failure.requirement});
 }
 

@@ -46,8 +46,13 @@ class CauseFinder {
   std::set<std::string> missing_;
   /// The kinds of copy that are wrong by themselves, with the sorts of their failures.
   std::map<std::string, std::set<std::string>> wrong_copies_;
-  /// By error or place of a crash: the kernels and requirements that met it.
-  std::map<Key, std::set<std::string>> sharers_;
+  /// Who met an error, or crashed in a place.
+  struct Sharers {
+    std::set<std::string> names;  ///< Kernels and requirements.
+    /// The families that all of them called. A failure whose calls are not known does not count.
+    std::optional<std::set<std::string>> called;
+  };
+  std::map<Key, Sharers> sharers_;
   /// By family, and then by the sort of its failure.
   std::map<std::string, std::map<std::string, Key>> wrong_kernels_;
 };

@@ -1,6 +1,7 @@
 #include "harness/results/error_words.h"
 
 #include <algorithm>
+#include <array>
 
 #include "harness/base/text.h"
 #include "harness/catalog/dtype_names.h"
@@ -21,6 +22,12 @@ bool mentions(const std::string& text, std::string_view words) {
 
 bool varies_by_call(std::string word, const Result& failure) {
   word.erase(word.find_last_not_of(":.") + 1);
+  // Operators have these names too, but an error means the plain word.
+  constexpr std::array kPlainWords{"to",  "contiguous", "empty", "size", "index",
+                                   "all", "any",        "where", "view", "set"};
+  if (std::ranges::count(kPlainWords, word) > 0) {
+    return false;
+  }
   const auto is_named = [&](const std::string& name) {
     const std::string own = family_of(name).substr(name.rfind(':') + 1);
     return !own.empty() && (family_of(word) == own || word.starts_with(own + "_"));
@@ -72,6 +79,18 @@ std::string general_error(const Result& failure) {
   };
   words.erase(std::ranges::unique(words, are_stars).begin(), words.end());
   return join(words, " ");
+}
+
+std::vector<std::string> with_each_word_left_out(const std::string& error) {
+  constexpr size_t least_words = 8;
+  const std::vector<std::string> words = split(error, ' ');
+  std::vector<std::string> patterns;
+  for (size_t index = 1; words.size() >= least_words && index < words.size(); ++index) {
+    std::vector<std::string> pattern = words;
+    pattern[index] = "*";
+    patterns.push_back(join(pattern, " "));
+  }
+  return patterns;
 }
 
 std::string sort_of_failure(const Result& failure) {

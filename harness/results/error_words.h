@@ -2,11 +2,15 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "harness/results/result.h"
 
 /// What a failure's error says, whichever call met it.
 namespace conform {
+
+/// What the message of a crash says when the stack is a cycle.
+constexpr const char* kInRecursion = ", in endless recursion";
 
 /// Whether the backend raised, as against giving a wrong result or losing the worker.
 bool has_raised(const Result& failure);
@@ -14,7 +18,11 @@ bool has_raised(const Result& failure);
 /// The first line of its error, with `*` for operators, numbers, dtypes and quoted names.
 std::string general_error(const Result& failure);
 
-/// That error, or else the outcome. One failure explains another only if this is the same.
+/// A long error with `*` for one more word, in every way. It may name a kernel or a file of the backend's
+/// own.
+std::vector<std::string> with_each_word_left_out(const std::string& error);
+
+/// Its general error, or else its outcome. One failure explains another only if this is the same.
 std::string sort_of_failure(const Result& failure);
 
 /// The operator for which the result says that the backend has no kernel.

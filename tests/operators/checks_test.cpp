@@ -121,6 +121,36 @@ TEST_CASE("a call in which the CPU reads outside its input is left out") {
   CHECK((result.outcome == Outcome::pass && result.op.checked.contains("longer")));
 }
 
+TEST_CASE("so is one in which it does that for an argument that it writes to") {
+  torch::Library library(torch::Library::DEF, "careless", std::nullopt, __FILE__, __LINE__);
+  library.def("step(Tensor(a!) self) -> ()");
+  library.impl("step", c10::DispatchKey::CPU, [](const at::Tensor& self) {
+    self.add_(self.numel() == 17 ? 1 + self.const_data_ptr<float>()[17] : 0);
+  });
+  library.impl("step", c10::DispatchKey::PrivateUse1, [](const at::Tensor& self) { self.add_(0); });
+  const Result result = run_operator_case(request_for("careless::step", kMatrix));
+  CHECK((result.outcome == Outcome::pass && result.op.checked.contains("longer")));
+}
+
+TEST_CASE("a limit of the CPU's kernel is no failure of a fallback, but is one of a kernel") {
+  torch::Library library(torch::Library::DEF, "limited", std::nullopt, __FILE__, __LINE__);
+  library.def("negate(Tensor self) -> Tensor");
+  const auto fail = [](const at::Tensor& /*self*/) -> at::Tensor {
+    throw std::runtime_error("one row at most");
+  };
+  library.impl("negate", c10::DispatchKey::CPU, fail);
+  OperatorRequest request = request_for("limited::negate", kMatrix);
+  request.parameters.twin = "aten::neg";
+  const Result result = run_operator_case(request);
+  CHECK(result.outcome == Outcome::unsupported);
+
+  library.def("negate_own(Tensor self) -> Tensor");
+  library.impl("negate_own", c10::DispatchKey::CPU, fail);
+  library.impl("negate_own", c10::DispatchKey::PrivateUse1, fail);
+  request.parameters.name = "limited::negate_own";
+  CHECK(run_operator_case(request).outcome == Outcome::fail);
+}
+
 TEST_CASE("the programs to avoid are left out, and the rest still run") {
   OperatorRequest request = request_for("aten::sin", kMatrix);
   const int64_t all = run_operator_case(request).op.calls;

@@ -1,6 +1,7 @@
 openreg_add_catch_test(unit_tests
   SOURCES
     catalog_test.cpp
+    causes_test.cpp
     failure_groups_test.cpp
     gate_properties_test.cpp
     json_input_test.cpp

@@ -72,6 +72,8 @@ class CallChecker {
   std::optional<std::string> unsupported_dtype(const Invocation& invocation,
                                                const std::optional<Observation>& cpu);
   bool holds(at::ScalarType dtype);
+  /// Whether a fallback only met a limit of the CPU's kernel, which the twin does not have.
+  bool is_cpu_kernels_error(const Invocation& invocation, const Raised& raised);
   /// Whether an error in words that are not known means only that the operator lacks this dtype.
   bool refuses_dtype(const Invocation& invocation, const Raised& raised);
   bool refuses_every_sample_as(at::ScalarType dtype);

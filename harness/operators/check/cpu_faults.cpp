@@ -121,8 +121,7 @@ bool CallChecker::cpu_reads_outside(const Invocation& invocation, const ResultCh
   }
   // With no reference in float64: that would read outside too, and so widen the tolerance.
   const ResultCheck::Rerun no_rerun = [](const Invocation& /*invocation*/) { return std::nullopt; };
-  ResultCheck check(invocation, runs.front(), terms, no_rerun);
-  return check.check_results(runs.back()) || check.check_gradients(runs.back());
+  return ResultCheck(invocation, runs.front(), terms, no_rerun).check(runs.back(), c10::kCPU).has_value();
 }
 
 }  // namespace conform

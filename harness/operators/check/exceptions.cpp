@@ -79,11 +79,25 @@ CallOutcome CallChecker::judge_exception(const Invocation& invocation, const Rai
     return {
         .kind = CallOutcome::Kind::unsupported, .reason = one_line(raised.message), .refused_as = refused_as};
   }
+  if (is_cpu_kernels_error(invocation, raised)) {
+    return {.kind = CallOutcome::Kind::unsupported,
+            .reason = "it falls back, and the CPU raises: " + one_line(raised.message)};
+  }
   if (refuses_dtype(invocation, raised)) {
     Refusals::note_use();
     return {.kind = CallOutcome::Kind::unsupported, .reason = one_line(raised.message)};
   }
   return failure;
+}
+
+bool CallChecker::is_cpu_kernels_error(const Invocation& invocation, const Raised& raised) {
+  if (twin() == nullptr || watch_.route() != Route::fallback) {
+    return false;
+  }
+  begin(number_);
+  const std::optional<Raised> own =
+      target_.runtime.attempt([&] { executor_.run(invocation, nullptr, c10::kCPU, true); });
+  return own && own->message == raised.message;
 }
 
 bool CallChecker::refuses_dtype(const Invocation& invocation, const Raised& raised) {

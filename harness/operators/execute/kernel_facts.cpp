@@ -45,12 +45,14 @@ const KernelFacts& facts_of(const at::RecordFunction& call) {
   static std::unordered_map<const char*, KernelFacts> all;
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
-  const auto [entry, is_new] = all.try_emplace(call.name());
-  const std::optional<c10::OperatorName> name = is_new ? call.operator_name() : std::nullopt;
-  if (const auto op = name ? c10::Dispatcher::singleton().findSchema(*name) : std::nullopt) {
-    entry->second = KernelFacts(*op);
+  KernelFacts& facts = all[call.name()];
+  // An operator that was removed leaves its address to another.
+  if (!facts.name.starts_with(call.name())) {
+    const std::optional<c10::OperatorName> name = call.operator_name();
+    const auto op = name ? c10::Dispatcher::singleton().findSchema(*name) : std::nullopt;
+    facts = op ? KernelFacts(*op) : KernelFacts();
   }
-  return entry->second;
+  return facts;
 }
 
 bool is_download(const KernelFacts& op, c10::ArrayRef<const c10::IValue> inputs) {

@@ -8,6 +8,7 @@
 #include "harness/base/errors.h"
 #include "harness/base/text.h"
 #include "harness/protocol/protocol.h"
+#include "harness/results/error_words.h"
 #include "harness/supervisor/diagnosis/stack.h"
 
 namespace conform {
@@ -182,7 +183,7 @@ void ChildProcess::lose(ProcessLost lost) {
   lost.evidence.step = printable(lost.evidence.step);
   lost.evidence.stack = readable_stack(pipes_.stack());
   if (lost.evidence.signal == "SIGSEGV" && lost.evidence.stack.starts_with(protocol::kDeepStack)) {
-    lost.what += ", in endless recursion";
+    lost.what += kInRecursion;
     lost.evidence.hint = "a kernel calls an operator that comes back to it; the stack shows the cycle";
   }
   lost.evidence.output = printable(pipes_.output());
