@@ -113,7 +113,7 @@ std::string title_of(const Key& key, const Result& example, const CauseFinder& f
       return key.name + verb_for(example) +
              (example.op.variant.empty() ? "" : " when " + one_line(example.op.variant, 120));
     case Kind::operators:
-      return key.name;
+      return key.name.ends_with(" operators") ? key.name + " are wrong" : key.name;
     default:
       return key.name + " does not hold";
   }
@@ -142,6 +142,7 @@ void CauseFinder::note(const Result& failure) {
   }
   for (const Key& key : error_keys(failure)) {
     Sharers& sharers = sharers_[key];
+    ++sharers.failures;
     sharers.names.insert(failure.op.name.empty()              ? failure.requirement
                          : is_operator_name(failure.op.group) ? failure.op.group
                                                               : family_of(failure.op.name));
@@ -210,12 +211,12 @@ std::optional<Key> CauseFinder::kernel_key(const Result& failure) const {
 
 std::optional<Key> CauseFinder::shared_error_key(const Result& failure) const {
   std::optional<Key> shared;
-  size_t most = 1;
+  size_t most = 0;
   for (const Key& key : error_keys(failure)) {
-    if (const auto sharers = sharers_.find(key);
-        sharers != sharers_.end() && sharers->second.names.size() > most) {
+    const auto sharers = sharers_.find(key);
+    if (sharers != sharers_.end() && sharers->second.names.size() > 1 && sharers->second.failures > most) {
       shared = key;
-      most = sharers->second.names.size();
+      most = sharers->second.failures;
     }
   }
   return shared;

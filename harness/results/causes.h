@@ -49,6 +49,7 @@ class CauseFinder {
   /// Who met an error, or crashed in a place.
   struct Sharers {
     std::set<std::string> names;  ///< Kernels and requirements.
+    size_t failures = 0;
     /// The families that all of them called. A failure whose calls are not known does not count.
     std::optional<std::set<std::string>> called;
   };

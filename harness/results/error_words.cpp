@@ -58,8 +58,13 @@ std::string general_error(const Result& failure) {
   std::string general;
   for (auto next = line.begin(); next != line.end();) {
     // Brackets hold sizes.
-    const bool is_list = *next == '[' && std::find(next, line.end(), ']') != line.end();
-    const auto end = is_list                 ? std::find(next, line.end(), ']') + 1
+    const auto closing = std::find(next, line.end(), *next == '[' ? ']' : ')');
+    const bool is_list =
+        closing != line.end() &&
+        (*next == '[' ||
+         (*next == '(' && closing - next > 1 &&
+          std::none_of(next, closing, [](unsigned char letter) { return std::isalpha(letter) != 0; })));
+    const auto end = is_list                 ? closing + 1
                      : is_name_letter(*next) ? std::find_if_not(next, line.end(), is_name_letter)
                                              : next + 1;
     const std::string word(next, end);

@@ -1,10 +1,12 @@
 #include "harness/results/failure_groups.h"
 
 #include <algorithm>
+#include <array>
 
 #include "harness/base/names.h"
 #include "harness/base/text.h"
 #include "harness/results/error_words.h"
+#include "harness/results/findings.h"
 
 namespace conform {
 namespace {
@@ -35,6 +37,36 @@ std::string symptom_of(const Result& failure) {
   return op.check == Check::none || op.check == Check::result
              ? operators
              : operators + " that fail the " + name_of(op.check) + " check";
+}
+
+/// Triggers that one mistake gives, whichever argument and form of the call they are in. The first that fits
+/// applies.
+constexpr std::array<std::pair<const char*, const char*>, 6> kConditions{{
+    {"out=empty", "out= is empty"},
+    {"offset out=offset", "a tensor is at an offset"},
+    {"*transposed *permuted *gapped *padded_rows *channels_last *broadcast", "a tensor is not contiguous"},
+    {"values=nan values=*inf values=non_finite*", "the inputs hold NaN or infinities"},
+    {"empty", "a dimension is empty"},
+    {"no_dimensions", "the inputs have no dimensions"},
+}};
+
+std::string condition_of(const Result& failure) {
+  if (failure.outcome != Outcome::fail || failure.findings.empty() || has_invalid_inputs(failure.id)) {
+    return "";
+  }
+  const CallKind trigger = FindingKey::parse(failure.findings.front().key).trigger;
+  for (const auto& [globs, words] : kConditions) {
+    for (const std::string& glob : split(globs, ' ')) {
+      if (std::ranges::any_of(trigger,
+                              [&](const std::string& factor) { return glob_matches(glob, factor); })) {
+        // A composite is only as right as the kernels that it calls.
+        return (failure.op.route == Route::fallback ? "fallback operators, when "
+                                                    : "native operators, when ") +
+               std::string(words);
+      }
+    }
+  }
+  return "";
 }
 
 }  // namespace
@@ -72,7 +104,21 @@ void FailureGroups::assign(std::vector<Result>& results) {
 }
 
 FailureGroups::Way FailureGroups::way_of(const Result& failure) {
-  return {family_of(failure.op.name), sort_of_failure(failure), failure.op.check, symptom_of(failure)};
+  Way way{family_of(failure.op.name), sort_of_failure(failure), failure.op.check, symptom_of(failure),
+          condition_of(failure)};
+  if (const size_t equals = failure.id.rfind("dtype="); way.symptom.empty() && equals != std::string::npos) {
+    way.dtype = failure.id.substr(equals + std::string_view("dtype=").size());
+  }
+  return way;
+}
+
+std::vector<std::string> FailureGroups::symptoms_of(const Way& way) const {
+  std::vector<std::string> symptoms{way.symptom, way.condition};
+  if (!way.dtype.empty() && std::ranges::count(failed_.at(way.family).ways, "float32", &Way::dtype) == 0) {
+    symptoms.push_back("native operators, in " + way.dtype);
+  }
+  std::erase(symptoms, "");
+  return symptoms;
 }
 
 void FailureGroups::note_operator(const Result& failure) {
@@ -90,9 +136,14 @@ void FailureGroups::note_operator(const Result& failure) {
 }
 
 void FailureGroups::note_symptom(const Result& failure) {
-  if (const Way cause = cause_of(failure);
-      !cause.symptom.empty() && cause.family == family_of(failure.op.name)) {
-    operators_by_symptom_[cause.symptom].insert(cause.family);
+  Way cause = cause_of(failure);
+  if (cause.family != family_of(failure.op.name)) {
+    return;
+  }
+  // Errors in different words have different causes, whatever their trigger.
+  cause.condition = has_raised(failure) ? "" : cause.condition;
+  for (const std::string& symptom : symptoms_of(cause)) {
+    operators_by_symptom_[symptom].insert(cause.family);
   }
 }
 
@@ -122,19 +173,28 @@ FailureGroups::Way FailureGroups::cause_of(const Result& failure) const {
   return inner.empty() ? own : **std::ranges::max_element(inner, {}, likelihood);
 }
 
-bool FailureGroups::is_common(const std::string& symptom) const {
-  const auto alike = operators_by_symptom_.find(symptom);
-  return alike != operators_by_symptom_.end() && alike->second.size() >= kMany;
+std::optional<std::string> FailureGroups::common_symptom(const Way& way) const {
+  std::optional<std::string> common;
+  size_t most = kMany - 1;
+  for (const std::string& symptom : symptoms_of(way)) {
+    const auto alike = operators_by_symptom_.find(symptom);
+    if (alike != operators_by_symptom_.end() && alike->second.size() > most) {
+      common = symptom;
+      most = alike->second.size();
+    }
+  }
+  return common;
 }
 
 std::string FailureGroups::group_of(const Result& failure) const {
   const Way cause = cause_of(failure);
-  if (is_common(cause.symptom)) {
-    return cause.symptom;
+  if (const std::optional<std::string> symptom = common_symptom(cause)) {
+    return *symptom;
   }
   // A trigger that many share says more than a kernel on the way that is wrong for another reason.
-  if (std::string symptom = symptom_of(failure); !failure.op.variant.empty() && is_common(symptom)) {
-    return symptom;
+  if (const std::optional<std::string> symptom =
+          failure.op.variant.empty() ? std::nullopt : common_symptom(way_of(failure))) {
+    return *symptom;
   }
   return has_invalid_inputs(failure.id) ? cause.family + " with invalid input" : cause.family;
 }

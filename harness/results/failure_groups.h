@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -33,6 +34,9 @@ class FailureGroups {
     std::string sort;
     Check check = Check::none;
     std::string symptom;
+    std::string condition;  ///< A wider symptom, or empty.
+    /// Of a kernel that is wrong with no trigger: the dtype of its case.
+    std::string dtype;
 
     auto operator<=>(const Way&) const = default;
   };
@@ -45,7 +49,9 @@ class FailureGroups {
   void note_operator(const Result& failure);
   void note_symptom(const Result& failure);
   Way cause_of(const Result& failure) const;
-  bool is_common(const std::string& symptom) const;
+  std::vector<std::string> symptoms_of(const Way& way) const;
+  /// The one that most operators share, if they are many.
+  std::optional<std::string> common_symptom(const Way& way) const;
   std::string group_of(const Result& failure) const;
 
   std::map<std::string, Failed> failed_;

@@ -76,6 +76,30 @@ TEST_CASE("operators that fail alike are one group only when they are many") {
         "aten::op0");
 }
 
+TEST_CASE("triggers that one mistake gives are one group, whichever argument they are in") {
+  std::vector<Result> results;
+  for (const char* trigger :
+       {"offset", "in_place+offset", "out+out=offset", "gradients+offset", "offset", "longer"}) {
+    Result& result = results.emplace_back(failure("aten::op" + std::to_string(results.size())));
+    result.op.variant = trigger;
+    result.findings = {{.key = std::string("result:") + trigger}};
+  }
+  const Words groups = groups_of(results);
+  CHECK(std::ranges::count(groups, "native operators, when a tensor is at an offset") == 5);
+  CHECK(groups.back() == "aten::op5");
+}
+
+TEST_CASE("a dtype is the cause when many operators are wrong in it, and right in float32") {
+  std::vector<Result> results;
+  for (const char* name : {"aten::a", "aten::b", "aten::c", "aten::d", "aten::e", "aten::f"}) {
+    results.push_back(failure(name, {}, "bfloat16"));
+  }
+  results.push_back(failure("aten::f"));
+  const Words groups = groups_of(results);
+  CHECK(Words(groups.begin() + 4, groups.end()) ==
+        Words{"native operators, in bfloat16", "aten::f", "aten::f"});
+}
+
 TEST_CASE("scripts get safe names that differ") {
   ReproNames names;
   const auto path_for = [&](const std::string& id, const std::string& script = "pass") {
