@@ -152,7 +152,7 @@ def stays_small(mutant: Mutant, call: Arguments, shares: bool) -> bool:
         return True
     sizes = [
         sum(
-            result.numel()
+            0 if result is None else result.numel()
             for result in tree_leaves(
                 call_on_host(operator_named(mutant.operator), resized(call, mutant, length, shares))
             )

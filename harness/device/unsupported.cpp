@@ -27,6 +27,7 @@ std::set<std::string> calls_noted;
 std::set<Product> products_noted;
 std::set<std::string, std::less<>> device_calls_noted;
 std::set<std::string> copies_noted;
+std::set<std::string> copies_before_check;
 
 bool is_on_device(const c10::IValue& value) {
   return value.isTensor() && value.toTensor().defined() && value.toTensor().device().type() == device_type();
@@ -124,6 +125,7 @@ OperatorWatch::OperatorWatch(bool notes_calls)
   calls_noted.clear();
   device_calls_noted.clear();
   copies_noted.clear();
+  copies_before_check.clear();
   products_noted.clear();
 }
 
@@ -146,6 +148,7 @@ void OperatorWatch::forget_products() {
   const std::lock_guard lock(watch_mutex);
   products_noted.clear();
   copies_noted.clear();
+  copies_before_check.clear();
 }
 
 std::vector<std::string> OperatorWatch::called_on_device() {
@@ -153,9 +156,11 @@ std::vector<std::string> OperatorWatch::called_on_device() {
   return {device_calls_noted.begin(), device_calls_noted.end()};
 }
 
-std::vector<std::string> OperatorWatch::copies() {
+std::vector<std::string> OperatorWatch::copies(bool since_check) {
   const std::lock_guard lock(watch_mutex);
-  return {copies_noted.begin(), copies_noted.end()};
+  std::set<std::string> kinds = since_check ? std::set<std::string>() : copies_before_check;
+  kinds.insert(copies_noted.begin(), copies_noted.end());
+  return {kinds.begin(), kinds.end()};
 }
 
 void OperatorWatch::note_copy(const at::Tensor& source, const at::Tensor& destination) {
@@ -194,8 +199,9 @@ void OperatorWatch::note_copy(const at::Tensor& source, const at::Tensor& destin
   }
 }
 
-void OperatorWatch::forget_copies() {
+void OperatorWatch::note_passed_check() {
   const std::lock_guard lock(watch_mutex);
+  copies_before_check.merge(copies_noted);
   copies_noted.clear();
 }
 

@@ -42,8 +42,9 @@ class OperatorWatch {
   /// The operators that were given the device's tensors, without their overloads.
   static std::vector<std::string> called_on_device();
   /// The kinds of copy since then that were more than a run of bytes, as Result::copies has them.
-  static std::vector<std::string> copies();
-  static void forget_copies();
+  /// `since_check` leaves out those before the latest `note_passed_check`.
+  static std::vector<std::string> copies(bool since_check = false);
+  static void note_passed_check();
   /// For a copy that is made while no observer listens.
   static void note_copy(const at::Tensor& source, const at::Tensor& destination);
   /// The same, if PyTorch's dispatcher is what says so. Any other refusal may be of the arguments.

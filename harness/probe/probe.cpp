@@ -167,8 +167,7 @@ void Probe::expect_no(const std::optional<Evidence>& difference, const std::stri
     evidence.found = what + ": " + evidence.found;
     fail(std::move(evidence));
   }
-  // They gave a right result, so a later failure is not theirs.
-  OperatorWatch::forget_copies();
+  OperatorWatch::note_passed_check();
 }
 
 void Probe::expect_same(const at::Tensor& found, const at::Tensor& expected, const std::string& what) {

@@ -182,7 +182,8 @@ std::optional<Key> CauseFinder::copy_key(const Result& failure) const {
     return wrong != wrong_copies_.end() &&
            (failure.area == "copy" || wrong->second.contains(sort_of_failure(failure)));
   });
-  if (copy == failure.copies.end() && !(is_wholly_wrong && failure.area == "copy")) {
+  const bool may_rest_on_any = failure.area == "copy" || (!failure.copies.empty() && !has_raised(failure));
+  if (copy == failure.copies.end() && !(is_wholly_wrong && may_rest_on_any)) {
     return std::nullopt;
   }
   return Key{Kind::copy, is_wholly_wrong ? "" : trait_of(*copy)};

@@ -157,7 +157,8 @@ Result CaseRunner::run(const protocol::RunCase& request) {
   }
   if (result.outcome == Outcome::fail && result.op.name.empty()) {
     result.op.through = OperatorWatch::called_on_device();
-    result.copies = OperatorWatch::copies();
+    // A copy case checks each copy at once. Any other may check what one wrote much later.
+    result.copies = OperatorWatch::copies(/*since_check=*/request.id.starts_with("copy."));
     result.op.script = trace ? trace->script(has_raised(result)) : "";
   }
   result.checks = probe.checks();

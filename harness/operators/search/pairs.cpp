@@ -8,6 +8,7 @@ namespace conform {
 namespace {
 
 constexpr size_t kInputsToldApart = 3;
+constexpr size_t kInputsTakenAlone = 9;
 constexpr int64_t kMostRowElements = 12'000;
 
 /// The data slots, by argument.
@@ -117,6 +118,12 @@ void add_gradient_uses(const Search& search, const Call& call, std::vector<Use>&
       }
     }
     uses.push_back(std::move(use));
+  }
+  // Those subsets take the last inputs together. Alone, each needs a gradient where all others need none.
+  for (size_t index = count - 1;
+       all.slots.size() > count && index < std::min(all.slots.size(), kInputsTakenAlone); ++index) {
+    uses.push_back({"the gradient of only " + call.label(slots[all.slots[index]]),
+                    {Factor::gradients, all.level, {all.slots[index]}}});
   }
   if (count > 0 && search.context.dtype == at::kFloat && search.context.policy.allows("second_gradients")) {
     uses.push_back({"second derivatives", {Factor::gradients, all.level, all.slots, {2}}});
