@@ -62,9 +62,7 @@ def planted_faults(chance: random.Random) -> Iterator[Fault]:
 
 
 def mutants(bench: Bench, count: int, chance: random.Random) -> Iterator[Fault]:
-    calls = operator_calls(bench, "*")
-    some = {name: calls[name] for name in chance.sample(sorted(calls), min(2 * count, len(calls)))}
-    for mutant in draw_round(some, collections.Counter(), chance)[:count]:
+    for mutant in draw_round(operator_calls(bench, "*"), collections.Counter(), chance, count):
         name = mutant["operator"]
         yield Fault(f"{mutant['kind']} in {name}", backend_with(bench, [mutant]), [case_of(name)])
 

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import json
+import multiprocessing
 import os
 import random
 import subprocess
@@ -13,6 +14,7 @@ from typing import Any
 from benchmarks.measure import RUN, Bench
 
 ROOT = Path(__file__).parents[2]
+SECONDS_TO_DRAW = 30
 
 
 def case_of(operator: str) -> str:
@@ -37,27 +39,51 @@ def failed_cases(bench: Bench, mutants: list[dict[str, Any]], depth: str) -> set
     return {result["id"] for result in results if result["outcome"] in ("fail", "crash")}
 
 
+def draw_apart(name: str, kinds: list[str], calls: list[Any], seed: float) -> dict[str, Any] | None:
+    """A mutant of the first kind that shows. A child draws it, since a witness may crash a CPU kernel."""
+    from benchmarks.mutation.witnesses import draw
+
+    context = multiprocessing.get_context("fork")
+    reader, writer = context.Pipe(duplex=False)
+
+    def send() -> None:
+        chance = random.Random(seed)
+        for kind in kinds:
+            if mutant := draw(name, kind, calls, chance):
+                writer.send(dataclasses.asdict(mutant))
+                return
+
+    child = context.Process(target=send)
+    child.start()
+    child.join(SECONDS_TO_DRAW)
+    child.kill()
+    child.join()
+    return reader.recv() if child.exitcode == 0 and reader.poll() else None
+
+
 def draw_round(
-    calls: dict[str, Any], drawn: collections.Counter[str], chance: random.Random
+    calls: dict[str, Any], drawn: collections.Counter[str], chance: random.Random, most: int
 ) -> list[dict[str, Any]]:
     """At most one mutant for each operator, of the kind that is rarest so far among those that show in it."""
     from benchmarks.mutation.mutants import KINDS
-    from benchmarks.mutation.witnesses import draw
 
-    mutants = []
+    mutants: list[dict[str, Any]] = []
     for name in chance.sample(sorted(calls), len(calls)):
-        for kind in sorted(KINDS, key=lambda kind: (drawn[kind], chance.random())):
-            if mutant := draw(name, kind, calls[name], chance):
-                drawn[kind] += 1
-                mutants.append(dataclasses.asdict(mutant))
-                break
+        kinds = sorted(KINDS, key=lambda kind: (drawn[kind], chance.random()))
+        if len(mutants) < most and (mutant := draw_apart(name, kinds, calls[name], chance.random())):
+            drawn[mutant["kind"]] += 1
+            mutants.append(mutant)
     return mutants
 
 
 def operator_calls(bench: Bench, glob: str) -> dict[str, Any]:
     """The calls from which mutants of the operators that match are drawn."""
+    import torch
+
     from benchmarks.mutation.samples import sample_calls
 
+    # A pool of threads would not survive the forks.
+    torch.set_num_threads(1)
     # PyTorch's samples provoke its warnings on purpose.
     warnings.simplefilter("ignore")
     # `list` has the cases of PyTorch's samples only once a run has recorded them.
@@ -85,7 +111,7 @@ def run(bench: Bench) -> None:
     counted: collections.Counter[str] = collections.Counter()
     missed = {depth: collections.Counter[str]() for depth in ("standard", "deep")}
     while counted.total() < wanted:
-        mutants = draw_round(calls, drawn, chance)[: wanted - counted.total()]
+        mutants = draw_round(calls, drawn, chance, wanted - counted.total())
         counted.update(mutant["kind"] for mutant in mutants)
         # A deep run makes more calls of every kind, so it gets only those that are left.
         for depth, misses in missed.items():

@@ -68,7 +68,8 @@ class ProgramWatch {
 
   ProgramEnd finish(ProgramEnd end) {
     read_log();
-    return has_hung_ ? ProgramEnd{.failure = "made no progress within the --timeout", .has_hung = true} : end;
+    return has_hung_ ? ProgramEnd{.failure = "made no progress within the --timeout", .has_hung = true}
+                     : std::move(end);
   }
 
  private:

@@ -183,8 +183,9 @@ bool makes_same_views(const LiveCall& call, c10::Device other_side) {
   // Nothing touches the memory, which the CPU need not even have.
   const auto span = static_cast<int64_t>(
       at::detail::computeStorageNbytes(self.sizes(), self.strides(), 1, self.storage_offset()));
-  const int64_t count =
-      self.has_storage() ? std::max<int64_t>(span, self.storage().nbytes() / self.itemsize()) : span;
+  const int64_t count = self.has_storage()
+                            ? std::max(span, static_cast<int64_t>(self.storage().nbytes() / self.itemsize()))
+                            : span;
   at::Tensor other = at::empty({count}, at::dtype(self.dtype()).device(other_side));
   Values stack = call.arguments;
   stack.front() = view_like(other, self);

@@ -14,7 +14,7 @@ namespace {
 
 void write_whole(const std::filesystem::path& path, std::string_view text) {
   const std::filesystem::path partial = path.string() + ".partial";
-  if (!std::ofstream(partial, std::ios::binary).write(text.data(), std::ssize(text)).flush()) {
+  if (!(std::ofstream(partial, std::ios::binary) << text).flush()) {
     throw_system_error("cannot write " + path.string());
   }
   std::filesystem::rename(partial, path);
