@@ -23,9 +23,15 @@ bool is_letter(char letter) { return (letter >= 'a' && letter <= 'z') || (letter
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 bool is_in_word(char letter) { return is_letter(letter) || is_digit(letter) || letter == '_'; }
 
-bool has_word(const std::string& message, std::initializer_list<std::string_view> wanted) {
+/// In lower case, with a space for each other character and at both ends.
+std::string words_of(std::string_view message) {
   std::string text = lower_case(message.substr(0, kLongestMessage));
   std::ranges::replace_if(text, std::not_fn(is_in_word), ' ');
+  return " " + text + " ";
+}
+
+bool has_word(std::string_view message, std::initializer_list<std::string_view> wanted) {
+  const std::string text = words_of(message);
   return std::ranges::any_of(split(text, ' '), [&](std::string_view word) {
     word.remove_prefix(word.starts_with("dt_") ? 3 : 0);
     return std::ranges::find(wanted, word) != wanted.end();
@@ -33,12 +39,34 @@ bool has_word(const std::string& message, std::initializer_list<std::string_view
 }
 
 /// Any but float32, which every device has.
-bool names_rare_dtype(const std::string& message) {
-  return has_word(message, {"half",    "halftensor", "float16",    "fp16",         "bfloat16",
-                            "bf16",    "double",     "float64",    "fp64",         "int64",
-                            "int32",   "int16",      "int8",       "uint8",        "bool",
-                            "complex", "complex64",  "complex128", "complexfloat", "complexdouble"}) ||
-         message.find("Long") != std::string::npos;
+bool names_rare_dtype(std::string_view line) {
+  std::string text = words_of(line);
+  for (const std::string_view idiom : {" double check", " double backward", " double free", " half of "}) {
+    for (size_t start = text.find(idiom); start != std::string::npos; start = text.find(idiom)) {
+      text.replace(start, idiom.size(), " ");
+    }
+  }
+  return has_word(text, {"half",    "halftensor", "float16",    "fp16",         "bfloat16",
+                         "bf16",    "double",     "float64",    "fp64",         "int64",
+                         "int32",   "int16",      "int8",       "uint8",        "bool",
+                         "complex", "complex64",  "complex128", "complexfloat", "complexdouble"}) ||
+         line.find("Long") != std::string::npos;
+}
+
+bool has_words_of_refusal(std::string_view message) {
+  const std::string text = lower_case(message);
+  return std::ranges::any_of(
+      std::array{"support", "implemented", "no kernel", "unable to find", "not available", "unavailable"},
+      [&](const char* words) { return text.find(words) != std::string::npos; });
+}
+
+/// One line must say both, since hints and tracebacks name dtypes too. So does Dynamo, when it lists the
+/// fake tensors of a call, and no kernel should have seen those.
+bool says_dtype_is_refused(const std::string& message) {
+  return message.find("FakeTensor(") == std::string::npos &&
+         std::ranges::any_of(split(message, '\n'), [](std::string_view line) {
+           return has_words_of_refusal(line) && names_rare_dtype(line);
+         });
 }
 
 at::Tensor unchanged(const at::Tensor& self) { return self.clone(); }
@@ -91,8 +119,7 @@ bool Refusals::include(const Raised& raised) {
     if (!active->has_learnt_) {
       active->learn();
     }
-    is_refusal =
-        active->matches(raised.message) || (sounds_like_refusal(raised) && names_rare_dtype(raised.message));
+    is_refusal = active->matches(raised.message) || says_dtype_is_refused(raised.message);
   }
   is_refusal = is_refusal && active->backend_.is_healthy();
   was_used = was_used || is_refusal;
@@ -143,11 +170,6 @@ bool sounds_like_driver_error(const Raised& raised) {
                                    "segmentation", "misaligned", "corrupted", "watchdog"});
 }
 
-bool sounds_like_refusal(const Raised& raised) {
-  const std::string text = lower_case(raised.message);
-  return std::ranges::any_of(
-      std::array{"support", "implemented", "no kernel", "unable to find", "not available", "unavailable"},
-      [&](const char* words) { return text.find(words) != std::string::npos; });
-}
+bool sounds_like_refusal(const Raised& raised) { return has_words_of_refusal(raised.message); }
 
 }  // namespace conform

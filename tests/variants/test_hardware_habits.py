@@ -55,6 +55,10 @@ REFUSING = """
         ("float16", "E1007", [], "unsupported"),
         ("float16", "the launch of tanh_f16 failed", [], "fail"),
         ("float32", "tanh is not supported", [], "fail"),
+        ("float32", "tanh failed\nDT_DOUBLE is not supported", [], "unsupported"),
+        ("float32", "tanh is not supported\nHint: the stream is an int64", [], "fail"),
+        ("float32", "tanh is not supported. Please double-check the call", [], "fail"),
+        ("float32", "tanh(FakeTensor(..., dtype=torch.int64)): .numpy() is not supported", [], "fail"),
         ("float32", "E1007: tanh is on the roadmap", ["E1007: * is on the roadmap"], "unsupported"),
     ],
 )
