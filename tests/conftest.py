@@ -1,4 +1,5 @@
 import contextlib
+import fcntl
 
 import pytest
 
@@ -29,6 +30,16 @@ def pytest_collection_modifyitems(config, items):
         (item for item in items if part_of(item) in parts),
         key=lambda item: item.get_closest_marker("early") is None,
     )
+
+
+@pytest.fixture(autouse=True)
+def memory_lock(request, tmp_path_factory):
+    """A test marked `much_memory` takes up to 17 GB, so no two of them run at once."""
+    with contextlib.ExitStack() as stack:
+        if request.node.get_closest_marker("much_memory"):
+            lock = stack.enter_context((tmp_path_factory.getbasetemp().parent / "memory.lock").open("w"))
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 @pytest.fixture(scope="session")

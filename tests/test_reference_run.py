@@ -69,6 +69,7 @@ def test_the_requirement_reference_is_current():
 
 
 @pytest.mark.long("large")
+@pytest.mark.much_memory
 def test_the_package_passes_the_opt_in_cases(cli):
     run = cli.check("reference", "--depth", "quick", "--strict", "--with", "large,oom,multiprocess")
     assert set(not_passed(run).values()) <= {"torch_version", "not_applicable"}, not_passed(run)

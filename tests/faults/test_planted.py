@@ -6,7 +6,7 @@ import zlib
 
 import pytest
 
-from tests.support.faults import FAULTS, FOLDER, OWN_CASES, read_table, run_fault
+from tests.support.faults import FAULTS, FOLDER, OWN_CASES, memory_marks, read_table, run_fault
 from tests.support.paths import FAULTS_LIBRARY, ROOT
 
 pytestmark = pytest.mark.warm
@@ -16,7 +16,7 @@ SAMPLE_SEEDS = 12
 
 def marked(name):
     entry = FAULTS[name]
-    marks = [pytest.mark.long("faults")] if entry.get("long") else []
+    marks = [pytest.mark.long("faults"), *memory_marks(name)] if entry.get("long") else []
     if "torch_since" in entry:
         marks.append(pytest.mark.each_torch)
     return pytest.param(name, marks=marks)
@@ -40,15 +40,22 @@ def test_the_named_cases_catch_the_fault(cli, name):
 
 @pytest.mark.long("faults")
 @pytest.mark.parametrize(
-    "name", [name for name in filter(is_in_sample, FAULTS) if "breaks_most_areas" not in FAULTS[name]]
+    "name",
+    [
+        pytest.param(name, marks=memory_marks(name))
+        for name in filter(is_in_sample, FAULTS)
+        if "breaks_most_areas" not in FAULTS[name]
+    ],
 )
 def test_unrelated_areas_stay_green(cli, name):
     """The operator cases are left out: they rest on every area."""
     entry = FAULTS[name]
-    related = {id.partition(".")[0] for id in entry["caught_by"]} | {*entry.get("also_fails", [])}
+    # A patch of PyTorch is found by one case, and is no reason for the rest of its area to fail.
+    named = [id for id in entry["caught_by"] if id != "process.torch_not_patched"]
+    related = {id.partition(".")[0] for id in named} | {*entry.get("also_fails", [])}
     run = run_fault(cli, name, "--depth", "quick", "--skip", "ops")
     assert "pass" in run.outcomes.values() or run.faults, run.output
-    assert {id for id in run.faults if id.partition(".")[0] not in related} == set()
+    assert {id for id in run.faults if id.partition(".")[0] not in related} <= {*entry["caught_by"]}
 
 
 def test_every_must_is_failed_by_a_fault(cli):

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.support.faults import FAULTS, run_fault
+from tests.support.faults import FAULTS, memory_marks, run_fault
 from tests.support.vendor import write_vendor
 
 pytestmark = pytest.mark.warm
@@ -34,7 +34,10 @@ def test_the_default_suite_names_operator_faults():
 @pytest.mark.parametrize(
     "name",
     [
-        pytest.param(name, marks=[] if name in IN_THE_DEFAULT_SUITE else [pytest.mark.long("faults")])
+        pytest.param(
+            name,
+            marks=[] if name in IN_THE_DEFAULT_SUITE else [pytest.mark.long("faults"), *memory_marks(name)],
+        )
         for name in OPERATOR_FAULTS
     ],
 )

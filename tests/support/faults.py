@@ -35,6 +35,10 @@ def read_table(kind):
 FAULTS = read_table("faults")
 
 
+def memory_marks(name):
+    return [pytest.mark.much_memory] if "large" in FAULTS[name].get("flags", []) else []
+
+
 def run_fault(cli, name, *flags, only=()):
     """Under the native host, which starts sooner, unless the fault or its cases need Python."""
     entry = FAULTS[name]
