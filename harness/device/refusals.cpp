@@ -117,7 +117,7 @@ bool Refusals::include(const Raised& raised) {
   bool is_refusal = active->matches(raised.message);
   if (!is_refusal && !sounds_like_driver_error(raised)) {
     if (!active->has_learnt_) {
-      active->learn();
+      OperatorWatch::without_noting([] { active->learn(); });
     }
     is_refusal = active->matches(raised.message) || says_dtype_is_refused(raised.message);
   }

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <exception>
 #include <mutex>
+#include <tuple>
 #include <vector>
 
 #include "harness/catalog/operators/entry.h"
@@ -137,6 +138,15 @@ std::set<std::string> OperatorWatch::called() {
 std::string OperatorWatch::innermost_unwound() {
   const std::lock_guard lock(watch_mutex);
   return unwound_is_stale || unwound.empty() ? "" : unwound.front();
+}
+
+void OperatorWatch::without_noting(const std::function<void()>& calls) {
+  std::unique_lock lock(watch_mutex);
+  auto before = std::tuple(unwound, unwound_is_stale.load(), calls_noted, device_calls_noted);
+  lock.unlock();
+  calls();
+  lock.lock();
+  std::tie(unwound, unwound_is_stale, calls_noted, device_calls_noted) = std::move(before);
 }
 
 std::set<Product> OperatorWatch::products() {

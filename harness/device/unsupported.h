@@ -3,6 +3,7 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/record_function.h>
 
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -35,6 +36,8 @@ class OperatorWatch {
   static std::set<std::string> called();
   static bool notes_calls();
   static std::string innermost_unwound();
+  /// Makes calls of our own, and then forgets which operators they reached and unwound.
+  static void without_noting(const std::function<void()>& calls);
   /// The products among the calls since the watch began, or since `forget_products`.
   static std::set<Product> products();
   /// Also forgets the copies.

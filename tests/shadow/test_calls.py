@@ -49,7 +49,7 @@ def run_script(cli, script, fault):
         ("reduced_computes_otherwise", "openreg"),
         *(
             pytest.param(f"reduced_{name}", device, marks=pytest.mark.long("variants"))
-            for name in ("like_cuda", "decomposed", "compiles_lazily", "no_float64")
+            for name in ("like_cuda", "decomposed", "no_float64")
             for device in ("openreg", "cpu")
         ),
     ],
@@ -62,6 +62,29 @@ def test_the_bundled_models_are_clean(cli, shadow, fault, device):
     assert run.code == 0, run.output
     assert {"shadow.aten.convolution_backward.default", "shadow.aten.lstm.input"} <= run.results.keys()
     assert run.report["shadow"]["runs_on"] == ("cpu" if device == "cpu" else "device")
+
+
+@pytest.mark.parametrize(
+    ("device", "lacked"),
+    [
+        # On the device, the program ends at the first refusal.
+        ("openreg", {"sort"}),
+        pytest.param(
+            "cpu",
+            {"sort", "upsample_bicubic2d", "upsample_bicubic2d_backward"},
+            marks=pytest.mark.long("variants"),
+        ),
+    ],
+)
+def test_a_refusal_in_the_vendors_words_names_the_refused_operator(shadow, device, lacked):
+    run = shadow(BUNDLED, fault="reduced_compiles_lazily", arguments=[device])
+    not_passed = {
+        id.split(".")[2]: (result["outcome"], result["message"])
+        for id, result in run.results.items()
+        if result["outcome"] != "pass"
+    }
+    assert not_passed == {name: ("unsupported", f"the backend lacks aten::{name}") for name in lacked}
+    assert run.code == 1
 
 
 @pytest.mark.parametrize("device", ["openreg", "cpu"])

@@ -33,6 +33,8 @@ void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
 std::set<std::string> CallChecker::missing_operators(const Invocation& invocation) {
   std::set<std::string> missing;
   std::list<torch::Library> stand_ins;
+  // A refusal in the backend's own words is named by the operator that it unwound.
+  const at::RecordFunctionGuard listening;
   while (missing.size() < kMostMissing) {
     const std::optional<Raised> raised = try_on_device(invocation);
     const std::optional<std::string> name = raised ? OperatorWatch::missing_operator(*raised) : std::nullopt;
