@@ -57,6 +57,11 @@ def reduced_few_operators(package: Package) -> None:
 
 
 @fault
+def reduced_fallback_only_raises(package: Package) -> None:
+    reduced_few_operators(package)
+
+
+@fault
 def reduced_computes_otherwise(package: Package) -> None:
     """Its fakes tell the truth about the results that its library lays out in rows."""
     in_rows = {"flip", "roll", "_adaptive_avg_pool2d", "reflection_pad2d", "cholesky_inverse"}
