@@ -19,6 +19,13 @@ def test_the_cpu_passes(cli, depth):
     assert run.results["registration.own_name"]["skip"] == "not_applicable"
 
 
+def test_the_scales_of_8_bit_products_stay_float32(cli):
+    id = "ops.aten._scaled_mm.default/dtype=float32"
+    result = cli("--device-type", "cpu", "--depth", "standard", "--only", id).results[id]
+    assert result["outcome"] == "pass", result["message"]
+    assert [kind for kind in result["checked_kinds"] if "inputs=" in kind] == []
+
+
 def test_a_failure_on_the_cpu_gates_unless_pytorch_is_known_to_be_wrong(cli):
     requirement = {"slug": "r", "level": "must", "statement": "s", "symbol": "s", "advice": "a"}
     case = {"requirement": "r", "python": "probes.fails"}

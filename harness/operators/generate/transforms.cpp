@@ -263,6 +263,12 @@ std::optional<Invocation> transformed(const Call& call, at::ArrayRef<Transform> 
 }
 
 bool retype(Call& call, at::ScalarType from, at::ScalarType to) {
+  // Beside 8-bit floats, the other tensors are scales and biases, whose dtypes the operator fixes.
+  if (std::ranges::any_of(call.slots(), [&](const Slot& slot) {
+        return c10::isFloat8Type(call.tensor(slot).scalar_type());
+      })) {
+    return false;
+  }
   const auto is_negative = [](const c10::IValue& value) {
     return value.isScalar() && !value.isComplexDouble() && value.toScalar().toDouble() < 0;
   };
