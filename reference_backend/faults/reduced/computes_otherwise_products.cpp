@@ -62,12 +62,13 @@ Results convolve(HostCall& call) {
   }
   Tensor total;
   for (int64_t channel = depth - 1; channel >= 0; --channel) {
-    const Tensor term =
-        at::convolution(input.slice(1, channel, std::nullopt, depth),
-                        weight.slice(transposed ? 0 : 1, channel, std::nullopt, depth),
-                        channel == 0 ? call.tensor("bias") : Tensor(), call["stride"].toIntVector(),
-                        call["padding"].toIntVector(), call["dilation"].toIntVector(), transposed,
-                        call["output_padding"].toIntVector(), groups);
+    // In row order, since oneDNN crashes on some channels-last inputs.
+    const Tensor term = at::convolution(
+        input.slice(1, channel, std::nullopt, depth).clone(at::MemoryFormat::Contiguous),
+        weight.slice(transposed ? 0 : 1, channel, std::nullopt, depth).clone(at::MemoryFormat::Contiguous),
+        channel == 0 ? call.tensor("bias") : Tensor(), call["stride"].toIntVector(),
+        call["padding"].toIntVector(), call["dilation"].toIntVector(), transposed,
+        call["output_padding"].toIntVector(), groups);
     total = total.defined() ? total.add(term) : term;
   }
   return {total};
