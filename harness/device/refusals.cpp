@@ -53,19 +53,12 @@ bool names_rare_dtype(std::string_view line) {
          line.find("Long") != std::string::npos;
 }
 
-bool has_words_of_refusal(std::string_view message) {
-  const std::string text = lower_case(message);
-  return std::ranges::any_of(
-      std::array{"support", "implemented", "no kernel", "unable to find", "not available", "unavailable"},
-      [&](const char* words) { return text.find(words) != std::string::npos; });
-}
-
 /// One line must say both, since hints and tracebacks name dtypes too. So does Dynamo, when it lists the
 /// fake tensors of a call, and no kernel should have seen those.
 bool says_dtype_is_refused(const std::string& message) {
   return message.find("FakeTensor(") == std::string::npos &&
          std::ranges::any_of(split(message, '\n'), [](std::string_view line) {
-           return has_words_of_refusal(line) && names_rare_dtype(line);
+           return sounds_like_refusal(line) && names_rare_dtype(line);
          });
 }
 
@@ -156,7 +149,7 @@ void Refusals::learn() {
     }
     const std::string glob = glob_for(raised->message, own);
     if (std::ranges::count_if(glob, is_letter) >= kFewestLetters &&
-        (raised->message.find(own) != std::string::npos || sounds_like_refusal(*raised))) {
+        (raised->message.find(own) != std::string::npos || sounds_like_refusal(raised->message))) {
       globs_.push_back(glob);
     }
   }
@@ -170,6 +163,11 @@ bool sounds_like_driver_error(const Raised& raised) {
                                    "segmentation", "misaligned", "corrupted", "watchdog"});
 }
 
-bool sounds_like_refusal(const Raised& raised) { return has_words_of_refusal(raised.message); }
+bool sounds_like_refusal(std::string_view message) {
+  const std::string text = lower_case(message);
+  return std::ranges::any_of(
+      std::array{"support", "implemented", "no kernel", "unable to find", "not available", "unavailable"},
+      [&](const char* words) { return text.find(words) != std::string::npos; });
+}
 
 }  // namespace conform

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "harness/device/backend.h"
@@ -37,6 +38,6 @@ class Refusals {
 /// Whether it tells of trouble in the driver or the hardware, which no refusal does.
 bool sounds_like_driver_error(const Raised& raised);
 /// Whether it has words such as "not supported".
-bool sounds_like_refusal(const Raised& raised);
+bool sounds_like_refusal(std::string_view message);
 
 }  // namespace conform

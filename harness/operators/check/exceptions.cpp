@@ -108,7 +108,7 @@ bool CallChecker::refuses_dtype(const Invocation& invocation, const Raised& rais
   }
   const at::ScalarType own = invocation.retyped.value_or(dtype_);
   const bool is_refused_whole = own != at::kFloat && refuses_every_sample_as(own);
-  if (!is_refused_whole && !sounds_like_refusal(raised)) {
+  if (!is_refused_whole && !sounds_like_refusal(raised.message)) {
     return false;
   }
   // The control: the same call in float32. Integers are usually indices, unless they are the case's data.
