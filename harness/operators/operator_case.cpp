@@ -30,8 +30,9 @@ CallKind trigger_of(const Transforms& transforms) {
 
 bool is_costly(const Transforms& transforms) {
   return std::ranges::any_of(transforms, [](const Transform& transform) {
-    return (transform.factor == Factor::stretch || transform.factor == Factor::tile) &&
-           transform.numbers.front() > (1 << 18);
+    return (transform.factor == Factor::stretch || transform.factor == Factor::tile ||
+            transform.factor == Factor::sizes) &&
+           !transform.numbers.empty() && transform.numbers.front() > (1 << 18);
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <ATen/ops/arange.h>
 #include <ATen/ops/linalg_householder_product.h>
+#include <ATen/ops/linalg_ldl_solve.h>
 #include <ATen/ops/lu_unpack.h>
 #include <ATen/ops/view_as_real.h>
 
@@ -165,6 +166,23 @@ Properties packed_lu(const Call& /*call*/, const Results& results) {
   return {{"P L U", permutation.matmul(lower).matmul(upper)}};
 }
 
+Properties ldl(const Call& call, const Results& results) {
+  // LAPACK trusts them. Two equal negative ones mark a block of two rows.
+  const Tensor pivots = results[1].to(at::kLong).contiguous();
+  const int64_t rows = pivots.size(-1);
+  const auto* const all = pivots.const_data_ptr<int64_t>();
+  for (int64_t index = 0; index < pivots.numel(); index += all[index] < 0 ? 2 : 1) {
+    TORCH_CHECK(all[index] != 0 && -rows <= all[index] && all[index] <= rows &&
+                    (all[index] > 0 || ((index + 1) % rows != 0 && all[index + 1] == all[index])),
+                "the pivots are not in the form that LAPACK's sytrf gives");
+  }
+  const bool is_hermitian = flag(call, "hermitian", false);
+  const Tensor below = first_argument(call).tril(-1);
+  const Tensor matrix = first_argument(call).tril().add(is_hermitian ? below.mH() : below.mT());
+  return {{"A X, where the factors solve A X = A",
+           matrix.matmul(at::linalg_ldl_solve(results[0], pivots, matrix, is_hermitian))}};
+}
+
 bool repeats_along(const Tensor& index, int64_t dim) {
   return index.dim() > 0 && index.numel() > 0 && sorted(index, dim).diff(1, dim).eq(0).any().item<bool>();
 }
@@ -185,7 +203,8 @@ Properties properties_of(const std::string& invariant, const Call& call, const R
       {"lu", lu},
       {"eigenvalues", eigenvalues},
       {"reflectors", reflectors},
-      {"packed_lu", packed_lu}};
+      {"packed_lu", packed_lu},
+      {"ldl", ldl}};
   // The full factors of an empty matrix are not empty.
   const bool suits_empty = invariant == "svd" || invariant == "qr";
   if (invariant.empty() || invariant == "tied" || flag(call, "stable", false) ||

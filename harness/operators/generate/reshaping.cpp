@@ -50,7 +50,7 @@ bool makes_a_difference(LayoutKind kind, at::IntArrayRef sizes) {
 }
 
 bool states_shape(const std::string& name) {
-  return name == "size" || name == "shape" || name == "normalized_shape" || name == "input_sizes";
+  return name == "size" || name == "shape" || name == "normalized_shape" || name.starts_with("input_size");
 }
 
 bool names_dimensions(const std::string& name) {

@@ -45,9 +45,31 @@ Tensor pivots(const Tensor& drawn, at::Generator& generator) {
       .to(drawn.dtype());
 }
 
+/// Whole slices of `like`, drawn along the dimensions that differ. One seed draws the same ones of each
+/// tensor.
+Tensor slices(const Tensor& drawn, Tensor like, uint64_t seed) {
+  for (int64_t dimension = 0; dimension < like.dim(); ++dimension) {
+    if (like.size(dimension) != drawn.size(dimension)) {
+      const Tensor chosen = at::empty({drawn.size(dimension)}, at::kLong)
+                                .random_(0, like.size(dimension), at::detail::createCPUGenerator(seed));
+      like = like.index_select(dimension, chosen);
+    }
+  }
+  return like;
+}
+
+bool has_other_sizes(const Call& call, const Call& before) {
+  return std::ranges::any_of(call.slots(), [&](const Slot& slot) {
+    return call.tensor(slot).sizes() != before.tensor(slot).sizes();
+  });
+}
+
 }  // namespace
 
 bool restore_structure(Call& call, const Call& before, const Policy& policy, uint64_t seed) {
+  if (policy.follows_forward) {
+    return follow_forward(call, seed) && has_other_sizes(call, before);
+  }
   at::Generator generator = at::detail::createCPUGenerator(seed);
   for (const Slot& slot : policy.fills.empty() ? std::vector<Slot>() : call.slots()) {
     const auto fill = policy.fills.find(call.parameter(slot.argument).name());
@@ -55,7 +77,8 @@ bool restore_structure(Call& call, const Call& before, const Policy& policy, uin
     if (fill == policy.fills.end()) {
       continue;
     }
-    if (fill->second == "absent" || (fill->second == "matrix" && !is_inexact(drawn.scalar_type()))) {
+    if (fill->second == "absent" || (fill->second == "slices" && drawn.dim() != before.tensor(slot).dim()) ||
+        (fill->second == "matrix" && !is_inexact(drawn.scalar_type()))) {
       return false;
     }
     if (drawn.is_same(before.tensor(slot)) || drawn.dim() < (fill->second == "matrix" ? 2 : 1)) {
@@ -63,6 +86,7 @@ bool restore_structure(Call& call, const Call& before, const Policy& policy, uin
     }
     call.replace(slot, fill->second == "matrix"   ? matrix(drawn, before.tensor(slot), generator)
                        : fill->second == "pivots" ? pivots(drawn, generator)
+                       : fill->second == "slices" ? slices(drawn, before.tensor(slot), seed)
                                                   : std::get<0>(drawn.sort()));
   }
   return true;

@@ -192,7 +192,7 @@ bool apply(Invocation& invocation, const Transform& transform, const TransformCo
       at::Generator unused;
       call.arguments.at(index) = decode_argument(
           call.parameter(index), nlohmann::json::parse(transform.value), context.dtype, unused);
-      return true;
+      return !context.policy.follows_forward || follow_forward(call, transform.seed);
     }
     case Factor::dtype:
       return each([&](const Tensor& tensor, const Slot& /*slot*/) {

@@ -44,6 +44,9 @@ bool lengthen_lists(Call& call, const Transform& transform, const Policy& policy
 bool raise_rank(Call& call, const Transform& transform);
 /// Gives the tensors that are new since `before` the structure that the policy names.
 bool restore_structure(Call& call, const Call& before, const Policy& policy, uint64_t seed);
+/// Makes the call of a backward operator fit its forward one again: the gradient gets the shape of the
+/// result, and what that operator saves is computed anew.
+bool follow_forward(Call& call, uint64_t seed);
 bool change_values(Call& call, const Transform& transform, at::ScalarType dtype, const Policy& policy);
 bool add_out(Call& call, const Transform& transform, const TransformContext& context);
 

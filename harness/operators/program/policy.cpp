@@ -17,6 +17,7 @@ Policy::Policy(const c10::OperatorHandle& op, const nlohmann::json& keys)
       relative(keys.value("relative", false)),
       long_lists(keys.value("long_lists", false)),
       chooses_kernels(keys.value("chooses_kernels", false)),
+      follows_forward(keys.value("follows_forward", false)),
       longest(keys.value("longest", INT64_MAX)),
       geometry(keys.value("geometry", "")),
       invariant(keys.value("invariant", "")),
@@ -34,6 +35,7 @@ Policy::Policy(const c10::OperatorHandle& op, const nlohmann::json& keys)
       unspecified_if_empty(keys.value("unspecified_if_empty", std::set<size_t>())),
       on_request(keys.value("on_request", std::map<std::string, size_t>())),
       fills(keys.value("fills", std::map<std::string, std::string>())),
+      without_nan(keys.value("without_nan", std::set<std::string>())),
       statistics(keys.value("statistics", std::set<size_t>())),
       truncates(keys.value("truncates", false)),
       cuda_fails(keys.value("cuda_fails", std::vector<std::string>())),
@@ -48,6 +50,10 @@ Policy::Policy(const c10::OperatorHandle& op, const nlohmann::json& keys)
   pointwise = pointwise || compare == Compare::elementwise;
   if (values.empty() && (pointwise || is_exact())) {
     values = "any";
+  }
+  for (const nlohmann::json& axis : keys.value("axes", nlohmann::json::array())) {
+    axes.push_back({axis.at("dimension"), axis.value("arguments", std::set<std::string>()),
+                    axis.value("least_rank", 0)});
   }
   for (const nlohmann::json& limit : keys.value("range", nlohmann::json::array())) {
     range.push_back(limit.is_string() ? Limit(limit.get<std::string>()) : Limit(limit.get<double>()));

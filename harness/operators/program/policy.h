@@ -16,6 +16,12 @@ struct Policy {
   /// A number, or the name of the argument that holds it.
   using Limit = std::variant<double, std::string>;
 
+  struct StatedAxis {
+    int64_t dimension = 0;
+    std::set<std::string> arguments;  ///< All when empty.
+    int64_t least_rank = 0;
+  };
+
   /// `keys` are those that the catalog has checked.
   Policy(const c10::OperatorHandle& op, const nlohmann::json& keys);
 
@@ -23,7 +29,9 @@ struct Policy {
   bool is_exact() const { return compare == Compare::bits || compare == Compare::exact; }
   /// Whether its inputs may be given other sizes and values without becoming invalid unnoticed.
   bool takes_other_values() const { return values != "structured"; }
-  bool takes_other_sizes() const { return takes_other_values() || !fills.empty(); }
+  bool takes_other_sizes() const {
+    return takes_other_values() || !fills.empty() || !axes.empty() || follows_forward;
+  }
   /// Whether a NaN among the inputs reaches the same results on every device.
   bool settles_nan() const { return values == "any" || keeps_nan; }
 
@@ -42,6 +50,7 @@ struct Policy {
   bool relative;
   bool long_lists;
   bool chooses_kernels;
+  bool follows_forward;
   int64_t longest = 0;
   std::string geometry;
   std::string invariant;
@@ -60,6 +69,8 @@ struct Policy {
   std::set<size_t> unspecified_if_empty;
   std::map<std::string, size_t> on_request;
   std::map<std::string, std::string> fills;
+  std::vector<StatedAxis> axes;
+  std::set<std::string> without_nan;
   std::set<size_t> statistics;
   bool truncates;
   std::vector<std::string> cuda_fails;

@@ -56,6 +56,26 @@ bool may_part_a_vector(const Call& call, const Axis& axis) {
          });
 }
 
+Transforms stated_axes(const Call& call, const Policy& policy) {
+  const std::vector<Slot> slots = call.slots();
+  Transforms candidates;
+  for (const auto& [dimension, arguments, least_rank] : policy.axes) {
+    std::vector<size_t> named;
+    for (size_t slot = 0; slot < slots.size(); ++slot) {
+      named.insert(named.end(), arguments.count(call.parameter(slots[slot].argument).name()), slot);
+    }
+    if (slots.empty() || (named.empty() && !arguments.empty())) {
+      continue;
+    }
+    const at::Tensor first = call.tensor(slots[named.empty() ? 0 : named.front()]);
+    if (first.dim() >= std::max({least_rank, dimension + 1, -dimension})) {
+      candidates.push_back(
+          {.factor = Factor::stretch, .slots = named, .axis = {first.size(dimension), dimension}});
+    }
+  }
+  return candidates;
+}
+
 Transforms candidate_axes(const Call& call) {
   const std::vector<Axis> likely = axes_of(call);
   const std::vector<Slot> slots = call.slots();
@@ -75,7 +95,11 @@ Transforms candidate_axes(const Call& call) {
   }
   shared.insert(shared.end(), alone.begin(), alone.end());
   shared.insert(shared.end(), anywhere.begin(), anywhere.end());
-  std::erase_if(shared, [&](const Transform& candidate) { return may_part_a_vector(call, candidate.axis); });
+  // An index is checked, and fits an input of any greater size.
+  const bool has_index = call.named("index").isTensor();
+  std::erase_if(shared, [&](const Transform& candidate) {
+    return may_part_a_vector(call, candidate.axis) && !(has_index && !candidate.slots.empty());
+  });
   return shared;
 }
 
@@ -131,7 +155,7 @@ Stretch with_short_axes(const Search& search, const Base& base, Stretch axis, in
   constexpr int most_steps = 6;
   const int64_t own = axis.period();
   std::vector<Axis> tried;
-  for (int step = 0; step < most_steps; ++step) {
+  for (int step = 0; step < most_steps && search.context.policy.axes.empty(); ++step) {
     const Call call = search.call_of(base, {axis.transform}).value();
     std::vector<Axis> others = axes_of(call);
     std::erase_if(others, [&](const Axis& other) {
@@ -173,7 +197,9 @@ void find_axes(Search& search, Base& base, size_t most) {
   if (!search.may_change_sizes() || search.context.policy.longest < kTrialLength) {
     return;
   }
-  Transforms candidates = candidate_axes(base.sample->call);
+  const Policy& policy = search.context.policy;
+  Transforms candidates =
+      policy.axes.empty() ? candidate_axes(base.sample->call) : stated_axes(base.sample->call, policy);
   Places grown;
   // Some operators take only even lengths, or multiples of a vector's.
   for (const int64_t multiple : {1, 2, 4, 8}) {

@@ -22,6 +22,12 @@ std::optional<Transform> gradients_for(const Search& search, const Base& base) {
 /// Terms of one sign make a sum grow, and whole ones leave it no rounding to hide a lost term in.
 Transforms with_telling_values(const Search& search, const Transform& stretched) {
   const Policy& policy = search.context.policy;
+  // Samples of these may have only small whole numbers, which any format holds.
+  if (policy.is_exact() && stretched.numbers.front() < 4096 && at::isFloatingType(search.context.dtype) &&
+      (policy.values == "any" || policy.values == "finite") && policy.allows("values") &&
+      search.may_change_data()) {
+    return {stretched, search.values("magnitudes")};
+  }
   if (policy.compare != Compare::accumulated || !at::isFloatingType(search.context.dtype) ||
       !policy.allows("values") || !search.may_change_data()) {
     return {stretched};
@@ -82,7 +88,8 @@ void offer_ladder(Search& search, const Base& base) {
         narrow.emplace(search, base,
                        with_short_axes(search, base, axis, context.effort == Effort::light ? 1 : 2));
       }
-      if (length > context.policy.longest || (!is_cheap && !narrow->allows(length, 2.5e6))) {
+      if (length > context.policy.longest ||
+          (!is_cheap && !narrow->allows(length, context.effort == Effort::deep ? 4e7 : 2.5e6))) {
         break;
       }
       const Growth& growth = is_cheap ? whole : *narrow;
@@ -170,12 +177,18 @@ void offer_huge_calls(Search& search, const Base& base) {
       continue;
     }
     // Where the other axes cannot be short, as far toward it as the work allows. That is known to be
-    // linear only for operators that add nothing up.
-    const int64_t least = context.policy.compare == Compare::accumulated ? huge : 2 * kLongLength;
+    // linear only for operators that add nothing up, and along the axes that a policy states.
+    const bool is_linear = context.policy.compare != Compare::accumulated || !context.policy.axes.empty();
+    const int64_t least = is_linear ? 2 * kLongLength : huge;
     int64_t length = huge;
     while (length >= least && !offer(growth, length, 4.1 * huge, std::nullopt)) {
       length = (length / 2) + 1;
     }
+  }
+  // Those axes make only some members of a list long.
+  if (context.policy.long_lists && context.policy.pointwise && base.sample->call.slots().size() <= 9 &&
+      search.may_change_data()) {
+    search.offer(base, {{.factor = Factor::sizes, .numbers = {huge}, .seed = search.context.next_seed()}});
   }
   // A sum that many blocks add to is where races are.
   if (context.policy.sums && base.sample->call.slots().size() == 1) {

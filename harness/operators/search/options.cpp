@@ -62,7 +62,11 @@ std::vector<json> other_numbers(const json& given, const c10::Argument& paramete
     return {};
   }
   const double number = given.is_null() ? 0 : given.get<double>();
-  return number == 0 ? std::vector<json>{0.75} : std::vector<json>{number * 1.5, number / 4};
+  std::vector<json> others =
+      number == 0 ? std::vector<json>{0.75} : std::vector<json>{number * 1.5, number / 4};
+  // One of the values that ties have, or no element would ever equal it.
+  others.insert(others.begin(), name == "other" && kind == c10::TypeKind::NumberType ? 1 : 0, 2.0);
+  return others;
 }
 
 std::vector<json> alternatives(const Search& search, const Call& call, size_t index) {
@@ -124,10 +128,11 @@ std::vector<Base> other_bases(const Search& search) {
   std::vector<Base> bases;
   for (const Sample* sample : context.choose(0, 8, context.is_rich(), 24)) {
     bases.push_back({sample});
-    if (context.policy.allows("values") && !context.policy.is_view) {
+    if (context.policy.allows("values") && search.may_change_data() && !context.policy.is_view) {
       bases.push_back({sample, {search.values("small")}});
     }
     if (context.policy.allows("values") && context.policy.values == "any") {
+      bases.push_back({sample, {search.values("ties")}});
       bases.push_back({sample, {search.values("large")}});
       bases.push_back({sample, {search.values("nan")}});
       bases.push_back({sample, {search.values("inf")}});
@@ -170,13 +175,15 @@ void offer_telling_options(Search& search, const std::vector<Base>& bases) {
 }
 
 void find_options(Search& search, Base& base) {
-  if (!search.may_change_data() || !search.context.policy.allows("flags")) {
+  const Policy& policy = search.context.policy;
+  if (!(search.may_change_data() || (policy.follows_forward && search.may_change_sizes())) ||
+      !policy.allows("flags")) {
     return;
   }
   const Call& call = base.sample->call;
   const size_t most = search.by_effort(2, 5, 8);
   for (size_t index = 0; index < call.arguments.size(); ++index) {
-    if (!may_vary(call, index, search.context.policy)) {
+    if (!may_vary(call, index, policy)) {
       continue;
     }
     Transforms accepted;

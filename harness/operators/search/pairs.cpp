@@ -28,6 +28,9 @@ std::vector<std::vector<size_t>> data_arguments(const Call& call, at::ScalarType
 Transforms non_finite_levels(const Search& search, const Call& call) {
   const Policy& policy = search.context.policy;
   std::vector<std::vector<size_t>> arguments = data_arguments(call, search.context.dtype);
+  std::erase_if(arguments, [&](const std::vector<size_t>& slots) {
+    return policy.without_nan.contains(call.parameter(call.slots()[slots.front()].argument).name());
+  });
   arguments.resize(policy.settles_nan() || policy.shows_nan ? std::min(arguments.size(), kInputsToldApart)
                                                             : 0);
   Transforms levels;
@@ -71,24 +74,34 @@ Transforms value_levels(const Search& search, const Call& call) {
 }
 
 Transforms size_levels(const Search& search, const Base& base) {
+  constexpr int64_t longest = 259;
+  const auto fits = [&](const Transform& level) {
+    const std::optional<Call> call = search.call_of(base, {level});
+    return call && call->largest() <= kMostRowElements * static_cast<int64_t>(search.by_effort(1, 1, 6));
+  };
   Transforms levels;
-  const std::vector<std::pair<size_t, int64_t>> wanted{{0, 1},   {1, 1},  {2, 1}, {0, 64},
-                                                       {0, 259}, {1, 33}, {2, 17}};
-  for (const auto& [axis, length] : wanted) {
-    if (axis < base.axes.size() &&
-        length <= (base.axes[axis].grows_fast ? 33 : search.context.policy.longest)) {
-      levels.push_back(base.axes[axis].to(length, search.context.next_seed()));
+  for (size_t index = 0; index < base.axes.size(); ++index) {
+    const Stretch& axis = base.axes[index];
+    const int64_t middle = index == 0 ? 64 : index == 1 ? 33 : 17;
+    for (const int64_t length : {int64_t{1}, middle, longest}) {
+      // The other dtypes have too few rows to meet more levels.
+      const bool is_wanted = search.by_effort(0, 1, 1) == 1 || index == 0 || length < longest;
+      if (!is_wanted || length > (axis.grows_fast ? 33 : search.context.policy.longest)) {
+        continue;
+      }
+      Transform level = axis.to(length, search.context.next_seed());
+      if (length == longest && !fits(level)) {
+        level = with_short_axes(search, base, axis, 2).to(length, level.seed);
+      }
+      levels.insert(levels.end(), fits(level) ? 1 : 0, level);
     }
   }
-  std::erase_if(levels, [&](const Transform& level) {
-    const std::optional<Call> call = search.call_of(base, {level});
-    return !call || call->largest() > kMostRowElements;
-  });
   return levels;
 }
 
 void find_ranks(const Search& search, Base& base) {
-  if (!search.may_change_sizes() || !search.context.policy.allows("ranks")) {
+  if (!search.may_change_sizes() || !search.context.policy.allows("ranks") ||
+      !search.context.policy.axes.empty()) {
     return;
   }
   for (const auto& [rank, end] :
@@ -134,7 +147,7 @@ std::string name_of_level(const Transform& level) {
   return c10::str(name_of(level.factor), level.level, level.value,
                   at::IntArrayRef(level.numbers).slice(0, std::min<size_t>(level.numbers.size(), 1)),
                   level.factor == Factor::stretch ? level.axis.dimension.value_or(99) : 0,
-                  level.factor == Factor::values && !level.slots.empty() ? level.slots.front() : 0);
+                  level.factor != Factor::rank && !level.slots.empty() ? level.slots.front() : 0);
 }
 
 /// A derivative is not settled at a tie or an infinity.
@@ -145,7 +158,13 @@ bool is_smooth(const Transform& level) {
 void choose_layouts(Search& search, const Call& call, Transforms& row) {
   const Policy& policy = search.context.policy;
   const std::vector<Slot> slots = call.slots();
-  for (size_t slot = 0; slot < std::min(slots.size(), kInputsToldApart + 1); ++slot) {
+  size_t left = 2 * kInputsToldApart;
+  for (size_t slot = 0; slot < slots.size() && left > 0; ++slot) {
+    // Two members stand for each list.
+    if (slots[slot].item.value_or(0) >= 2) {
+      continue;
+    }
+    --left;
     const at::Tensor tensor = call.tensor(slots[slot]);
     std::vector<std::string> names{name_of(LayoutKind::contiguous)};
     for (const LayoutKind kind :
@@ -201,6 +220,12 @@ void find_levels(Search& search, Base& base) {
   base.sizes = keep_accepted(size_levels(search, base));
   find_ranks(search, base);
   base.values = keep_accepted(value_levels(search, base.sample->call));
+  // Negative inputs may give NaN by themselves, behind which a lost one would go unseen.
+  for (const Transform& level : base.values) {
+    if (level.level == "nan" && search.may_change_data() && !search.context.policy.settles_nan()) {
+      search.offer(base, {search.values("positive"), level});
+    }
+  }
   for (const Use& use : uses_of(search, base.sample->call)) {
     if (search.offer(base, {use.transform})) {
       base.uses.insert(use.name);
@@ -223,8 +248,11 @@ void offer_row(Search& search, const Base& base) {
   for (const Transforms& levels : base.options) {
     choose(levels.front().level, levels);
   }
-  const bool is_large =
-      !row.empty() && row.front().factor == Factor::stretch && row.front().numbers.front() > 64;
+  // New dimensions multiply the elements by up to twelve.
+  const bool is_stretched = !row.empty() && row.front().factor == Factor::stretch;
+  const bool is_large = is_stretched && row.front().numbers.front() > 64 && !base.ranks.empty() &&
+                        search.call_of(base, {row.front()}).value().largest() >
+                            kMostRowElements / static_cast<int64_t>(search.by_effort(48, 8, 2));
   choose("rank", is_large ? Transforms() : base.ranks);
   // New dimensions bring new values, so the chosen ones come after them.
   std::ranges::stable_partition(row, [](const Transform& level) {

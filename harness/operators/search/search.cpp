@@ -7,15 +7,16 @@ namespace {
 
 using Effort = VariantContext::Effort;
 
+constexpr int64_t kSmallSample = 1500;
+
 /// Small calls with several dimensions, and among them one that leaves out the fewest optional tensors.
 std::vector<Base> choose_bases(const Search& search) {
-  constexpr int64_t small = 1500;
   constexpr size_t most_counted = 8;
   VariantContext& context = search.context;
   const auto is_rich = context.is_rich();
   const int64_t least = (*std::ranges::find_if(context.samples, is_rich, &Sample::call))->call.elements();
   const auto suits = [&](const Call& call) {
-    return is_rich(call) && call.elements() <= std::max(small, 2 * least);
+    return is_rich(call) && call.elements() <= std::max(kSmallSample, 2 * least);
   };
   const auto fullness = [&](const Call& call) {
     const auto is_empty = [&](const Slot& slot) { return call.tensor(slot).numel() == 0; };
@@ -46,6 +47,26 @@ std::vector<Base> choose_bases(const Search& search) {
   std::vector<Base> bases(chosen.size());
   std::ranges::transform(chosen, bases.begin(), [](const Sample* sample) { return Base{sample}; });
   return bases;
+}
+
+/// The chosen samples may lack a batch, or have sizes that are equal by chance and so cannot grow apart.
+void add_base_with_more_axes(Search& search, std::vector<Base>& bases, size_t most) {
+  VariantContext& context = search.context;
+  const auto count_axes = [](const Base& base) { return base.axes.size(); };
+  const size_t found = count_axes(std::ranges::max(bases, {}, count_axes));
+  if (found >= std::clamp<size_t>(context.policy.axes.size(), 1, most) || !search.may_change_sizes()) {
+    return;
+  }
+  const auto is_rich = context.is_rich();
+  const auto suits = [&](const Call& call) { return is_rich(call) && call.elements() <= kSmallSample; };
+  for (const Sample* sample : context.choose(2, 8, suits, 24)) {
+    Base base{sample};
+    find_axes(search, base, most);
+    if (base.axes.size() > found) {
+      bases.push_back(std::move(base));
+      return;
+    }
+  }
 }
 
 void offer_long_lists(const Search& search) {
@@ -177,17 +198,19 @@ bool Search::draws_numbers() const {
 
 void Search::run() {
   std::vector<Base> bases = choose_bases(*this);
+  const size_t most_axes = by_effort(2, context.policy.pointwise ? 2 : 4, 5);
   for (Base& base : bases) {
-    find_axes(*this, base, by_effort(2, context.policy.pointwise ? 2 : 4, 5));
-    if (!draws_numbers()) {
+    find_axes(*this, base, most_axes);
+  }
+  add_base_with_more_axes(*this, bases, most_axes);
+  if (!draws_numbers()) {
+    for (Base& base : bases) {
       find_options(*this, base);
       find_levels(*this, base);
     }
-  }
-  if (!draws_numbers()) {
     offer_telling_options(*this, bases);
     offer_earlier_calls(*this, bases.front());
-    for (size_t row = 0; row < by_effort(16, 96, 240); ++row) {
+    for (size_t row = 0; row < by_effort(16, 96, 480); ++row) {
       offer_row(*this, bases[row % bases.size()]);
     }
     offer_repeats(*this, bases.front());
