@@ -48,7 +48,10 @@ std::optional<Finding> check_nan_shows(const Call& call, const Observation& cpu,
     return value.defined() && value.isnan().any().item<bool>();
   };
   // Nor a weight that meets only padding.
-  if (policy.geometry == "convolution" && has_nan(call.named("weight").toTensor())) {
+  const c10::IValue padding = call.named("padding");
+  const bool is_padded = padding.isString() ||
+                         (padding.isIntList() && std::ranges::any_of(padding.toIntVector(), std::identity()));
+  if (is_padded && call.named("weight").isTensor() && has_nan(call.named("weight").toTensor())) {
     return std::nullopt;
   }
   // Further results may be statistics, unless they are the members of one list.

@@ -132,7 +132,8 @@ Growth::Growth(const Search& search, const Base& base, Stretch stretch, const Tr
     const double work = work_of(search, search.invocation_of(base, program).value());
     const auto ratio = static_cast<double>(length) / static_cast<double>(length_);
     // Until it is measured, much work at the first length is taken for a square.
-    power_ = length_ > 0 ? std::max(1.0, std::log(work / work_) / std::log(ratio)) : work > 30'000 ? 3 : 1;
+    const bool may_be_square = work > 30'000 && search.context.policy.axes.empty();
+    power_ = length_ > 0 ? std::max(1.0, std::log(work / work_) / std::log(ratio)) : may_be_square ? 3 : 1;
     length_ = length;
     work_ = work;
   }

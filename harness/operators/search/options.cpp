@@ -62,11 +62,7 @@ std::vector<json> other_numbers(const json& given, const c10::Argument& paramete
     return {};
   }
   const double number = given.is_null() ? 0 : given.get<double>();
-  std::vector<json> others =
-      number == 0 ? std::vector<json>{0.75} : std::vector<json>{number * 1.5, number / 4};
-  // One of the values that ties have, or no element would ever equal it.
-  others.insert(others.begin(), name == "other" && kind == c10::TypeKind::NumberType ? 1 : 0, 2.0);
-  return others;
+  return number == 0 ? std::vector<json>{0.75} : std::vector<json>{number * 1.5, number / 4};
 }
 
 std::vector<json> alternatives(const Search& search, const Call& call, size_t index) {
@@ -85,6 +81,10 @@ std::vector<json> alternatives(const Search& search, const Call& call, size_t in
   } else if (kind == Kind::IntType || kind == Kind::SymIntType || kind == Kind::FloatType ||
              kind == Kind::NumberType || (kind == Kind::TensorType && given.is_number())) {
     all = other_numbers(given, parameter, search.context.dtype);
+  }
+  // One of the values that ties have. A comparison whose results are all alike would hide a misread input.
+  if (parameter.name() == "other" && kind == Kind::NumberType && search.context.dtype != at::kBool) {
+    all.insert(all.begin(), 2);
   }
   for (const Sample* sample : search.context.samples) {
     all.push_back(encode_option(parameter, sample->call.arguments[index]));
@@ -176,14 +176,17 @@ void offer_telling_options(Search& search, const std::vector<Base>& bases) {
 
 void find_options(Search& search, Base& base) {
   const Policy& policy = search.context.policy;
-  if (!(search.may_change_data() || (policy.follows_forward && search.may_change_sizes())) ||
-      !policy.allows("flags")) {
+  const bool takes_all = search.may_change_data() || (policy.follows_forward && search.may_change_sizes());
+  if (!(takes_all || (!policy.axes.empty() && search.may_change_sizes())) || !policy.allows("flags")) {
     return;
   }
   const Call& call = base.sample->call;
   const size_t most = search.by_effort(2, 5, 8);
   for (size_t index = 0; index < call.arguments.size(); ++index) {
-    if (!may_vary(call, index, policy)) {
+    // Where only some axes are free, other arguments may state sizes. Flags and real numbers do not.
+    const c10::TypeKind kind = plain_kind(call.parameter(index));
+    if (!may_vary(call, index, policy) ||
+        !(takes_all || kind == c10::TypeKind::BoolType || kind == c10::TypeKind::FloatType)) {
       continue;
     }
     Transforms accepted;

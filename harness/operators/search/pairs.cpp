@@ -158,10 +158,11 @@ bool is_smooth(const Transform& level) {
 void choose_layouts(Search& search, const Call& call, Transforms& row) {
   const Policy& policy = search.context.policy;
   const std::vector<Slot> slots = call.slots();
-  size_t left = 2 * kInputsToldApart;
+  // So many members stand for each list.
+  const size_t members = search.by_effort(2, 2, 3);
+  size_t left = members * kInputsToldApart;
   for (size_t slot = 0; slot < slots.size() && left > 0; ++slot) {
-    // Two members stand for each list.
-    if (slots[slot].item.value_or(0) >= 2) {
+    if (slots[slot].item.value_or(0) >= members) {
       continue;
     }
     --left;
