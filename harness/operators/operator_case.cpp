@@ -184,10 +184,12 @@ CallLog::Entry& OperatorCase::note_wrong(Failure failure, bool is_sample_wrong, 
       key.trigger = trigger_of(failure.transforms);
       make_repeatable(failure);
     }
-    const bool has_script = log_.findings() < (request.search.shrink ? kMostScripts : 1);
+    const std::vector<std::string>& copies = failure.finding.copies;
+    const bool shrinks = request.search.shrink &&
+                         std::ranges::find_first_of(copies, request.search.wrong_copies) == copies.end();
+    const bool has_script = log_.findings() < (shrinks ? kMostScripts : 1);
     entry = &log_.add(key);
-    entry->report =
-        report(std::move(failure), std::move(through), has_script && request.search.shrink, has_script);
+    entry->report = report(std::move(failure), std::move(through), has_script && shrinks, has_script);
   }
   log_.add_wrong(*entry, kind);
   return *entry;

@@ -99,6 +99,8 @@ CONFORM_MESSAGE(Loaded, backend, files)
 /// How an operator case is to go.
 struct OperatorSearch {
   bool shrink = true;
+  /// Kinds of copy that are known to be wrong. A wrong call that made one is not shrunk.
+  std::vector<std::string> wrong_copies;
   std::set<int64_t> avoid;  ///< The numbers of the programs to leave out.
   /// The folder's program file has one in which a worker was lost. The result is its description and script.
   bool has_program = false;
@@ -108,7 +110,7 @@ struct OperatorSearch {
   int64_t last = -1;      ///< The case ends after the program of this number.
   bool cpu_only = false;  ///< No backend is loaded, and only the CPU's half of each call runs.
 };
-CONFORM_MESSAGE(OperatorSearch, shrink, avoid, has_program, lost, last, cpu_only)
+CONFORM_MESSAGE(OperatorSearch, shrink, wrong_copies, avoid, has_program, lost, last, cpu_only)
 
 struct RunCase {
   static constexpr const char* kType = "run";

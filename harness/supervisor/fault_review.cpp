@@ -1,5 +1,6 @@
 #include "harness/supervisor/fault_review.h"
 
+#include "harness/results/causes.h"
 #include "harness/results/error_words.h"
 
 namespace conform {
@@ -8,6 +9,7 @@ namespace {
 // Each of these costs a worker, and the script of a hang costs a deadline too.
 constexpr size_t kMostTraced = 20;
 constexpr int kMostScriptsTried = 60;
+constexpr size_t kMostCasesOfCauseTried = 4;
 constexpr int kMostHangsTried = 2;
 
 constexpr const char* kRightByItself =
@@ -70,16 +72,26 @@ void FaultReview::rerun(ResultStore::PendingRerun& pending) {
 }
 
 void FaultReview::try_scripts() {
+  // The example of each cause comes first, since that is the script that a reader runs.
+  std::vector<std::pair<size_t, size_t>> turns_and_results;
+  for (Cause& cause : find_causes(run_)) {
+    std::ranges::stable_partition(cause.cases, [&](const Result* result) { return result == cause.example; });
+    std::erase_if(cause.cases, [](const Result* result) { return result->op.name.empty(); });
+    for (size_t turn = 0; turn < std::min(cause.cases.size(), kMostCasesOfCauseTried); ++turn) {
+      turns_and_results.emplace_back(turn, cause.cases[turn] - run_.results.data());
+    }
+  }
+  std::ranges::stable_sort(turns_and_results, {}, &std::pair<size_t, size_t>::first);
   int scripts_left = kMostScriptsTried;
   int hangs_left = kMostHangsTried;
-  for (Result& result : run_.results) {
+  for (const auto& [turn, index] : turns_and_results) {
+    Result& result = run_.results[index];
     bool has_changed = false;
     for (CaseFinding& finding : result.findings) {
       const bool is_first = &finding == &result.findings.front();
       std::string& script = is_first ? result.op.script : finding.script;
       int& left = finding.key.starts_with(name_of(Outcome::timeout)) ? hangs_left : scripts_left;
-      if (script.empty() || result.op.name.empty() || --left < 0 || store_.is_budget_spent() ||
-          !passes(result, script)) {
+      if (script.empty() || --left < 0 || store_.is_budget_spent() || !passes(result, script)) {
         continue;
       }
       script.clear();

@@ -7,6 +7,7 @@ namespace conform {
 namespace {
 
 constexpr size_t kMostShrunk = 100;
+constexpr size_t kMostShrunkFromCopies = 10;
 constexpr size_t kMostRerunsOfGroup = 3;
 constexpr size_t kMostReruns = 60;
 
@@ -42,6 +43,9 @@ void OperatorLimits::apply_to(CaseRequest& request) const {
   if (failures_ >= kMostShrunk) {
     request.search.shrink = false;
   }
+  if (failures_from_copies_ >= kMostShrunkFromCopies) {
+    request.search.wrong_copies = copy_causes_.copies_of({CauseFinder::Kind::copy});
+  }
 }
 
 void OperatorLimits::note(Result& result) {
@@ -50,10 +54,14 @@ void OperatorLimits::note(Result& result) {
     missing_kernel_in_ = result.id;
   }
   name_scripts(result);
+  if (result.area == "copy" && is_fault(result.outcome)) {
+    copy_causes_.note(result);
+  }
   if (!is_operator_failure(result)) {
     return;
   }
-  ++failures_;
+  const bool is_from_copy = copy_causes_.key_of(result).kind == CauseFinder::Kind::copy;
+  failures_ += !is_from_copy || ++failures_from_copies_ <= kMostShrunkFromCopies ? 1 : 0;
   // A hang on invalid input says nothing of valid input.
   if (result.outcome == Outcome::timeout && !has_invalid_inputs(result.id)) {
     hung_in_.emplace(result.op.name, result.id);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/results/causes.h"
 #include "harness/results/failure_groups.h"
 #include "harness/results/repro_names.h"
 #include "harness/supervisor/worker_pool.h"
@@ -34,7 +35,9 @@ class OperatorLimits {
   int questions_left_ = 2;
   std::map<std::string, std::string> hung_in_;  ///< By operator: its case that timed out.
   std::string missing_kernel_in_;               ///< The case that found so.
-  size_t failures_ = 0;
+  size_t failures_ = 0;                         ///< Those that were shrunk.
+  size_t failures_from_copies_ = 0;
+  CauseFinder copy_causes_;
   std::map<Outcome, size_t> reruns_;
   std::map<std::string, size_t> reruns_by_group_;
   FailureGroups groups_;

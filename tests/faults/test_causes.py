@@ -136,3 +136,15 @@ def test_a_backend_with_its_own_event_class_fails_no_case_about_pytorch(cli):
     )
     id = "environment.elapsed_time_refusals"
     assert cli.check("vendor", only=[id]).outcomes[id] == "pass"
+
+
+def test_only_the_first_failures_that_rest_on_a_wrong_copy_get_all_their_scripts(cli):
+    only = ["copy.from_view", "ops.aten.a*/dtype=float32"]
+    run = run_fault(cli, "download_ignores_strides", "--depth", "quick", "--jobs", "1", only=only)
+    (cause,) = run.report["causes"]
+    scripts = [
+        sum(bool(finding["repro"]) for finding in run.results[id]["findings"])
+        for id in cause["cases"]
+        if id.startswith("ops.") and len(run.results[id]["findings"]) > 1
+    ]
+    assert (scripts[0] > 1, scripts[-1]) == (True, 1), scripts

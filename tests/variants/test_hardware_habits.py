@@ -69,3 +69,10 @@ def test_a_refusal_in_the_vendors_words(cli, dtype, words, refusals, outcome):
     run = cli.check("vendor", "--depth", "quick", *flags, only=[id])
     assert run.outcomes[id] == outcome
     assert run.stdout.count("Raise NotImplementedError") == (outcome == "unsupported")
+
+
+def test_a_second_derivative_that_is_only_rounding_is_no_failure(cli):
+    # At this seed it is taken of the weights of two observations, which cancel wholly.
+    id = "ops.aten.cov.default/dtype=float32"
+    run = check(cli, "reduced_computes_otherwise", "--depth", "standard", "--seed", "1", only=[id])
+    assert run.outcomes[id] == "pass", run.output

@@ -29,14 +29,14 @@ Call widened(const Call& call) {
   return wide;
 }
 
-Call jittered(Call wide, double epsilon, at::Generator& generator) {
+Call jittered(Call call, double epsilon, at::Generator& generator) {
   // Copies of one number must move apart, or a row of them would seem to have no rounding at all.
-  for (const Slot& slot : wide.slots()) {
-    if (at::has_internal_overlap(wide.tensor(slot)) == at::MemOverlap::Yes) {
-      wide.replace(slot, packed(wide.tensor(slot)));
+  for (const Slot& slot : call.slots()) {
+    if (at::has_internal_overlap(call.tensor(slot)) == at::MemOverlap::Yes) {
+      call.replace(slot, packed(call.tensor(slot)));
     }
   }
-  return map_buffers(wide, [&](const Tensor& buffer) {
+  return map_buffers(call, [&](const Tensor& buffer) {
     if (!is_inexact(buffer.scalar_type())) {
       return buffer;
     }
@@ -47,7 +47,7 @@ Call jittered(Call wide, double epsilon, at::Generator& generator) {
             .bernoulli_(0.5, generator)
             .mul_(2)
             .sub_(1);
-    return buffer.mul(tiled(signs.mul_(epsilon).add_(1), buffer.sizes()));
+    return buffer.mul(tiled(signs.mul_(epsilon).add_(1), buffer.sizes())).to(buffer.scalar_type());
   });
 }
 
@@ -132,9 +132,13 @@ const std::vector<ResultCheck::Reference>& ResultCheck::references(double epsilo
   // Four copies of large inputs in float64 would take gigabytes.
   const bool needs_inputs =
       !terms_.policy.invariant.empty() || wide.op.schema().is_mutable() || cpu_.has_changed_inputs();
-  for (int run = 0; run <= kJitteredRuns && !invocation_.call.returns; ++run) {
+  // The terms of a second derivative often cancel wholly. What is left is their rounding, which float64 does
+  // not show, and which one run in the call's own dtype may happen to lack.
+  const int runs = kJitteredRuns * (invocation_.second_derivatives ? 2 : 1);
+  for (int run = 0; run <= runs && !invocation_.call.returns; ++run) {
     Invocation invocation = invocation_;
-    invocation.call = run == 0 ? wide : jittered(wide, epsilon, generator);
+    invocation.call =
+        run == 0 ? wide : jittered(run <= kJitteredRuns ? wide : invocation_.call, epsilon, generator);
     std::optional<Observation> observation = rerun_(invocation);
     if (observation && observation->results.size() == cpu_.results.size()) {
       if (!needs_inputs) {

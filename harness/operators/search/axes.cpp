@@ -40,6 +40,14 @@ double work_of(const Search& search, const Invocation& invocation) {
   for (const at::Tensor& result : results) {
     largest = std::max(largest, result.defined() ? result.numel() : 0);
   }
+  // A convolution passes over its kernel for each result, which no tensor's size shows.
+  if (const c10::IValue weight = invocation.call.named("weight");
+      weight.isTensor() && invocation.call.named("groups").isInt() && !results.empty() &&
+      results.front().defined() && weight.toTensor().dim() > 2) {
+    constexpr int64_t products_per_element = 64;
+    const int64_t kernel = c10::multiply_integers(weight.toTensor().sizes().slice(2));
+    largest = std::max(largest, results.front().numel() * kernel / products_per_element);
+  }
   // Those that any call has do not grow with it.
   constexpr int64_t usual_operators = 200;
   return static_cast<double>(largest + (128 * std::max<int64_t>(operators - usual_operators, 0)));

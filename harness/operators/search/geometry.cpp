@@ -38,7 +38,7 @@ class Geometry {
     json call{{"groups", groups}, {"bias", flag("bias") ? tensor_of({groups * outputs}) : json()}};
     for (int64_t axis = 0; axis < rank; ++axis) {
       const bool is_short = long_one <= 2 * rank || rank == 3;
-      const int64_t kernel = long_one == axis ? pick("long kernel", {256, 257})
+      const int64_t kernel = long_one == axis ? pick("long kernel", {256, 257, 1025})
                              : is_short       ? pick("kernel", {1, 2}, axis)
                                               : pick("kernel", {1, 2, 3, 5}, axis);
       const int64_t stride = pick("stride", {1, 2, 3}, axis);

@@ -133,10 +133,15 @@ void add_gradient_uses(const Search& search, const Call& call, std::vector<Use>&
     uses.push_back(std::move(use));
   }
   // Those subsets take the last inputs together. Alone, each needs a gradient where all others need none.
-  for (size_t index = count - 1;
-       all.slots.size() > count && index < std::min(all.slots.size(), kInputsTakenAlone); ++index) {
-    uses.push_back({"the gradient of only " + call.label(slots[all.slots[index]]),
-                    {Factor::gradients, all.level, {all.slots[index]}}});
+  for (size_t index = count - 1, taken = count - 1;
+       all.slots.size() > count && index < all.slots.size() && taken < kInputsTakenAlone; ++index) {
+    // The first members of a list must leave room for those of the next.
+    if (const Slot& slot = slots[all.slots[index]];
+        slot.item.value_or(0) < kInputsToldApart || slot.argument == slots[all.slots.back()].argument) {
+      ++taken;
+      uses.push_back(
+          {"the gradient of only " + call.label(slot), {Factor::gradients, all.level, {all.slots[index]}}});
+    }
   }
   if (count > 0 && search.context.dtype == at::kFloat && search.context.policy.allows("second_gradients")) {
     uses.push_back({"second derivatives", {Factor::gradients, all.level, all.slots, {2}}});
