@@ -1,5 +1,9 @@
 import contextlib
 import fcntl
+import os
+import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -64,3 +68,17 @@ def cli(tmp_path, request):
 def module_cli(tmp_path_factory, request):
     """The same, for a run that several tests of a module read."""
     return cli_in(tmp_path_factory.mktemp("module"), request)
+
+
+@pytest.fixture(scope="session")
+def with_frameworks(tmp_path_factory):
+    """The environment of a program that imports transformers or accelerate."""
+    folder = tmp_path_factory.mktemp("frameworks") / "site-packages"
+    install = ["uv", "pip", "install", "-q", "--python", sys.executable, "--target", folder]
+    subprocess.run([*install, "transformers", "psutil"], check=True)
+    # It would bring a PyTorch of its own.
+    subprocess.run([*install, "--no-deps", "accelerate"], check=True)
+    # PyTorch keeps the one that it was built for.
+    for copy in folder.glob("numpy*"):
+        shutil.rmtree(copy)
+    return {"PYTHONPATH": f"{os.environ['PYTHONPATH']}:{folder}"}

@@ -29,7 +29,15 @@ def test_the_package_passes_and_meets_every_profile(cli):
     assert set(not_passed(run).values()) <= {"opt_in", "torch_version", "not_applicable"}, not_passed(run)
     assert run.code == 0
     assert all(run.report["verdict"]["profiles"].values())
-    for family in ("profiler.", "distributed.", "compile.compiler.", "compile.opcheck"):
+    for family in (
+        "profiler.",
+        "distributed.",
+        "programs.",
+        "sparse.",
+        "nested.",
+        "compile.compiler.",
+        "compile.opcheck",
+    ):
         members = {id for id in run.results if id.startswith(family)}
         assert members
         assert members.isdisjoint(not_passed(run))

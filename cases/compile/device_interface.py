@@ -53,3 +53,13 @@ def switches_stream(probe: Probe) -> None:
         inside = torch.accelerator.current_stream().stream_id, member(probe, "current_stream").stream_id
     probe.expect_equal(inside, (stream.stream_id,) * 2, "the stream of the guard and of the interface")
     probe.expect_equal(torch.accelerator.current_stream().stream_id, before, "the stream after the block")
+
+
+def backs_what_it_claims(probe: Probe) -> None:
+    claims_streams = member(probe, "exposes_streams")
+    probe.expect(isinstance(member(probe, "is_gpu"), bool), "is_gpu() gives a bool")
+    if claims_streams:
+        probe.expect(isinstance(member(probe, "Stream"), torch.Stream), "its Stream makes a torch.Stream")
+    if member(probe, "is_gpu"):
+        count = member(probe, "get_multi_processor_count")
+        probe.expect(isinstance(count, int) and count > 0, "a GPU counts its compute units", repr(count))

@@ -2,6 +2,7 @@
 
 import torch
 from openreg_conform.probes import Probe
+from openreg_conform.torch_compat import VERSION
 from torch._subclasses.fake_tensor import FakeTensorMode
 
 
@@ -27,6 +28,8 @@ def has_inductor(probe: Probe) -> None:
     with probe.step("asking Inductor for the device's code generators"):
         common.init_backend_registration()
         if common.get_scheduling_for_device(probe.name) is None:
+            has_hook = VERSION >= (2, 15) and hasattr(probe.module, "_inductor_backend_init")
+            probe.expect(not has_hook, "_inductor_backend_init calls register_backend_for_device")
             probe.absent(f"Inductor has no code generation for {probe.name}")
         wrapper = common.get_wrapper_codegen_for_device(probe.name)
     probe.expect(wrapper is not None, "a wrapper generator comes with the scheduling", "there is none")

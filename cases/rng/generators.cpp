@@ -87,6 +87,17 @@ CONFORM_PROBE(seed_replays) {
   expect_different(probe, first, other, "draws with different seeds");
 }
 
+CONFORM_PROBE(every_bit_of_a_seed_counts) {
+  const uint64_t seed = small_seed(probe);
+  default_generator(probe.device()).set_current_seed(seed);
+  const Tensor first = draw(probe);
+  for (unsigned bit = 0; bit < 64; ++bit) {
+    probe.step(c10::str("drawing after seeding with bit ", bit, " turned"));
+    default_generator(probe.device()).set_current_seed(seed ^ (uint64_t{1} << bit));
+    expect_different(probe, first, draw(probe), "draws with seeds that differ in one bit");
+  }
+}
+
 // Saving straight after seeding would miss a state that holds only the seed.
 CONFORM_PROBE(state_replays) {
   at::Generator generator = generator_of_kind(probe);

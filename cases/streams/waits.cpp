@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "harness/base/errors.h"
-#include "harness/device/device.h"
+#include "harness/device/torch_compat.h"
 #include "harness/probe/race.h"
 
 namespace conform {
@@ -41,6 +41,10 @@ class Wait {
   void apply(c10::Stream consumer) {
     if (name_ == "stream_synchronize") {
       producer_.synchronize();
+    } else if (name_ == "wait_stream") {
+      if (!probe_.is_implemented([&] { wait_stream(consumer, producer_); })) {
+        probe_.unsupported("waitStream is not implemented");
+      }
     } else if (name_ == "stream_query") {
       poll(producer_);
     } else if (name_ == "device_synchronize") {

@@ -6,10 +6,10 @@ namespace conform {
 
 const std::vector<std::string>& areas() {
   static const std::vector<std::string> all = {
-      "registration", "device",      "tensor", "copy",          "view",       "storage",
-      "memory",       "streams",     "rng",    "serialization", "dlpack",     "fallback",
-      "precision",    "autograd",    "amp",    "compile",       "opaque",     "process",
-      "profiler",     "distributed", "ops",    "workload",      "environment"};
+      "registration", "device",   "tensor",      "copy",       "view",          "storage",  "memory",
+      "streams",      "programs", "graphs",      "rng",        "serialization", "dlpack",   "fallback",
+      "precision",    "autograd", "amp",         "sparse",     "nested",        "compile",  "opaque",
+      "process",      "profiler", "distributed", "frameworks", "ops",           "workload", "environment"};
   return all;
 }
 

@@ -182,7 +182,9 @@ Shape case_file_shape() {
               {"why", text(), "What goes wrong for users otherwise."},
               required("symbol", text(), "The PyTorch symbol behind it."),
               required("advice", text(), "The usual cause and fix."),
-              {"reference", text(), "The file under reference_backend/ that shows it."}});
+              {"reference", text(), "The file under reference_backend/ that shows it."},
+              {"optional", boolean(), "A backend may lack the feature, and keep its profiles."},
+              {"needed_by", list(text()), "The frameworks that call it."}});
   const Shape declaration =
       object({required("id", text().with({{"pattern", R"(^\w+(\.[\w-]+)+$)"}})),
               required("requirement", slug),
@@ -231,6 +233,12 @@ Requirement read_requirement(const JsonValue& source) {
   requirement.symbol = source.at("symbol").text();
   requirement.advice = source.at("advice").text();
   requirement.reference = optional_text(source, "reference");
+  if (const auto optional = source.find("optional")) {
+    requirement.optional = optional->boolean();
+  }
+  for (const JsonValue& framework : source.items_at("needed_by")) {
+    requirement.needed_by.push_back(framework.text());
+  }
   return requirement;
 }
 

@@ -41,6 +41,32 @@ inline bool is_capturing() {
 #endif
 }
 
+// No case calls the next three on a PyTorch that lacks what they use.
+
+inline void while_capturing([[maybe_unused]] const std::function<void()>& work) {
+#if CONFORM_TORCH_AT_LEAST(2, 12)
+  const std::unique_ptr<at::GraphImplInterface> graph = at::create_graph_impl(device_type());
+  graph->capture_begin();
+  work();
+  graph->capture_end();
+#endif
+}
+
+inline uint64_t capture_id([[maybe_unused]] const c10::Stream& stream) {
+#if CONFORM_TORCH_AT_LEAST(2, 16)
+  return device_under_test().guard().getStreamCaptureId(stream);
+#else
+  return 0;
+#endif
+}
+
+inline void wait_stream([[maybe_unused]] const c10::Stream& waiter,
+                        [[maybe_unused]] const c10::Stream& source) {
+#if CONFORM_TORCH_AT_LEAST(2, 16)
+  device_under_test().guard().waitStream(waiter, source);
+#endif
+}
+
 /// Null where PyTorch cannot ask for one.
 inline void* native_handle([[maybe_unused]] const c10::Stream& stream) {
 #if CONFORM_TORCH_AT_LEAST(2, 11)

@@ -27,7 +27,11 @@ void keep_first(const Result*& slot, const Result& result) {
   }
 }
 
-void note(const Result& result, const Capabilities& capability_of, FirstResults& first) {
+void note(const Result& result, const Capabilities& capability_of, bool is_optional, FirstResults& first) {
+  // Of an optional feature, only its own failures count. What blocks it has a requirement of its own.
+  if (is_optional && (result.outcome == Outcome::unsupported || result.outcome == Outcome::blocked)) {
+    return;
+  }
   if ((result.outcome == Outcome::pass && !result.waived) || result.cuda_fails_too) {
     first.passed = true;
   } else if (result.outcome == Outcome::error || result.outcome == Outcome::not_run) {
@@ -138,7 +142,9 @@ std::vector<UnmetRequirement> unmet_requirements(const Run& run) {
   std::unordered_map<std::string_view, FirstResults> by_slug;
   for (const Result& result : run.results) {
     if (result.area != kEnvironmentArea) {
-      note(result, capability_of, by_slug[result.requirement]);
+      const auto requirement = run.requirements.find(result.requirement);
+      note(result, capability_of, requirement != run.requirements.end() && requirement->second.optional,
+           by_slug[result.requirement]);
     }
   }
   std::vector<const Requirement*> musts;

@@ -257,6 +257,10 @@ void Probe::absent(const std::string& reason) {
   if (!context_.checks_capability) {
     throw HarnessError("only the check of a capability may call absent()");
   }
+  unsupported(reason);
+}
+
+void Probe::unsupported(const std::string& reason) {
   end({.outcome = Outcome::unsupported, .message = one_line(reason)});
 }
 

@@ -130,12 +130,14 @@ class Probe {
   [[noreturn]] void absent(const std::string& reason);
   /// Ends it the other way, where to find the capability is all there is to check.
   [[noreturn]] void present();
+  /// Ends any other probe whose feature the backend lacks, or refuses.
+  [[noreturn]] void unsupported(const std::string& reason);
   /// Ends the probe as skipped: `inconclusive` when a race's control did not show the race,
   /// `torch_version` when this PyTorch lacks the feature, `not_applicable` when there is nothing to check,
   /// `unchecked` for a capability that is there and that no case looks into.
   [[noreturn]] void skip(SkipKind kind, const std::string& reason);
 
-  // For the probe of the operator cases, whose engine makes its own checks.
+  // For the probes of operator cases and random programs, which make their own checks.
   [[noreturn]] void conclude(Result result);
   const protocol::OperatorSearch& operator_search() const { return context_.search; }
   const std::vector<VendorTolerance>& vendor_tolerances() const { return context_.tolerances; }

@@ -18,7 +18,8 @@ using Key = CauseFinder::Key;
 
 /// Whether a contract case's failure can be that of any kernel that it called.
 bool rests_on_kernels(const Result& failure) {
-  constexpr std::array kAreas{"fallback", "autograd", "amp", "compile", "opaque", "precision", "view"};
+  constexpr std::array kAreas{"fallback", "autograd", "amp",    "compile", "opaque", "precision",
+                              "view",     "programs", "graphs", "sparse",  "nested", "frameworks"};
   // Those cases also check dtypes, devices and flags, which no kernel's values decide.
   return std::ranges::count(kAreas, failure.area) > 0 &&
          (has_raised(failure) || !failure.evidence.first.empty());
@@ -33,6 +34,12 @@ bool names_operator(std::string id, const std::string& family) {
 
 bool is_wrong_copy(const Result& failure) {
   return failure.area == "copy" && !failure.copies.empty() && failure.outcome == Outcome::fail;
+}
+
+/// Whether random programs are made of the steps that it checks one at a time.
+bool is_step_of_programs(const Result& failure) {
+  constexpr std::array kAreas{"device", "tensor", "copy", "view", "storage", "memory", "streams"};
+  return std::ranges::count(kAreas, failure.area) > 0;
 }
 
 /// "strided" of "strided download".
@@ -140,6 +147,10 @@ void CauseFinder::note(const Result& failure) {
       }
     }
   }
+  if (is_step_of_programs(failure) &&
+      (has_raised(failure) || failure.outcome != Outcome::fail || !failure.evidence.first.empty())) {
+    wrong_steps_.try_emplace({sort_of_failure(failure), failure.expected}, failure);
+  }
   for (const Key& key : error_keys(failure)) {
     Sharers& sharers = sharers_[key];
     ++sharers.failures;
@@ -244,6 +255,10 @@ Key CauseFinder::key_of(const Result& failure) const {
     return {Kind::operators, failure.op.group};
   }
   const std::optional<Key> kernel = kernel_key(failure);
+  if (const auto step = wrong_steps_.find({sort_of_failure(failure), failure.expected});
+      failure.area == "programs" && !kernel && step != wrong_steps_.end()) {
+    return key_of(step->second);
+  }
   const std::optional<Key> error = shared_error_key(failure);
   // The cases that call one kernel all meet its error.
   const bool is_one_kernels =

@@ -46,6 +46,8 @@ class CauseFinder {
   std::set<std::string> missing_;
   /// The kinds of copy that are wrong by themselves, with the sorts of their failures.
   std::map<std::string, std::set<std::string>> wrong_copies_;
+  /// The first failure of a single step that a random program may take, by its sort and whether it is known.
+  std::map<std::pair<std::string, bool>, Result> wrong_steps_;
   /// Who met an error, or crashed in a place.
   struct Sharers {
     std::set<std::string> names;  ///< Kernels and requirements.

@@ -117,7 +117,8 @@ Result CaseRunner::run(const protocol::RunCase& request) {
   at::Generator(at::detail::getDefaultCPUGenerator()).set_current_seed(context.seed);
 
   std::optional<CaseTrace> trace;
-  if (request.traces) {
+  // A random program writes its own script, which also has its streams and frees.
+  if (request.traces && !request.id.starts_with("programs.")) {
     context.on_difference = std::bind_front(&CaseTrace::note_difference, &trace.emplace());
   }
   Probe probe(context);
@@ -159,7 +160,7 @@ Result CaseRunner::run(const protocol::RunCase& request) {
     result.op.through = OperatorWatch::called_on_device();
     // A copy case checks each copy at once. Any other may check what one wrote much later.
     result.copies = OperatorWatch::copies(/*since_check=*/request.id.starts_with("copy."));
-    result.op.script = trace ? trace->script(has_raised(result)) : "";
+    result.op.script = trace ? trace->script(has_raised(result)) : result.op.script;
   }
   result.checks = probe.checks();
   result.own_refusal = Refusals::take_use();

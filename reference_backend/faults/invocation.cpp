@@ -44,14 +44,17 @@ void Invocation::overwrite(const Tensor& values, size_t index) {
   }
 }
 
-void around(Parts& parts, const std::string& name, const std::function<void(Invocation&)>& edit) {
-  const BoxedKernel kernel =
-      parts.boxed_kernels.contains(name) ? parts.boxed_kernels[name] : fall_back_to_cpu;
-  parts.boxed_kernels[name] = [=](const c10::OperatorHandle& op, Stack* stack) {
+BoxedKernel edited(const BoxedKernel& kernel, const std::function<void(Invocation&)>& edit) {
+  return [=](const c10::OperatorHandle& op, Stack* stack) {
     Invocation call(op, stack, kernel);
     edit(call);
     call.run();
   };
+}
+
+void around(Parts& parts, const std::string& name, const std::function<void(Invocation&)>& edit) {
+  parts.boxed_kernels[name] =
+      edited(parts.boxed_kernels.contains(name) ? parts.boxed_kernels[name] : fall_back_to_cpu, edit);
 }
 
 bool is_float_array(const Tensor& tensor) {

@@ -43,6 +43,9 @@ class Invocation {
 void around(Parts& parts, const std::string& name, const std::function<void(Invocation&)>& edit);
 
 /// Whether it is float16, bfloat16, float32 or float64, and has both dimensions and elements.
+/// The same for a kernel of any dispatch key.
+BoxedKernel edited(const BoxedKernel& kernel, const std::function<void(Invocation&)>& edit);
+
 bool is_float_array(const Tensor& tensor);
 
 }  // namespace openreg::faults

@@ -5,6 +5,8 @@
 #include <torch/headeronly/version.h>
 
 #define OPENREG_HAS_STREAM_NATIVE_HANDLE (TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR >= 11)
+#define OPENREG_HAS_GRAPHS (TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR >= 12)
+#define OPENREG_HAS_WAIT_STREAM (TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR >= 16)
 
 // A libtorch built for XPU has one more pointer in each dispatch stub, and only a private macro says so.
 // Include this file before any header that declares a stub.

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "reference_backend/integration/guard.h"
+#include "reference_backend/runtime/capture.h"
 #include "reference_backend/runtime/device.h"
 #include "reference_backend/runtime/memory.h"
 
@@ -72,11 +73,13 @@ void* DevicePool::allocate(std::size_t bytes, runtime::Stream stream) {
   const std::size_t size = (bytes + step - 1) / step * step;
 
   cache_finished_blocks();
-  std::optional<Block> block = take_cached(size, stream);
+  const c10::MempoolId_t pool = pool_for(stream);
+  std::optional<Block> block = take_cached(size, stream, pool);
   if (!block) {
     block = take_new(size, stream);
   }
   block->requested = bytes;
+  block->pool = pool;
 
   increase(stats_.allocation, block->size, 1);
   increase(stats_.allocated_bytes, block->size, block->size);
@@ -119,6 +122,16 @@ void DevicePool::record_use(void* pointer, runtime::Stream stream) {
   }
 }
 
+void DevicePool::add_graph(std::uint64_t capture, c10::MempoolId_t pool) {
+  const std::lock_guard lock(mutex_);
+  graph_pools_.emplace(capture, pool);
+}
+
+void DevicePool::remove_graph(std::uint64_t capture) {
+  const std::lock_guard lock(mutex_);
+  graph_pools_.erase(capture);
+}
+
 void DevicePool::empty_cache() {
   const std::lock_guard lock(mutex_);
   free_cached_blocks();
@@ -135,14 +148,24 @@ void DevicePool::edit_stats(const std::function<void(Stats&)>& edit) {
   edit(stats_);
 }
 
-std::optional<DevicePool::Block> DevicePool::take_cached(std::size_t size, runtime::Stream stream) {
-  const auto best = cached_.lower_bound({stream.id, size});
-  if (best == cached_.end() || best->first > std::pair(stream.id, size + size / 8)) {
+c10::MempoolId_t DevicePool::pool_for(runtime::Stream stream) const {
+  const auto graph =
+      graph_pools_.empty() ? graph_pools_.end() : graph_pools_.find(runtime::capture_id(stream));
+  return graph == graph_pools_.end() ? c10::MempoolId_t() : graph->second;
+}
+
+std::optional<DevicePool::Block> DevicePool::take_cached(std::size_t size, runtime::Stream stream,
+                                                         c10::MempoolId_t pool) {
+  const auto best = cached_.lower_bound({pool, stream.id, size});
+  if (best == cached_.end() || best->first > std::tuple(pool, stream.id, size + size / 8)) {
     return std::nullopt;
   }
-  Block block{.pointer = best->second, .size = best->first.second, .stream = stream};
+  Block block{.pointer = best->second, .size = std::get<std::size_t>(best->first), .stream = stream};
   cached_.erase(best);
-  poison_if_idle(block.pointer, block.size, stream);
+  // A graph's block may be in use by a replay on any stream.
+  if (pool == c10::MempoolId_t()) {
+    poison_if_idle(block.pointer, block.size, stream);
+  }
   return block;
 }
 
@@ -192,7 +215,7 @@ void DevicePool::cache(const Block& block) {
   decrease(stats_.active, block.size, 1);
   decrease(stats_.active_bytes, block.size, block.size);
   decrease(stats_.requested_bytes, block.size, block.requested);
-  cached_.emplace(std::pair(block.stream.id, block.size), block.pointer);
+  cached_.emplace(std::tuple(block.pool, block.stream.id, block.size), block.pointer);
 }
 
 void DevicePool::cache_finished_blocks() {
@@ -215,7 +238,11 @@ void DevicePool::free_cached_blocks() {
     cache_finished_blocks();
   }
   for (const auto& [key, pointer] : std::exchange(cached_, {})) {
-    const std::size_t size = key.second;
+    const auto& [pool, stream, size] = key;
+    if (std::ranges::any_of(graph_pools_, [&](const auto& graph) { return graph.second == pool; })) {
+      cached_.emplace(key, pointer);
+      continue;
+    }
     runtime::device_free(pointer);
     ++stats_.num_device_free;
     decrease(stats_.segment, size, 1);

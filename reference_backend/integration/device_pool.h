@@ -17,7 +17,8 @@ namespace openreg::reference {
 
 /// A freed block may still be in use by queued work. It is therefore reused only on the stream that it
 /// was allocated for, where order makes that safe, and only once every other stream recorded for it has
-/// passed the point of the free. Blocks are never split. Thread-safe.
+/// passed the point of the free. Blocks are never split. What a graph allocates is kept apart, by the pool of
+/// that graph. Thread-safe.
 class DevicePool {
  public:
   using Stats = c10::CachingDeviceAllocator::DeviceStats;
@@ -32,6 +33,11 @@ class DevicePool {
   /// Ignores a pointer that is not the start of a live block.
   void record_use(void* pointer, runtime::Stream stream);
 
+  /// What the streams of that capture allocate comes from `pool`, which lasts until its last graph is
+  /// removed.
+  void add_graph(std::uint64_t capture, c10::MempoolId_t pool);
+  void remove_graph(std::uint64_t capture);
+
   void empty_cache();
 
   Stats stats();
@@ -45,6 +51,7 @@ class DevicePool {
     std::size_t size = 0;
     std::size_t requested = 0;
     runtime::Stream stream;
+    c10::MempoolId_t pool;  ///< Zeros, unless it is a graph's.
     std::vector<runtime::Stream> other_streams;
   };
 
@@ -55,7 +62,8 @@ class DevicePool {
 
   explicit DevicePool(int device) : device_(device) {}
 
-  std::optional<Block> take_cached(std::size_t size, runtime::Stream stream);
+  c10::MempoolId_t pool_for(runtime::Stream stream) const;
+  std::optional<Block> take_cached(std::size_t size, runtime::Stream stream, c10::MempoolId_t pool);
   Block take_new(std::size_t size, runtime::Stream stream);
   void* try_device_malloc(std::size_t size) const;
   [[noreturn]] void fail_out_of_memory(std::size_t bytes);
@@ -68,7 +76,9 @@ class DevicePool {
   std::mutex mutex_;
   std::unordered_map<void*, Block> live_;
   std::list<HeldBlock> held_;
-  std::multimap<std::pair<int, std::size_t>, void*> cached_;  ///< By stream and size.
+  std::multimap<std::tuple<c10::MempoolId_t, int, std::size_t>, void*>
+      cached_;                                             ///< By pool, stream and size.
+  std::map<std::uint64_t, c10::MempoolId_t> graph_pools_;  ///< By capture.
   Stats stats_;
 };
 

@@ -3,7 +3,9 @@
 #include <array>
 
 #include "reference_backend/integration/allocator.h"
+#include "reference_backend/integration/launch.h"
 #include "reference_backend/integration/parts.h"
+#include "reference_backend/runtime/capture.h"
 #include "reference_backend/runtime/device.h"
 
 namespace openreg::reference {
@@ -116,6 +118,22 @@ void Guard::recordDataPtrOnStream(const c10::DataPtr& data, const c10::Stream& s
 #if OPENREG_HAS_STREAM_NATIVE_HANDLE
 void* Guard::getStreamNativeHandle(c10::Stream stream) const {
   return runtime::native_handle(to_runtime(stream));
+}
+#endif
+
+#if OPENREG_HAS_GRAPHS
+bool Guard::isStreamCapturing(const c10::Stream& stream) const {
+  return runtime::is_initialized() && runtime::capture_id(to_runtime(stream)) != 0;
+}
+#endif
+
+#if OPENREG_HAS_WAIT_STREAM
+uint64_t Guard::getStreamCaptureId(const c10::Stream& stream) const {
+  return runtime::is_initialized() ? runtime::capture_id(to_runtime(stream)) : 0;
+}
+
+void Guard::waitStream(const c10::Stream& waiter, const c10::Stream& source) const {
+  make_wait(to_runtime(waiter), to_runtime(source));
 }
 #endif
 

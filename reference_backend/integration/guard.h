@@ -36,6 +36,13 @@ class Guard : public c10::impl::DeviceGuardImplInterface {
 #if OPENREG_HAS_STREAM_NATIVE_HANDLE
   void* getStreamNativeHandle(c10::Stream stream) const override;
 #endif
+#if OPENREG_HAS_GRAPHS
+  bool isStreamCapturing(const c10::Stream& stream) const override;
+#endif
+#if OPENREG_HAS_WAIT_STREAM
+  uint64_t getStreamCaptureId(const c10::Stream& stream) const override;
+  void waitStream(const c10::Stream& waiter, const c10::Stream& source) const override;
+#endif
 
   void record(void** event, const c10::Stream& stream, c10::DeviceIndex event_device,
               c10::EventFlag flag) const override;

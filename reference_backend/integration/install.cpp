@@ -20,6 +20,7 @@
 
 #include "reference_backend/integration/collectives/backend.h"
 #include "reference_backend/integration/device_storage.h"
+#include "reference_backend/integration/graph.h"
 #include "reference_backend/integration/metadata.h"
 #include "reference_backend/integration/parts.h"
 #include "reference_backend/integration/profiler_plugin.h"
@@ -56,6 +57,13 @@ torch::CppFunction boxed(const BoxedKernel& kernel) {
 torch::Library& open_library(const char* operator_namespace, c10::DispatchKey key) {
   return installation->libraries.emplace_back(torch::Library::IMPL, operator_namespace, key, __FILE__,
                                               __LINE__);
+}
+
+void register_by_name(c10::DispatchKey key, const std::map<std::string, BoxedKernel>& kernels) {
+  torch::Library& library = open_library("aten", key);
+  for (const auto& [name, kernel] : kernels) {
+    library.impl(name.c_str(), boxed(kernel));
+  }
 }
 
 void register_kernels(const Parts& parts) {
@@ -99,10 +107,7 @@ void register_kernels(const Parts& parts) {
   add("native_dropout", kernels.native_dropout);
   add("quantize_per_tensor", parts.quantized.quantize_per_tensor);
   add("_make_per_tensor_quantized_tensor", parts.quantized.from_int_repr);
-
-  for (const auto& [name, kernel] : parts.boxed_kernels) {
-    library.impl(name.c_str(), boxed(kernel));
-  }
+  register_by_name(c10::DispatchKey::PrivateUse1, parts.boxed_kernels);
 }
 
 template <typename Kernel>
@@ -138,10 +143,7 @@ void register_autocast(const Parts& parts) {
   if (parts.autocast_fallthrough) {
     open_library("_", c10::DispatchKey::AutocastPrivateUse1).fallback(torch::CppFunction::makeFallthrough());
   }
-  torch::Library& library = open_library("aten", c10::DispatchKey::AutocastPrivateUse1);
-  for (const auto& [name, policy] : parts.autocast_policies) {
-    library.impl(name.c_str(), boxed(policy));
-  }
+  register_by_name(c10::DispatchKey::AutocastPrivateUse1, parts.autocast_policies);
 }
 
 // PyTorch resolves a lazy bit by cloning, and a clone is a copy: without this the two recurse forever.
@@ -215,7 +217,12 @@ void install(Parts parts) {
   if (chosen.stop_tracing != nullptr) {
     register_profiler_plugin();
   }
+  if (chosen.make_graph != nullptr) {
+    register_graphs();
+  }
   register_kernels(chosen);
+  register_by_name(c10::DispatchKey::SparsePrivateUse1, chosen.coo_kernels);
+  register_by_name(c10::DispatchKey::SparseCsrPrivateUse1, chosen.compressed_kernels);
   register_stubs(chosen.stubs);
   register_quantized_kernels(chosen.quantized);
   register_autocast(chosen);

@@ -22,6 +22,7 @@
 #include "reference_backend/integration/factories.h"
 #include "reference_backend/integration/fallback.h"
 #include "reference_backend/integration/generator.h"
+#include "reference_backend/integration/graph.h"
 #include "reference_backend/integration/guard.h"
 #include "reference_backend/integration/hooks.h"
 #include "reference_backend/integration/host_allocator.h"
@@ -30,6 +31,7 @@
 #include "reference_backend/integration/profiler_stubs.h"
 #include "reference_backend/integration/quantized.h"
 #include "reference_backend/integration/random.h"
+#include "reference_backend/integration/sparse.h"
 #include "reference_backend/integration/storage.h"
 #include "reference_backend/integration/stubs.h"
 #include "reference_backend/runtime/trace.h"
@@ -115,6 +117,9 @@ Parts reference_parts() {
       .autocast_policies = autocast_policies(),
       .profiler_stubs = profiler_stubs,
       .stop_tracing = runtime::stop_tracing,
+      .make_graph = make_graph,
+      .coo_kernels = sparse_kernels(c10::DispatchKey::SparseCPU),
+      .compressed_kernels = sparse_kernels(c10::DispatchKey::SparseCsrCPU),
       .staging = staging,
   };
   add_network_kernels(parts);

@@ -16,6 +16,7 @@
 #include <unordered_map>
 
 namespace at {
+struct GraphImplInterface;
 struct HostAllocator;
 struct PrivateUse1HooksInterface;
 struct TensorIteratorBase;
@@ -184,6 +185,13 @@ struct Parts {
 
   /// Gives the Kineto plugin a trace's activities. If null, there is no plugin.
   std::vector<runtime::Activity> (*stop_tracing)() = nullptr;
+
+  /// PyTorch owns the result. If null, there is no graph capture.
+  at::GraphImplInterface* (*make_graph)() = nullptr;
+
+  /// By operator name, for COO tensors and for the compressed layouts.
+  std::map<std::string, BoxedKernel> coo_kernels;
+  std::map<std::string, BoxedKernel> compressed_kernels;
 
   /// If null, there are no collectives.
   const Staging* staging = nullptr;

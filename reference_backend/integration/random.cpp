@@ -13,6 +13,7 @@
 #include "reference_backend/integration/guard.h"
 #include "reference_backend/integration/launch.h"
 #include "reference_backend/integration/parts.h"
+#include "reference_backend/runtime/capture.h"
 
 namespace openreg::reference {
 namespace {
@@ -54,11 +55,15 @@ at::Tensor& launch_random(at::Tensor& self, const OptionalGenerator& generator, 
     at::Tensor trial = stand_in(self);
     routine(trial, scratch);
   }
-  const OptionalGenerator numbers = numbers_for(generator, self.device());
-  if (self.numel() > 0) {
-    launch(current_stream(self.device()),
-           [routine, numbers, target = writable_alias(self)]() mutable { routine(target, numbers); });
-  }
+  // A graph runs this at each replay, and so draws new numbers each time.
+  runtime::launch_or_capture(
+      current_stream(self.device()),
+      [routine, generator, device = self.device(), alias = writable_alias(self)](runtime::Stream stream) {
+        const OptionalGenerator numbers = numbers_for(generator, device);
+        if (alias.numel() > 0) {
+          launch(stream, [routine, numbers, target = alias]() mutable { routine(target, numbers); });
+        }
+      });
   return self;
 }
 

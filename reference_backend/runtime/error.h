@@ -11,6 +11,7 @@ enum class ErrorCode {
   invalid_stream,
   invalid_pointer,
   invalid_event,
+  invalid_capture,
   not_ready,
   out_of_memory,
   task_failed,

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "reference_backend/runtime/stream.h"
+#include "reference_backend/runtime/capture.h"
 
 namespace openreg::runtime {
 
@@ -35,6 +35,15 @@ struct Failure {
   std::string message;
 };
 
+struct Capture {
+  std::uint64_t id = 0;
+  std::vector<Queue*> queues;  ///< It began on the first.
+  std::vector<Launcher> work;
+  bool is_spoilt = false;
+
+  [[noreturn]] void refuse_wait();
+};
+
 struct Queue {
   std::deque<Entry> entries;
   std::uint64_t submitted = 0;
@@ -44,6 +53,7 @@ struct Queue {
   std::size_t held_bytes = 0;
   bool running = false;
   std::optional<Failure> failure;
+  std::shared_ptr<Capture> capture;
 
   Point end() { return {this, submitted}; }
 };

@@ -57,6 +57,8 @@ void synchronize_device(int device);
 /// As synchronize_device(), but leaves errors from queued work for the next synchronize().
 void drain_device(int device);
 
+struct Capture;
+
 /// A point in a stream's work. One that was never recorded counts as reached.
 class Event {
  public:
@@ -84,6 +86,7 @@ class Event {
   Stream stream_;
   std::uint64_t position_ = 0;
   std::shared_ptr<std::int64_t> nanoseconds_;
+  std::weak_ptr<Capture> capture_;  ///< Of the stream, when the event was recorded.
 };
 
 }  // namespace openreg::runtime

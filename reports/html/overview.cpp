@@ -147,7 +147,8 @@ Html overview_html(const Run& run, const Tally& tally) {
                         card("Models", models_html(run)) +
                         card("Operators by route", table_of(route_table(run, tally))) +
                         card(refusals.title, table_of(refusals))) +
-         tag("div", card("Requirements by area", areas_html(tally)));
+         tag("div", card("Requirements by area", areas_html(tally)) +
+                        card("Frameworks", table_of(framework_table(tally))));
 }
 
 }  // namespace conform

@@ -38,6 +38,8 @@ Table baseline_table(const Run& run);
 Table route_table(const Run& run, const Tally& tally);
 Table refusal_table(const Run& run);
 Table workload_table(const Run& run);
+/// What each framework would miss on this backend, and its own limits, which no backend can mend.
+Table framework_table(const Tally& tally);
 Table flaky_table(const Tally& tally);
 Table not_judged_table(const Tally& tally);
 Table profile_table(const Run& run);

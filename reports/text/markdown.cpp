@@ -90,7 +90,7 @@ std::string render_markdown(const Run& run) {
   for (const Table& table :
        {cause_table(tally).limited_to(20), baseline_table(run).limited_to(40), profile_table(run),
         area_table(tally).limited_to(60), route_table(run, tally), refusal_table(run).limited_to(20),
-        workload_table(run).limited_to(40), flaky_table(tally).limited_to(10)}) {
+        workload_table(run).limited_to(40), framework_table(tally), flaky_table(tally).limited_to(10)}) {
     append_if_it_fits(out, section(table));
   }
   append_failures(run, tally, out);

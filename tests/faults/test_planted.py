@@ -1,5 +1,6 @@
 """Each planted fault is caught by the cases that the table names."""
 
+import json
 import os
 import re
 import zlib
@@ -69,6 +70,25 @@ def test_every_must_is_failed_by_a_fault(cli):
     }
     proved = {requirement_of[id] for entry in FAULTS.values() for id in entry["caught_by"]}
     assert musts - proved == read_table("unprovable").keys()
+
+
+def test_every_family_of_cases_is_failed_by_a_fault():
+    """The check of a capability is also proved by a reduced backend on which it finds none."""
+    named = {id.partition("/")[0] for entry in FAULTS.values() for id in entry["caught_by"]}
+    absent = {name for entry in read_table("reduced").values() for name in entry["absent"]}
+    cases = [
+        case
+        for file in (ROOT / "cases").rglob("*.json")
+        for case in json.loads(file.read_text()).get("cases", [])
+    ]
+    left = {
+        case["id"]
+        for case in cases
+        if case["id"] not in named
+        and not case["id"].startswith("environment.")
+        and str(case.get("provides")) not in absent
+    }
+    assert left == {id for ids in read_table("unproved_cases").values() for id in ids}
 
 
 def test_the_named_cases_are_in_the_default_plan(cli):

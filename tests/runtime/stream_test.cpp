@@ -9,6 +9,7 @@
 #include <thread>
 #include <vector>
 
+#include "reference_backend/runtime/capture.h"
 #include "tests/runtime/support.h"
 
 namespace openreg::runtime::test {
@@ -45,6 +46,37 @@ TEST_CASE_METHOD(TwoStreams, "work runs in order, and only when its stream is aw
   CHECK(log == "c");
   synchronize(default_stream);
   CHECK(log == "cab");
+}
+
+TEST_CASE_METHOD(TwoStreams, "a capture records the streams that wait for it, and runs nothing") {
+  const std::uint64_t id = begin_capture(first);
+  note(first, 'a');
+  make_wait(second, first);
+  CHECK(capture_id(second) == id);
+  note(second, 'b');
+  make_wait(first, second);
+  note(first, 'c');
+  const std::vector<Launcher> work = end_capture(first);
+  synchronize_device(0);
+  CHECK(log.empty());
+  CHECK(capture_id(second) == 0);
+  for (const Stream stream : {second, first}) {
+    for (const Launcher& launcher : work) {
+      launcher(stream);
+    }
+    synchronize(stream);
+  }
+  CHECK(log == "abcabc");
+}
+
+TEST_CASE_METHOD(TwoStreams, "waiting for captured work spoils the capture, and leaves the stream usable") {
+  begin_capture(first);
+  note(first, 'a');
+  CHECK_THROWS_AS(synchronize_device(0), Error);
+  CHECK_THROWS_AS(end_capture(first), Error);
+  note(first, 'b');
+  synchronize(first);
+  CHECK(log == "b");
 }
 
 TEST_CASE_METHOD(TwoStreams, "a wait runs just the work before the record that it saw") {

@@ -1,9 +1,6 @@
 """Pretrained models from Hugging Face, which these tests download."""
 
 import json
-import os
-import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -15,26 +12,13 @@ PROGRAMS = Path(__file__).parent / "programs"
 CPUS_TEXT = "The best way to test a compiler is to use the following code:"
 
 
-@pytest.fixture(scope="module")
-def with_transformers(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("transformers") / "site-packages"
-    subprocess.run(
-        ["uv", "pip", "install", "-q", "--python", sys.executable, "--target", folder, "transformers"],
-        check=True,
-    )
-    # PyTorch keeps the one that it was built for.
-    for copy in folder.glob("numpy*"):
-        shutil.rmtree(copy)
-    return {"PYTHONPATH": f"{os.environ['PYTHONPATH']}:{folder}"}
-
-
 @pytest.fixture
-def run_model(cli, shadow, with_transformers):
+def run_model(cli, shadow, with_frameworks):
     def run(file, *arguments, fault="none", precision=None):
         declared = precision or ({"convolutions": "tf32"} if fault == "reduced_like_cuda" else {})
         (cli.folder / "c.json").write_text(json.dumps({"format": 1, "precision": declared}))
         return shadow(
-            PROGRAMS / file, "--config", "c.json", fault=fault, arguments=arguments, env=with_transformers
+            PROGRAMS / file, "--config", "c.json", fault=fault, arguments=arguments, env=with_frameworks
         )
 
     return run
@@ -89,9 +73,9 @@ def test_declared_tf32_is_drift_that_leaves_the_tokens_equal(run_model):
     assert 1e-4 < max(point["forward"] for point in run.report["shadow"]["drift"]["by_step"]) < 0.05
 
 
-def test_a_recording_gives_the_same_answers(cli, with_transformers):
+def test_a_recording_gives_the_same_answers(cli, with_frameworks):
     command = (sys.executable, PROGRAMS / "gpt2.py", "cpu", "generate")
-    recorded = cli("record", "--out", "calls", "--", *command, env=with_transformers)
+    recorded = cli("record", "--out", "calls", "--", *command, env=with_frameworks)
     for fault, verdict in {
         "none": "runs",
         "mm_counts_columns_in_15_bits": "wrong",

@@ -11,8 +11,8 @@ from tests.support.paths import FAULTS_LIBRARY, ROOT
 FOLDER = ROOT / "reference_backend/faults"
 OWN_CASES = ROOT / "reference_backend/cases"
 
-# The reference has none of these, and no case would check them.
-UNCHECKED = {"graph_capture", "sparse", "nested"}
+# The reference has no kernels for strided nested tensors, and no case would check them.
+UNCHECKED = {"nested"}
 
 
 def is_torch_before(release):

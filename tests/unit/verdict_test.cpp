@@ -157,6 +157,15 @@ TEST_CASE("an absent operator spoils a profile when nothing of its requirement p
   CHECK(meets(run));
 }
 
+TEST_CASE("an optional feature takes a profile only by being wrong") {
+  Run run = passing();
+  const Outcome outcome = GENERATE(Outcome::unsupported, Outcome::blocked, Outcome::fail);
+  const std::string slug = add_result(run, "sparse.coalesce", outcome).requirement;
+  CHECK_FALSE(meets(run));
+  run.requirements.at(slug).optional = true;
+  CHECK(meets(run) == (outcome != Outcome::fail));
+}
+
 TEST_CASE("a must with no case in the run is not met") {
   Run run = passing();
   add_result(run, "ops.deep", Outcome::pass);

@@ -118,7 +118,9 @@ def test_an_unnamed_library_takes_the_name_that_it_is_given(cli, host, naming, n
     flags = ("--env", "OPENREG_FAULT=reduced_unnamed", "--depth", "quick", *naming, *host)
     run = cli.check(FAULTS_LIBRARY, *flags, only=only)
     # Both are registered from Python.
-    expect_no_false_alarm(run, absent=[] if host else ["collectives", "device_interface"])
+    expect_no_false_alarm(
+        run, absent=["graph_capture", *([] if host else ["collectives", "device_interface"])]
+    )
     assert run.report["backend"]["name"] == name
 
 

@@ -11,6 +11,7 @@
 #include "harness/base/errors.h"
 #include "harness/base/names.h"
 #include "harness/base/text.h"
+#include "harness/device/unsupported.h"
 #include "harness/numerics/layout.h"
 #include "harness/probe/child.h"
 #include "harness/python/bindings/python_runtime.h"
@@ -149,6 +150,7 @@ void bind_checks(py::class_<Probe>& probe) {
           },
           Unlocked())
       .def("absent", &Probe::absent)
+      .def("unsupported", &Probe::unsupported)
       .def("present", &Probe::present)
       .def("skip", [](Probe& self, const std::string& kind, const std::string& reason) {
         const std::optional<SkipKind> parsed = parse_name<SkipKind>(kind);
@@ -167,6 +169,7 @@ void bind_probe(py::module_& module) {
   py::class_<Raised>(module, "Raised")
       .def_readonly("type", &Raised::type)
       .def_readonly("message", &Raised::message)
+      .def_property_readonly("says_unimplemented", &says_unimplemented)
       .def("__str__", &Raised::text);
 
   py::class_<Layout>(module, "Layout")

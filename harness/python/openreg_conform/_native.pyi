@@ -13,6 +13,8 @@ class ProbeEnded(BaseException): ...
 class Raised:
     type: str
     message: str
+    says_unimplemented: bool
+    """Whether it is how PyTorch, or this backend, says that something is missing."""
 
 class Layout:
     """See harness/numerics/layout.h."""
@@ -67,6 +69,7 @@ class Probe:
     def in_child(self, is_right: Callable[[], bool]) -> tuple[str, str]:
         """The kind and the text of harness/probe/child.h."""
     def absent(self, reason: str) -> NoReturn: ...
+    def unsupported(self, reason: str) -> NoReturn: ...
     def present(self) -> NoReturn: ...
     def skip(
         self, kind: Literal["inconclusive", "torch_version", "not_applicable", "unchecked"], reason: str

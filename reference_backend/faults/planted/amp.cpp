@@ -116,4 +116,8 @@ OPENREG_FAULT(scalar_overflow_flag_is_not_written_back) {
   });
 }
 
+OPENREG_FAULT(autocast_lowers_out_forms) {
+  parts.autocast_policies["mm.out"] = parts.autocast_policies.at("mm");
+}
+
 }  // namespace openreg::faults

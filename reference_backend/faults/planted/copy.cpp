@@ -158,4 +158,23 @@ OPENREG_FAULT(peer_copy_ignores_source_offset) {
   };
 }
 
+OPENREG_FAULT(device_copy_refuses_zero_strides) {
+  parts.kernels.copy_from = OPENREG_COPY {
+    TORCH_CHECK(!is_within(source, destination) || std::ranges::count(source.strides(), 0) == 0,
+                "openreg: invalid stride");
+    return copy_from(source, destination, non_blocking);
+  };
+}
+
+OPENREG_FAULT(transfers_count_bytes_in_31_bits) {
+  parts.kernels.copy_from = OPENREG_COPY {
+    const int64_t count = destination.numel() % (int64_t{1} << 31);
+    if (count == destination.numel() || destination.dim() != 1 || is_within(source, destination)) {
+      return copy_from(source, destination, non_blocking);
+    }
+    copy_from(source.slice(0, 0, count), destination.slice(0, 0, count), non_blocking);
+    return destination;
+  };
+}
+
 }  // namespace openreg::faults

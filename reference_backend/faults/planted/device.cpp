@@ -3,6 +3,8 @@
 #include <atomic>
 
 #include "reference_backend/faults/wrap.h"
+#include "reference_backend/integration/allocator.h"
+#include "reference_backend/integration/arithmetic.h"
 #include "reference_backend/integration/factories.h"
 #include "reference_backend/integration/guard.h"
 #include "reference_backend/integration/hooks.h"
@@ -131,6 +133,45 @@ OPENREG_FAULT(pointer_belongs_to_the_current_device) {
     at::Device getDeviceFromPtr(void* /*data*/) const override { return installed().guard->getDevice(); }
   };
   parts.hooks = new Faulty;
+}
+
+OPENREG_FAULT(empty_ignores_the_index) {
+  parts.kernels.empty = [](at::IntArrayRef sizes, auto dtype, auto layout,
+                           std::optional<at::Device> /*device*/,
+                           auto... rest) { return empty(sizes, dtype, layout, std::nullopt, rest...); };
+}
+
+OPENREG_FAULT(lone_device_answers_to_every_index) { edit_empty_ignores_the_index(parts); }
+
+OPENREG_FAULT(set_device_only_checks_its_argument) {
+  struct Faulty : Guard {
+    void setDevice(c10::Device device) const override { resolve_index(device.index()); }
+    c10::Device exchangeDevice(c10::Device device) const override { return Guard().exchangeDevice(device); }
+  };
+  parts.guard = new Faulty;
+}
+
+OPENREG_FAULT(blocks_of_the_first_device_have_no_index) {
+  struct Faulty : Allocator {
+    c10::DataPtr allocate(size_t bytes) override {
+      c10::DataPtr block = Allocator::allocate(bytes);
+      if (block.device().index() == 0) {
+        block.unsafe_set_device(c10::kPrivateUse1);
+      }
+      return block;
+    }
+  };
+  parts.allocator = new Faulty;
+}
+
+OPENREG_FAULT(add_fetches_from_other_devices) {
+  parts.kernels.add_out = [](const at::Tensor& self, const at::Tensor& other, const at::Scalar& alpha,
+                             at::Tensor& out) -> at::Tensor& {
+    const auto here = [&](const at::Tensor& input) {
+      return input.is_cpu() ? input : input.to(out.device());
+    };
+    return add_out(here(self), here(other), alpha, out);
+  };
 }
 
 }  // namespace openreg::faults

@@ -227,4 +227,25 @@ OPENREG_FAULT(timing_flag_is_ignored) {
   parts.guard = new Faulty;
 }
 
+OPENREG_FAULT(event_flag_is_compared_whole) {
+  struct Faulty : Guard {
+    void record(void** event, const c10::Stream& stream, c10::DeviceIndex index,
+                c10::EventFlag flag) const override {
+      Guard::record(event, stream, index, flag == kTimingFlag ? flag : c10::EventFlag::PYTORCH_DEFAULT);
+    }
+  };
+  parts.guard = new Faulty;
+}
+
+#if OPENREG_HAS_WAIT_STREAM
+OPENREG_FAULT(wait_stream_swaps_its_arguments) {
+  struct Faulty : Guard {
+    void waitStream(const c10::Stream& waiter, const c10::Stream& source) const override {
+      Guard::waitStream(source, waiter);
+    }
+  };
+  parts.guard = new Faulty;
+}
+#endif
+
 }  // namespace openreg::faults

@@ -253,4 +253,17 @@ OPENREG_FAULT(cache_is_shared_between_streams) {
   parts.allocator = new Faulty;
 }
 
+OPENREG_FAULT(out_of_memory_is_in_other_words) {
+  struct Faulty : Allocator {
+    c10::DataPtr allocate(size_t bytes) override {
+      try {
+        return Allocator::allocate(bytes);
+      } catch (const c10::OutOfMemoryError&) {
+        TORCH_CHECK_WITH(OutOfMemoryError, false, "openreg: failed to allocate ", bytes, " bytes");
+      }
+    }
+  };
+  parts.allocator = new Faulty;
+}
+
 }  // namespace openreg::faults

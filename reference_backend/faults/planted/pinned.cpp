@@ -1,5 +1,7 @@
 // Faults in pinned host memory.
 
+#include <thread>
+
 #include "reference_backend/faults/live_blocks.h"
 #include "reference_backend/faults/wrap.h"
 #include "reference_backend/integration/guard.h"
@@ -111,6 +113,17 @@ OPENREG_FAULT(host_cache_frees_live_blocks) {
 OPENREG_FAULT(host_cache_is_never_emptied) {
   struct Faulty : HostAllocator {
     void empty_cache() override {}
+  };
+  parts.host_allocator = new Faulty;
+}
+
+OPENREG_FAULT(pinning_works_on_one_thread) {
+  struct Faulty : HostAllocator {
+    c10::DataPtr allocate(size_t bytes) override {
+      TORCH_CHECK(std::this_thread::get_id() == loader, "openreg: this thread has no context");
+      return HostAllocator::allocate(bytes);
+    }
+    std::thread::id loader = std::this_thread::get_id();
   };
   parts.host_allocator = new Faulty;
 }

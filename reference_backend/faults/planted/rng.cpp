@@ -108,4 +108,36 @@ OPENREG_FAULT(multinomial_always_replaces) {
   }
 }
 
+OPENREG_FAULT(kernels_get_32_bits_of_the_seed) {
+  parts.reserve_numbers = [](const OptionalGenerator& generator, c10::Device device) {
+    at::Generator source = given_or_default(generator, device);
+    if (source.device().type() != c10::kPrivateUse1) {
+      return reserve_numbers(source, device);
+    }
+    const std::lock_guard lock(source.mutex());
+    at::Generator narrow = new_generator(device.index());
+    narrow.set_current_seed(static_cast<uint32_t>(source.current_seed()));
+    narrow.set_offset(source.get<Generator>()->reserve());
+    return reserve_numbers(narrow, device);
+  };
+}
+
+OPENREG_FAULT(only_the_first_device_takes_a_generator) {
+  parts.reserve_numbers = [](const OptionalGenerator& generator, c10::Device device) {
+    return reserve_numbers(device.index() > 0 ? std::nullopt : generator, device);
+  };
+}
+
+OPENREG_FAULT(later_devices_draw_with_the_first_ones_seed) {
+  parts.reserve_numbers = [](const OptionalGenerator& generator, c10::Device device) {
+    if (device.index() <= 0 || (generator && generator->defined())) {
+      return reserve_numbers(generator, device);
+    }
+    at::Generator mixed = new_generator(device.index());
+    mixed.set_current_seed(default_generator(0).current_seed());
+    mixed.set_offset(default_generator(device.index()).get<Generator>()->reserve());
+    return reserve_numbers(mixed, device);
+  };
+}
+
 }  // namespace openreg::faults

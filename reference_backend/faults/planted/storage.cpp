@@ -5,6 +5,7 @@
 #include "reference_backend/faults/wrap.h"
 #include "reference_backend/integration/allocator.h"
 #include "reference_backend/integration/device_storage.h"
+#include "reference_backend/integration/guard.h"
 #include "reference_backend/integration/hooks.h"
 
 namespace openreg::faults {
@@ -108,6 +109,13 @@ OPENREG_FAULT(storage_creator_always_allocates) {
                             bool resizable) {
     return create_storage(tag, std::move(bytes), resizable ? std::move(data) : c10::DataPtr(), allocator,
                           resizable);
+  };
+}
+
+OPENREG_FAULT(storage_creator_allocates_on_the_first_device) {
+  parts.create_storage = [](auto... arguments) {
+    const c10::DeviceGuard guard(device_at(0));
+    return create_storage(std::move(arguments)...);
   };
 }
 

@@ -86,4 +86,23 @@ OPENREG_FAULT(sender_does_not_wait_for_peer_copy) {
   };
 }
 
+OPENREG_FAULT(fill_runs_on_a_stream_of_its_own) {
+  parts.kernels.fill = [](at::Tensor& self, const at::Scalar& value) -> at::Tensor& {
+    const runtime::Stream own{self.device().index(), runtime::streams_per_device - 1};
+    const c10::StreamGuard guard(to_torch(own));
+    fill(self, value);
+    runtime::synchronize(own);
+    return self;
+  };
+}
+
+OPENREG_FAULT(add_on_later_devices_runs_on_the_default_stream) {
+  parts.kernels.add_out = [](const at::Tensor& self, const at::Tensor& other, const at::Scalar& alpha,
+                             at::Tensor& out) -> at::Tensor& {
+    const int device = out.device().index();
+    const c10::OptionalStreamGuard guard(device > 0 ? std::optional(to_torch({device, 0})) : std::nullopt);
+    return add_out(self, other, alpha, out);
+  };
+}
+
 }  // namespace openreg::faults

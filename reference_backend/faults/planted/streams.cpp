@@ -215,4 +215,29 @@ OPENREG_FAULT(native_handle_is_the_current_streams) {
   parts.guard = new Faulty;
 }
 
+OPENREG_FAULT(current_stream_is_that_of_the_current_device) {
+  struct Faulty : Guard {
+    c10::Stream getStream(c10::Device /*device*/) const override { return Guard::getStream(getDevice()); }
+  };
+  parts.guard = new Faulty;
+}
+
+OPENREG_FAULT(default_stream_is_that_of_the_current_device) {
+  struct Faulty : Guard {
+    c10::Stream getDefaultStream(c10::Device /*device*/) const override {
+      return Guard::getDefaultStream(getDevice());
+    }
+  };
+  parts.guard = new Faulty;
+}
+
+OPENREG_FAULT(streams_of_other_devices_are_always_busy) {
+  struct Faulty : Guard {
+    bool queryStream(const c10::Stream& stream) const override {
+      return stream.device() == getDevice() && Guard::queryStream(stream);
+    }
+  };
+  parts.guard = new Faulty;
+}
+
 }  // namespace openreg::faults

@@ -105,4 +105,11 @@ OPENREG_FAULT(filling_from_a_tensor_does_nothing) {
   };
 }
 
+OPENREG_FAULT(view_as_another_dtype_returns_a_copy) {
+  parts.boxed_kernels["view.dtype"] = [](const c10::OperatorHandle& /*op*/, Stack* stack) {
+    const at::ScalarType dtype = torch::jit::pop(*stack).toScalarType();
+    stack->back() = at::native::view_dtype(stack->back().toTensor().clone(), dtype);
+  };
+}
+
 }  // namespace openreg::faults

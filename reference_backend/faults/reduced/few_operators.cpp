@@ -24,7 +24,8 @@ class PlainAllocator : public c10::Allocator {
       void* pointer = runtime::device_malloc(device.index(), bytes);
       return {pointer, pointer, free_block, device};
     } catch (const runtime::Error& error) {
-      TORCH_CHECK_WITH(OutOfMemoryError, error.code() != runtime::ErrorCode::out_of_memory, error.what());
+      TORCH_CHECK_WITH(OutOfMemoryError, error.code() != runtime::ErrorCode::out_of_memory,
+                       "openreg: out of memory. ", error.what());
       throw;
     }
   }

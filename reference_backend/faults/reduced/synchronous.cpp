@@ -46,6 +46,7 @@ OPENREG_FAULT(reduced_synchronous) {
   parts.kernels.record_stream = nullptr;
   parts.staging = new FinishedAtOnce;
   parts.stop_tracing = nullptr;
+  parts.make_graph = nullptr;
 }
 
 }  // namespace openreg::faults

@@ -26,6 +26,8 @@ class HooksThatRegisterTheAllocator : public Hooks {
 
 OPENREG_FAULT(reduced_unnamed) {
   parts.name.clear();
+  // Their registry knows a device by its name.
+  parts.make_graph = nullptr;
   parts.hooks = new HooksThatRegisterTheAllocator(std::exchange(parts.allocator, nullptr));
 
   // PyTorch does not run init() before a C++ program makes its first tensor.

@@ -5,7 +5,7 @@ longer fork. PyTorch calls `_lazy_init` before the first use. `torch.load` needs
 `is_initialized` and `current_device`, and distributed training needs the stream functions.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -77,8 +77,16 @@ def get_amp_supported_dtype() -> list[torch.dtype]:
     return [torch.float16, torch.bfloat16]
 
 
+def is_bf16_supported(including_emulation: bool = False) -> bool:
+    return True
+
+
 def device_attributes(driver: Driver) -> dict[str, object]:
     generators = Generators(driver)
+
+    def lazy_call(action: Callable[[], object], **options: object) -> None:
+        """Frameworks set RNG states through this. That needs no initialised device here, so nothing waits."""
+        action()
 
     def computed_attribute(name: str) -> object:
         # Activation checkpointing reads this flag, and C++ can initialise the device behind Python's back.
@@ -86,6 +94,8 @@ def device_attributes(driver: Driver) -> dict[str, object]:
             return driver.is_initialized()
         if name == "default_generators":
             return generators.defaults()
+        if name == "_inductor_backend_init":
+            return compilers.register_with_inductor
         if name in compilers.INDUCTOR_CLASSES:
             return compilers.inductor_class(name)
         raise AttributeError(f"module 'torch.{DEVICE_NAME}' has no attribute '{name}'")
@@ -97,6 +107,7 @@ def device_attributes(driver: Driver) -> dict[str, object]:
         "is_initialized": driver.is_initialized,
         "init": driver.initialize,
         "_lazy_init": driver.initialize,
+        "_lazy_call": lazy_call,
         "_is_in_bad_fork": driver.is_in_bad_fork,
         "__getattr__": computed_attribute,
         "device": DeviceContext,
@@ -112,6 +123,7 @@ def device_attributes(driver: Driver) -> dict[str, object]:
         "get_device_properties": get_device_properties,
         **memory.ATTRIBUTES,
         "get_amp_supported_dtype": get_amp_supported_dtype,
+        "is_bf16_supported": is_bf16_supported,
         "manual_seed": generators.manual_seed,
         "manual_seed_all": generators.manual_seed_all,
         "seed": generators.seed,

@@ -30,6 +30,8 @@ ATTRIBUTES: dict[str, object] = {
     "memory_reserved": taking_any_device(torch.accelerator.memory_reserved),
     "max_memory_allocated": taking_any_device(torch.accelerator.max_memory_allocated),
     "max_memory_reserved": taking_any_device(torch.accelerator.max_memory_reserved),
+    "memory_cached": taking_any_device(torch.accelerator.memory_reserved),
+    "max_memory_cached": taking_any_device(torch.accelerator.max_memory_reserved),
     "reset_peak_memory_stats": taking_any_device(torch.accelerator.reset_peak_memory_stats),
     "reset_accumulated_memory_stats": taking_any_device(torch.accelerator.reset_accumulated_memory_stats),
 }

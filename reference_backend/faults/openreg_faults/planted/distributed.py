@@ -113,3 +113,12 @@ def average_is_a_sum(package: Package) -> None:
 @fault
 def barrier_does_not_wait(package: Package) -> None:
     patch(dist.ProcessGroup, "barrier", lambda group, opts: None)
+
+
+@fault
+def scattered_average_is_a_sum(package: Package) -> None:
+    def edit(group: Any, output: Any, source: Any, options: Any) -> None:
+        if options.reduceOp == dist.ReduceOp.AVG:
+            options.reduceOp = dist.ReduceOp.SUM
+
+    before(edit, "_reduce_scatter_base", "reduce_scatter_single")

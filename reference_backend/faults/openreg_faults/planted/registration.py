@@ -47,3 +47,22 @@ def tensor_method_ignores_its_index(package: Package) -> None:
 @fault
 def rename_is_patched_away(package: Package) -> None:
     patch(torch.utils, "rename_privateuse1_backend", lambda name: None)
+
+
+@fault
+def storage_method_does_not_move(package: Package) -> None:
+    package.afterwards.append(
+        lambda: patch(torch.UntypedStorage, "openreg", lambda self, *rest, **options: self)
+    )
+
+
+@fault
+def registering_a_module_replaces_the_first(package: Package) -> None:
+    package.afterwards.append(
+        lambda: patch(torch, "_register_device_module", lambda name, module: setattr(torch, name, module))
+    )
+
+
+@fault
+def accelerator_claims_to_be_cuda(package: Package) -> None:
+    patch(torch.accelerator, "current_accelerator", lambda check_available=False: torch.device("cuda"))

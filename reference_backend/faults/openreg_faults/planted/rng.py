@@ -37,3 +37,11 @@ def module_state_ignores_the_device(package: Package) -> None:
 @fault
 def checkpointing_sees_no_device(package: Package) -> None:
     package.attributes["_initialized"] = False
+
+
+@fault
+def seeding_adds_the_index_of_the_device(package: Package) -> None:
+    generator_of, indices = package.attributes["_get_generator"], range(package.driver.device_count())
+    package.attributes["manual_seed_all"] = lambda seed: [
+        generator_of(index).manual_seed(int(seed) + index) for index in indices
+    ]

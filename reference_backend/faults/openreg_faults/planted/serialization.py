@@ -136,3 +136,24 @@ def optimizer_state_is_dropped_on_load(_: Package) -> None:
             del optimizer.state[parameter]
 
     wrap(torch.optim.Optimizer, "load_state_dict", load)
+
+
+@fault
+def deepcopy_unties_parameters(_: Package) -> None:
+    def copied(original: Callable[..., Any], module: Any, state: dict[str, Any]) -> None:
+        original(module, state)
+        for name, parameter in module._parameters.items():
+            if parameter is not None and not parameter.is_cpu:
+                module._parameters[name] = torch.nn.Parameter(parameter.detach().clone())
+
+    wrap(torch.nn.Module, "__setstate__", copied)
+
+
+@fault
+def load_understands_only_named_locations(_: Package) -> None:
+    def load(original: Callable[..., Any], file: Any, map_location: Any = None, **options: Any) -> Any:
+        return original(
+            file, map_location if isinstance(map_location, str | torch.device) else None, **options
+        )
+
+    wrap(torch, "load", load)

@@ -2,6 +2,7 @@
 
 import importlib
 
+from ..driver import DEVICE_NAME
 from ..imports import when_imported
 
 INDUCTOR_CLASSES = ("Scheduling", "PythonWrapperCodegen", "CppWrapperCodegen", "WrapperFxCodegen")
@@ -10,6 +11,12 @@ INDUCTOR_CLASSES = ("Scheduling", "PythonWrapperCodegen", "CppWrapperCodegen", "
 
 def inductor_class(name: str) -> object:
     return getattr(importlib.import_module(".inductor", __name__), name)
+
+
+def register_with_inductor() -> None:
+    """From PyTorch 2.15, Inductor calls this instead of looking the classes up."""
+    common = importlib.import_module("torch._inductor.codegen.common")
+    common.register_backend_for_device(DEVICE_NAME, *map(inductor_class, INDUCTOR_CLASSES))
 
 
 def _register() -> None:

@@ -37,15 +37,12 @@ class Interface(DeviceInterface):
     current_stream = staticmethod(device_module.current_stream)
     set_stream = staticmethod(accelerator.set_stream)
     synchronize = staticmethod(device_module.synchronize)
+    is_bf16_supported: Any = staticmethod(device_module.is_bf16_supported)
     memory_allocated: Any = staticmethod(accelerator.memory_allocated)
 
     @staticmethod
     def _set_stream_by_id(stream_id: int, device_index: int, device_type: int) -> None:
         accelerator.set_stream(torch.Stream(stream_id, device_index, device_type))
-
-    @staticmethod
-    def is_bf16_supported(including_emulation: bool = False) -> bool:
-        return True
 
 
 def register() -> None:
