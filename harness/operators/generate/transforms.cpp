@@ -118,6 +118,11 @@ bool has_ambiguous_gradient(const Call& call, const Policy& policy) {
       return from_end < 0 && (tensor.dim() < -from_end || tensor.size(from_end) == 1);
     });
   }
+  if (policy.scale_free) {
+    // With no `dim` its vectors are rows less their means, and a row of two is then a single number.
+    const Tensor rows = call.tensor(call.slots().front());
+    return rows.dim() == 0 || rows.size(-1) <= 2;
+  }
   if (policy.invariant.empty()) {
     return false;
   }
