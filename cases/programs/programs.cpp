@@ -1,19 +1,17 @@
-// Random programs, of which the first that goes wrong is made as short as it can be.
+// Random programs, and their findings.
 
 #include "cases/programs/generator.h"
-#include "cases/programs/model.h"
-#include "cases/programs/runner.h"
+#include "cases/programs/shrink.h"
 #include "harness/base/text.h"
 #include "harness/device/unsupported.h"
 #include "harness/protocol/step_page.h"
+#include "harness/results/findings.h"
 
 namespace conform {
 namespace programs {
 namespace {
 
 constexpr int kShortest = 4;
-constexpr int kMostShrinkingRuns = 600;
-/// It is the key of the finding, and so must not depend on the program.
 constexpr const char* kRunning = "running a random program";
 
 struct Setting {
@@ -62,8 +60,9 @@ Setting setting_of(const Probe& probe) {
   Choices& choices = setting.choices;
   choices.actions = {create, create, view, view, view, view, convert, convert, chain, copy, copy,
                      copy,   copy,   copy, fill, fill, add,  add,     free,    free,  check};
-  list_often(choices.actions, resize, probe.has("storage_resize") ? 2 : 0);
-  list_often(choices.actions, set, probe.has("storage") ? 1 : 0);
+  // Where these are wrong they tend to crash, which would end the case.
+  list_often(choices.actions, resize, probe.has("storage.resize/to=much_larger") ? 2 : 0);
+  list_often(choices.actions, set, probe.has("storage.set/source=tensor") ? 1 : 0);
   list_often(choices.actions, empty_cache, probe.has("device_allocator") ? 1 : 0);
   choices.views = {View::slice,  View::slice,   View::slice,  View::select,  View::transpose,
                    View::expand, View::reshape, View::unfold, View::diagonal};
@@ -85,99 +84,75 @@ Setting setting_of(const Probe& probe) {
   return setting;
 }
 
-/// Returns false when programs cannot do without that kind of step.
-bool leave_out(const Step& step, Choices& choices) {
-  if (step.action == Action::view &&
-      std::ranges::count(choices.views, step.view) < std::ssize(choices.views)) {
-    return std::erase(choices.views, step.view) > 0;
-  }
-  constexpr std::array kOptional{Action::chain, Action::fill, Action::add, Action::resize, Action::set};
-  return std::ranges::count(kOptional, step.action) > 0 && std::erase(choices.actions, step.action) > 0;
-}
+/// A kind of step that programs can do without.
+struct OptionalStep {
+  const char* name;
+  Action action;
+  std::optional<View> view;
+  /// Few programs need it to go wrong, so one that does points at it.
+  bool is_telling = true;
 
-/// Keeps the shortest program that has failed in the way of the first.
-class Shrinker {
- public:
-  Shrinker(Runner& runner, Program program, const Failure& failure) : runner_(runner), failure_(failure) {
-    program.resize(failure.step + 1);
-    program_ = std::move(program);
-  }
-
-  void shrink() {
-    for (size_t before = 0; before != program_.size();) {
-      before = program_.size();
-      for (size_t width = (program_.size() + 1) / 2; width > 0; width /= 2) {
-        drop_steps(width);
-      }
-    }
-    for (size_t index = 0; index < program_.size(); ++index) {
-      shorten_chain(index);
-    }
-  }
-
-  const Program& program() const { return program_; }
-  const Failure& failure() const { return failure_; }
-
- private:
-  bool keep_if_it_fails(const Program& candidate) {
-    if (++runs_ > kMostShrinkingRuns) {
-      return false;
-    }
-    Program legal = legal_part_of(candidate);
-    const std::optional<Failure> failure = runner_.run(legal);
-    if (!failure || failure->has_raised != failure_.has_raised || failure->missing_operator) {
-      return false;
-    }
-    legal.resize(failure->step + 1);
-    program_ = std::move(legal);
-    failure_ = *failure;
-    return true;
-  }
-
-  void drop_steps(size_t width) {
-    for (size_t first = 0; first + width < program_.size();) {
-      Program candidate = program_;
-      const auto begin = candidate.begin() + static_cast<std::ptrdiff_t>(first);
-      candidate.erase(begin, begin + static_cast<std::ptrdiff_t>(width));
-      first += keep_if_it_fails(candidate) ? 0 : width;
-    }
-  }
-
-  /// Bisects, so that the count in the script is the least that fails.
-  void shorten_chain(size_t index) {
-    const auto is_chain = [&] {
-      return index < program_.size() &&
-             (program_[index].action == Action::add || program_[index].action == Action::chain);
-    };
-    for (int64_t right = 0; is_chain() && right + 1 < program_[index].value;) {
-      Program candidate = program_;
-      const int64_t middle = candidate[index].value = (right + program_[index].value) / 2;
-      right = keep_if_it_fails(candidate) ? right : middle;
-    }
-  }
-
-  Runner& runner_;
-  Program program_;
-  Failure failure_;
-  int runs_ = 0;
+  bool is_kind_of(const Step& step) const { return step.action == action && (!view || step.view == *view); }
 };
 
-[[noreturn]] void report(Probe& probe, Runner& runner, const Program& found, const Failure& first) {
-  Shrinker shrinker(runner, found, first);
-  OperatorWatch::without_noting([&] { shrinker.shrink(); });
-  const Program& program = shrinker.program();
-  // Once more, so that the result names the operators and copies of this program alone.
-  OperatorWatch::forget_products();
-  runner.run(program);
+/// The likeliest to be wrong come first.
+const std::array<OptionalStep, 9> kOptionalSteps{{{"resize", Action::resize},
+                                                  {"set", Action::set},
+                                                  {"empty_cache", Action::empty_cache},
+                                                  {"unfold", Action::view, View::unfold},
+                                                  {"diagonal", Action::view, View::diagonal},
+                                                  {"expand", Action::view, View::expand},
+                                                  {"add", Action::chain, {}, false},
+                                                  {"add_", Action::add, {}, false},
+                                                  {"fill", Action::fill, {}, false}}};
 
-  std::vector<std::string> steps;
-  std::ranges::transform(program, std::back_inserter(steps), in_python);
-  Result result{.outcome = Outcome::fail, .evidence = shrinker.failure().evidence};
-  result.evidence.step = kRunning;
-  result.evidence.hint = "the program: " + one_line(join(steps, "; "), 1500);
-  result.message = c10::str("after ", counted(program.size(), "step"), ": ", one_line(result.evidence.found));
-  result.op.script = runner.script_of(program, shrinker.failure());
-  probe.conclude(std::move(result));
+/// Takes the kind of step that the failure rests on out of the choices, so that it hides no other fault.
+/// Returns its name, or nothing when the programs cannot go on without it.
+std::optional<std::string> set_aside(const FailingProgram& failing, Choices& choices) {
+  const auto culprit = std::ranges::find_if(kOptionalSteps, [&](const OptionalStep& kind) {
+    return failing.failure.has_raised
+               ? kind.is_kind_of(failing.program.at(failing.failure.step))
+               : kind.is_telling &&
+                     std::ranges::any_of(failing.program, std::bind_front(&OptionalStep::is_kind_of, kind));
+  });
+  const bool is_taken_out =
+      culprit != kOptionalSteps.end() && (culprit->view ? std::erase(choices.views, *culprit->view)
+                                                        : std::erase(choices.actions, culprit->action)) > 0;
+  return is_taken_out ? std::optional(culprit->name) : std::nullopt;
+}
+
+std::string on_one_line(const Program& program) {
+  std::string line;
+  for (const Step& step : program) {
+    for (const std::string& statement : split(in_python(step), '\n')) {
+      line += (line.empty() || line.ends_with(':') ? "" : "; ") + statement;
+    }
+  }
+  return one_line(line, 1500);
+}
+
+/// Shrinks the program, and adds it to the result as a finding. Says whether more programs can be run.
+bool note_failure(Runner& runner, FailingProgram failing, Choices& choices, Result& result) {
+  OperatorWatch::without_noting([&] { failing = shrunk(runner, std::move(failing)); });
+  const auto& [program, failure] = failing;
+  const std::optional<std::string> kind = set_aside(failing, choices);
+  const FindingKey key{name_of(failure.has_raised ? Check::exception : Check::result),
+                       kind ? CallKind{*kind} : CallKind()};
+  CaseFinding finding{
+      .key = key.text(),
+      .message = c10::str("after ", counted(program.size(), "step"), ": ", one_line(failure.evidence.found)),
+      .script = runner.script_of(program, failure)};
+  if (result.findings.empty()) {
+    // Once more, so that the result names the operators and copies of this program alone.
+    OperatorWatch::forget_products();
+    runner.run(program);
+    result = {.outcome = Outcome::fail, .message = finding.message, .evidence = failure.evidence};
+    result.evidence.step = kRunning;
+    result.evidence.hint = "the program: " + on_one_line(program);
+    result.op.script = std::exchange(finding.script, "");
+  }
+  result.findings.push_back(std::move(finding));
+  return kind.has_value();
 }
 
 void check_random_programs(Probe& probe) {
@@ -185,7 +160,9 @@ void check_random_programs(Probe& probe) {
   Runner runner(probe, setting.places, setting.streams, !setting.choices.waits.empty());
   const int64_t count = probe.integer("count");
   const int64_t longest = probe.integer("longest");
-  for (int64_t index = 0; index < count; ++index) {
+  Result result{.outcome = Outcome::pass};
+  bool goes_on = true;
+  for (int64_t index = 0; index < count && goes_on; ++index) {
     // The short ones come first, since a program that kills the worker is not shrunk.
     const auto length = static_cast<int>(kShortest + ((longest - kShortest) * index / count));
     Program program;
@@ -197,11 +174,12 @@ void check_random_programs(Probe& probe) {
       publish_call(protocol::Side::device, 0);
       failure = runner.run(program);
     });
-    if (failure && !(failure->missing_operator && leave_out(program[failure->step], setting.choices))) {
-      report(probe, runner, program, *failure);
+    if (failure && !(failure->missing_operator && set_aside({program, *failure}, setting.choices))) {
+      goes_on = note_failure(runner, {program, *failure}, setting.choices, result);
     }
   }
-  probe.conclude({.outcome = Outcome::pass, .checks = runner.checks()});
+  result.checks = runner.checks();
+  probe.conclude(std::move(result));
 }
 
 void leave_in_mid_program(Probe& probe) {
@@ -223,7 +201,9 @@ void leave_in_mid_program(Probe& probe) {
   if (failure && failure->missing_operator) {
     probe.unsupported("the backend does not implement " + *failure->missing_operator);
   } else if (failure) {
-    report(probe, *runner, program, *failure);
+    Result result;
+    note_failure(*runner, {program, *failure}, setting.choices, result);
+    probe.conclude(std::move(result));
   }
   probe.step("queueing the same work again, with nothing that waits for it");
   // Its uploads come first, since each of them blocks.

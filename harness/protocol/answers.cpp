@@ -94,14 +94,17 @@ void take_facts(const Result& claimed, Result& result) {
     result.op.variant = one_line(facts.variant);
     result.op.trigger = one_line(facts.trigger);
     result.op.check = facts.check;
-    for (size_t index = 0; index < std::min(claimed.findings.size(), kMostKinds); ++index) {
-      const CaseFinding& finding = claimed.findings[index];
-      result.findings.push_back({.key = one_line(finding.key),
-                                 .message = one_line(finding.message, kLongestMessage),
-                                 .calls = finding.calls,
-                                 .script = whole_script(finding.script),
-                                 .lost_in = finding.lost_in});
-    }
+  }
+}
+
+void take_findings(const Result& claimed, Result& result) {
+  for (size_t index = 0; index < std::min(claimed.findings.size(), kMostKinds); ++index) {
+    const CaseFinding& finding = claimed.findings[index];
+    result.findings.push_back({.key = one_line(finding.key),
+                               .message = one_line(finding.message, kLongestMessage),
+                               .calls = finding.calls,
+                               .script = whole_script(finding.script),
+                               .lost_in = finding.lost_in});
   }
 }
 
@@ -199,6 +202,9 @@ std::optional<Result> result_in(const protocol::CaseResult& answer, const Planne
   }
   if (!result.op.name.empty()) {
     take_facts(claimed, result);
+  }
+  if (claimed.outcome == Outcome::fail) {
+    take_findings(claimed, result);
   }
   return result;
 }

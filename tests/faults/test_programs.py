@@ -42,10 +42,18 @@ def test_a_program_that_kills_the_worker_is_its_own_script(cli):
 
 
 def test_programs_go_with_the_step_that_fails_by_itself(cli):
-    only = ["storage.resize", "programs.*=short"]
-    run = cli.check("openreg_faults", "--env", "OPENREG_FAULT=resize_drops_the_data", only=only)
+    only = ["view.aliases", "programs.*=short"]
+    run = cli.check("openreg_faults", "--env", "OPENREG_FAULT=unfold_returns_a_copy", only=only)
     (cause,) = run.report["causes"]
-    assert (cause["cases"][0].startswith("storage.resize"), MEMORY in cause["cases"]) == (True, True)
+    assert (cause["cases"][0].startswith("view.aliases"), MEMORY in cause["cases"]) == (True, True)
+
+
+def test_one_fault_hides_no_other(cli):
+    faults = "OPENREG_FAULT=unfold_returns_a_copy,fill_of_zeros_is_remembered_by_address"
+    run = cli.check("openreg_faults", "--env", faults, only=[MEMORY])
+    first, *_, last = run.results[MEMORY]["findings"]
+    assert (first["key"], last["key"]) == ("result:unfold", "result")
+    assert ".zero_()" in last["script"] and (run.folder / last["repro"]).is_file()
 
 
 def test_a_step_that_the_backend_lacks_is_left_out(cli):
