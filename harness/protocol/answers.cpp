@@ -196,15 +196,13 @@ std::optional<Result> result_in(const protocol::CaseResult& answer, const Planne
   if (claimed.outcome == Outcome::fail) {
     result.op.through = operator_names(claimed.op.through);
     result.op.script = whole_script(claimed.op.script);
+    take_findings(claimed, result);
     for (size_t index = 0; index < std::min(claimed.copies.size(), kMostKinds); ++index) {
       result.copies.push_back(one_line(claimed.copies[index], 80));
     }
   }
   if (!result.op.name.empty()) {
     take_facts(claimed, result);
-  }
-  if (claimed.outcome == Outcome::fail) {
-    take_findings(claimed, result);
   }
   return result;
 }
