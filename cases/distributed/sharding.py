@@ -20,18 +20,28 @@ def distributed(name: str) -> Any:
 
 
 @contextmanager
+def named_group(probe: Probe) -> Iterator[None]:
+    """All of this finds a group by its name, which one that is written in Python need not keep."""
+    with process_group(probe):
+        world: Any = dist.group.WORLD
+        if raised := probe.attempt(lambda: world.group_name):
+            probe.unsupported(f"the process group has no name: {raised}")
+        yield
+
+
+@contextmanager
 def mesh_of_ranks(probe: Probe, *module_names: str) -> Iterator[Any]:
     wanted = ("is_initialized", "set_device", "device_count", "current_device", *module_names)
     if missing := [name for name in wanted if not hasattr(probe.module, name)]:
         probe.unsupported(f"torch.{probe.name} has no {', '.join(missing)}")
-    with process_group(probe):
+    with named_group(probe):
         with probe.step("init_device_mesh"):
             mesh = distributed("device_mesh").init_device_mesh(probe.name, (dist.get_world_size(),))
         yield mesh
 
 
 def functional_collectives_work(probe: Probe) -> None:
-    with process_group(probe):
+    with named_group(probe):
         functional, world = distributed("_functional_collectives"), dist.group.WORLD
         rank, values = dist.get_rank(), parts(probe, 4, 3)
         total = values[0] + values[1]

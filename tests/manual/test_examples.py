@@ -190,6 +190,13 @@ def test_the_case_file_and_the_python_probe(vendor):
     assert [found for id, found in done.outcomes.items() if id.startswith("own.")] == ["pass"] * 5
 
 
+def test_the_shrunk_program(cli):
+    id = "programs.memory/programs=short"
+    fault = "OPENREG_FAULT=fill_of_zeros_is_remembered_by_address"
+    script = cli.check("openreg_faults", "--env", fault, only=[id]).results[id]["script"]
+    assert examples("python", on="programs.md")[0].text == script
+
+
 @each(examples("cpp python", on="faults.md") + examples("cpp", on="cases.md"))
 def test_quoted_code_is_in_the_sources(example):
     sources = [*(ROOT / "cases").rglob("*.cpp"), *(ROOT / "reference_backend/faults").rglob("*.[cp][py]*")]
@@ -199,4 +206,4 @@ def test_quoted_code_is_in_the_sources(example):
 def test_no_example_is_left_out():
     counts = {language: len(examples(language)) for language in {example.language for example in EXAMPLES}}
     del counts["sh"]
-    assert counts == {"cpp": 3, "json": 1, "jsonc": 7, "python": 5}, "add a test for the new example"
+    assert counts == {"cpp": 3, "json": 1, "jsonc": 7, "python": 6}, "add a test for the new example"
