@@ -8,6 +8,7 @@ import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from benchmarks.measure import Bench
 from benchmarks.mutation import backend_with, case_of, draw_round, operator_calls
@@ -53,9 +54,14 @@ def cases_by_operator_called(bench: Bench) -> dict[str, set[str]]:
     return callers
 
 
+def quick_faults(table: Path) -> dict[str, Any]:
+    """Without those that are slow, or that some PyTorch lacks."""
+    entries = json.loads(table.read_text()).get("faults", {})
+    return {name: entry for name, entry in entries.items() if not entry.keys() & {"long", "torch_since"}}
+
+
 def planted_faults(chance: random.Random) -> Iterator[Fault]:
-    tables = [json.loads(file.read_text()).get("faults", {}) for file in sorted(TABLES.glob("*.json"))]
-    entries = [(name, entry) for table in tables for name, entry in table.items() if not entry.get("long")]
+    entries = [item for table in sorted(TABLES.glob("*.json")) for item in quick_faults(table).items()]
     for name, entry in chance.sample(entries, len(entries)):
         flags = ["--backend=openreg_faults", f"--env=OPENREG_FAULT={name}", *entry.get("flags", [])]
         yield Fault(name, [*flags, f"--cases={TABLES.parents[1] / 'cases'}"], entry["caught_by"])

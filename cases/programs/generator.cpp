@@ -29,6 +29,7 @@ class ProgramWriter {
     choices_.dtypes.push_back(one_of(choices.dtypes));
     keep_some(choices_.places, 1);
     choices_.places.push_back(Place::device);
+    frees_sources_ = !choices.waits.empty() && below(2) == 0;
   }
 
   Program write(int length) {
@@ -80,6 +81,12 @@ class ProgramWriter {
       ways.insert(ways.end(), !fits ? 0 : way == Action::record_stream ? 8 : is_on_device ? 3 : 1, way);
     }
     const Action way = one_of(ways);
+    // A wait is for the stream that it names, whichever is current.
+    const int current = model_.current_stream();
+    const bool steps_aside = (way == Action::wait_stream || way == Action::wait_event) && below(4) == 0;
+    if (steps_aside) {
+      append({.action = Action::use_stream, .stream = missing.awaited});
+    }
     if (way == Action::record_stream) {
       append({.action = way, .tensor = step.tensor, .stream = missing.awaited});
     } else if (way == Action::wait_event || way == Action::synchronize_event) {
@@ -90,6 +97,9 @@ class ProgramWriter {
       append({.action = way, .stream = missing.waiter, .awaited = missing.awaited});
     } else {
       append({.action = way, .stream = missing.awaited});
+    }
+    if (steps_aside) {
+      append({.action = Action::use_stream, .stream = current});
     }
   }
 
@@ -219,9 +229,30 @@ class ProgramWriter {
     }
     // Work between host tensors only checks the CPU.
     const bool changes_host = action == Action::fill || action == Action::add;
-    if (!changes_host || !is_host(model_.place_of(tensor)) || below(3) == 0) {
-      take(step);
+    if ((changes_host && is_host(model_.place_of(tensor)) && below(3) > 0) || !take(step)) {
+      return;
     }
+    // A long chain is too costly to be overwritten unread.
+    if ((action == Action::add || action == Action::chain) && step.value > 64 && below(4) > 0) {
+      take({.action = Action::check, .tensor = action == Action::add ? tensor : step.result});
+    }
+    // Often the source is a temporary, which is gone while the work on it is still queued.
+    if (frees_sources_ && step.source != kNone && action != Action::set && below(3) == 0) {
+      free_and_allocate_again(step.source);
+    }
+  }
+
+  /// A block that was freed too early shows only if it is used again at once, where it was allocated.
+  void free_and_allocate_again(int tensor) {
+    const at::Tensor values = model_.tensors().at(tensor);
+    const Place place = model_.place_of(tensor);
+    const int home = model_.home_of(tensor);
+    take({.action = Action::free, .tensor = tensor});
+    if (home != model_.current_stream()) {
+      take({.action = Action::use_stream, .stream = home});
+    }
+    const int newcomer = create(values.sizes().vec(), place, values.scalar_type());
+    take({.action = Action::check, .tensor = newcomer});
   }
 
   void draw(Action action) {
@@ -260,6 +291,7 @@ class ProgramWriter {
   Model model_;
   Program program_;
   int next_ = 0;
+  bool frees_sources_ = false;
 };
 
 }  // namespace

@@ -183,7 +183,7 @@ std::string Runner::script_of(const Program& program, const std::optional<Failur
   if (failure && !failure->has_raised) {
     script += c10::str("print(found)\nassert ", failure->subject, " == ", failure->expected, "\n");
   }
-  return script + "print('right')\n";
+  return script + "print(\"right\")\n";
 }
 
 }  // namespace conform::programs

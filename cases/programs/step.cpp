@@ -138,7 +138,9 @@ std::string in_python(const Step& step) {
   const std::string stream = "stream" + std::to_string(step.stream);
   const std::string event = "event" + std::to_string(step.event);
   const std::string dtype = c10::str("torch.", dtype_name(step.dtype));
-  const char* place = is_host(step.place) ? "'cpu'" : step.place == Place::device ? "device" : "other_device";
+  const char* place = is_host(step.place)           ? "\"cpu\""
+                      : step.place == Place::device ? "device"
+                                                    : "other_device";
   const char* non_blocking = step.non_blocking ? ", non_blocking=True" : "";
   switch (step.action) {
     case Action::create:

@@ -251,8 +251,13 @@ std::optional<Finding> ResultCheck::check_buffer(size_t index, const Observation
         evidence ? std::optional(Finding{.evidence = *evidence}) : std::nullopt, claim,
         label_of_buffer(index) + (invocation_.writes_through ? ", after a write to the result" : ""));
   }
-  // Schemas do not mark every write.
-  if (written.empty() && same_bits(expected, cpu_.buffers[index].before)) {
+  // Schemas do not mark every write. A norm that trains computes its running statistics anew, even when a
+  // momentum of 0 leaves the CPU's as they were.
+  const bool is_recomputed = (call.named("training") == true || call.named("use_input_stats") == true) &&
+                             std::ranges::any_of(own, [&](size_t slot) {
+                               return call.parameter(slots_[slot].argument).name().starts_with("running_");
+                             });
+  if (written.empty() && !is_recomputed && same_bits(expected, cpu_.buffers[index].before)) {
     return about(differing_bits(after, expected), claim,
                  label_of_buffer(index) + ", which the call must leave alone");
   }
