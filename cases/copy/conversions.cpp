@@ -153,6 +153,24 @@ CONFORM_PROBE(copy_lazy_destination) {
   probe.expect_same(destination, values, "the destination's memory");
 }
 
+CONFORM_PROBE(copy_lazy_strided_view) {
+  const bool is_source = probe.text("side") == "source";
+  const Layout layout = layout_named("stepped", kConvertedSizes);
+  const auto view = [&](const at::Tensor& parent) { return lazy(probe, layout.view(parent)); };
+  const auto copy = [&](const at::Tensor& to, const at::Tensor& from) {
+    is_source ? to.copy_(view(from)) : view(to).copy_(from);
+  };
+  const at::ScalarType dtype = probe.dtype();
+  const at::Tensor values = probe.host_values(is_source ? layout.parent_sizes : kConvertedSizes, dtype);
+  const at::Tensor expected = probe.host_values(is_source ? kConvertedSizes : layout.parent_sizes, dtype);
+  const at::Tensor source = as_source(probe, values);
+  const at::Tensor destination = as_destination(probe, expected);
+  copy(expected, values);
+  probe.step(c10::str("copy_ ", is_source ? "from" : "into", " the lazy view"),
+             [&] { copy(destination, source); });
+  probe.expect_same(destination, expected, "the destination's memory");
+}
+
 CONFORM_PROBE(lazy_bit_resolves) {
   const at::Tensor host = probe.host_small(kConvertedSizes).to(probe.dtype());
   if (host.is_complex()) {

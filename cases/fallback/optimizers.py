@@ -105,5 +105,11 @@ def awkward_steps(probe: Probe) -> None:
         options["capturable"] = True
     expected = optimize(torch.device("cpu"), {"foreach": False}, is_tested=False)
     with probe.step(f"{STEPS} steps of {name} with {options}"):
-        found = optimize(probe.device, options, is_tested=True)
+        try:
+            found = optimize(probe.device, options, is_tested=True)
+        except RuntimeError as error:
+            # Older versions strike CUDA from their own list for Adagrad.
+            if "`fused=True` requires" in str(error) and f"'{probe.name}'" not in str(error):
+                probe.skip("not_applicable", f"torch.optim offers this device no fused {name}")
+            raise
     probe.expect_close(found, expected, "the buffer of all parameters", accumulated=True)

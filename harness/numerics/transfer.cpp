@@ -1,6 +1,7 @@
 #include "harness/numerics/transfer.h"
 
 #include <ATen/EmptyTensor.h>
+#include <ATen/ops/_neg_view.h>
 #include <ATen/ops/empty.h>
 
 #include <cstring>
@@ -16,6 +17,10 @@ at::Tensor upload(const at::Tensor& host, c10::Device device) {
 }
 
 at::Tensor download(const at::Tensor& tensor) {
+  // CUDA loses the lazy bit of such a view, and whatever made the view would be blamed.
+  if (!tensor.is_cpu() && !tensor.is_contiguous() && (tensor.is_conj() || tensor.is_neg())) {
+    return tensor.is_conj() ? download(tensor.conj()).conj_physical() : download(at::_neg_view(tensor)).neg();
+  }
   at::Tensor host = at::detail::empty_cpu(tensor.sizes(), tensor.scalar_type());
   // Reused memory may still hold the right answer, which would hide a copy that writes nothing.
   if (host.numel() > 0) {

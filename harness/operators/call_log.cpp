@@ -61,18 +61,24 @@ void CallLog::merge_into_common_findings() {
       entries_.remove_if([&](const Entry& other) {
         const bool is_covered = &other != &entry && other.key.what == entry.key.what && !other.lost_in &&
                                 !other.key.trigger.contains(kEarlierCallKind);
-        entry.calls += is_covered ? other.calls : 0;
+        if (is_covered) {
+          entry.calls += other.calls;
+          entry.unlike.insert(other.unlike.begin(), other.unlike.end());
+        }
         return is_covered;
       });
     }
   }
 }
 
-Result CallLog::failure(const std::vector<std::string>& cuda_fails) {
+Result CallLog::failure(const std::vector<Policy::CudaFault>& cuda_fails) {
   merge_into_common_findings();
   const auto is_cudas_too = [&](const Entry& entry) {
-    return !entry.lost_in && std::ranges::any_of(cuda_fails, [&](const std::string& glob) {
-      return glob_matches(glob, entry.key.text());
+    // A crash or a hang is excused only by a key that names it.
+    const bool needs_name = entry.lost_in && entry.key.what != name_of(Check::exception);
+    return std::ranges::any_of(cuda_fails, [&](const Policy::CudaFault& fault) {
+      return glob_matches(fault.key, entry.key.text()) && !entry.unlike.contains(&fault) &&
+             (!needs_name || fault.key.starts_with(entry.key.what));
     });
   };
   // State that a call leaves behind spoils other calls too, and only its own script shows it. An error

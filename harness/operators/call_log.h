@@ -3,6 +3,7 @@
 #include <list>
 #include <optional>
 
+#include "harness/operators/program/policy.h"
 #include "harness/results/findings.h"
 
 namespace conform {
@@ -14,6 +15,7 @@ class CallLog {
     FindingKey key;
     int64_t calls = 0;
     std::optional<int64_t> lost_in;
+    std::set<const Policy::CudaFault*> unlike;  ///< Those whose conditions one of its calls did not meet.
     Result report;  ///< What the case's result would be, if this were all that is wrong.
   };
 
@@ -33,7 +35,7 @@ class CallLog {
 
   size_t findings() const { return entries_.size(); }
   /// A failure with all its findings. There must be some. Those that match `cuda_fails` come last.
-  Result failure(const std::vector<std::string>& cuda_fails);
+  Result failure(const std::vector<Policy::CudaFault>& cuda_fails);
   /// "3 calls refused (transposed): ...". Empty when none was.
   std::string describe_refusals() const;
 

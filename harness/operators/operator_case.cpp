@@ -36,6 +36,13 @@ bool is_costly(const Transforms& transforms) {
   });
 }
 
+bool is_on(const c10::IValue& argument) {
+  if (argument.isIntList()) {
+    return std::ranges::any_of(argument.toIntVector(), std::identity());
+  }
+  return argument.isScalar() ? argument.toScalar().toBool() : !argument.isNone();
+}
+
 nlohmann::json policy_keys(const c10::OperatorHandle& op, const OperatorParameters& parameters) {
   nlohmann::json keys = parameters.policy;
   if (lacks_oracle(op, parameters)) {
@@ -128,6 +135,7 @@ CallOutcome OperatorCase::attempt_on_device(const Sample& sample, const Transfor
     const Claim claim = outcome.finding.claim;
     latest_finding_ = &note_wrong({sample, transforms, std::exchange(outcome.finding, {claim})},
                                   of_sample.kind == Kind::wrong && of_sample.finding.claim == claim, control);
+    note_arguments(*latest_finding_, sample, transforms);
   } else if (outcome.kind == Kind::unsupported || outcome.refused_as != nullptr) {
     const char* as = outcome.refused_as;
     log_.add_refused(as != nullptr                         ? CallKind{as}
@@ -159,8 +167,21 @@ CallOutcome OperatorCase::attempt_lost(const Sample& sample, const Transforms& t
   entry = entry == nullptr ? &log_.add(key) : entry;
   entry->lost_in = entry->lost_in.value_or(number_);
   log_.add_wrong(*entry, kind);
+  note_arguments(*entry, sample, transforms);
   outcome.kind = Kind::lost;
   return outcome;
+}
+
+void OperatorCase::note_arguments(CallLog::Entry& entry, const Sample& sample, const Transforms& transforms) {
+  for (const Policy::CudaFault& fault : policy.cuda_fails) {
+    if (fault.with.empty() && fault.without.empty()) {
+      continue;
+    }
+    const Call call = transformed(sample.call, transforms, transform_context).value().call;
+    if ((!fault.with.empty() && !is_on(call.named(fault.with))) || is_on(call.named(fault.without))) {
+      entry.unlike.insert(&fault);
+    }
+  }
 }
 
 CallLog::Entry& OperatorCase::note_wrong(Failure failure, bool is_sample_wrong, CallLog::Entry* control) {

@@ -59,6 +59,7 @@ class OperatorCase {
   /// `control` is the finding of the program before, if that was wrong.
   CallLog::Entry& note_wrong(Failure failure, bool is_sample_wrong, CallLog::Entry* control);
   /// Repeats a call that is right when it is made again, until it is wrong once more.
+  void note_arguments(CallLog::Entry& entry, const Sample& sample, const Transforms& transforms);
   void make_repeatable(Failure& failure);
   ShrinkContext shrink_context(Failure& failure);
   Result report(Failure failure, std::vector<std::string> through, bool shrinks, bool has_script);

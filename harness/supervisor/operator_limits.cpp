@@ -61,7 +61,9 @@ void OperatorLimits::note(Result& result) {
     return;
   }
   const bool is_from_copy = copy_causes_.key_of(result).kind == CauseFinder::Kind::copy;
-  failures_ += !is_from_copy || ++failures_from_copies_ <= kMostShrunkFromCopies ? 1 : 0;
+  if (!result.cuda_fails_too) {
+    failures_ += !is_from_copy || ++failures_from_copies_ <= kMostShrunkFromCopies ? 1 : 0;
+  }
   // A hang on invalid input says nothing of valid input.
   if (result.outcome == Outcome::timeout && !has_invalid_inputs(result.id)) {
     hung_in_.emplace(result.op.name, result.id);
@@ -75,7 +77,8 @@ bool OperatorLimits::allows_rerun(const Result& failure) {
     return true;
   }
   size_t& reruns = reruns_[failure.outcome];
-  if (reruns == kMostReruns || ++reruns_by_group_[failure.op.group] > kMostRerunsOfGroup) {
+  if (failure.cuda_fails_too || reruns == kMostReruns ||
+      ++reruns_by_group_[failure.op.group] > kMostRerunsOfGroup) {
     return false;
   }
   ++reruns;

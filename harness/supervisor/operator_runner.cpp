@@ -176,20 +176,28 @@ class OperatorRunner {
       const auto found = finding.lost_in ? losses_.find(*finding.lost_in) : losses_.end();
       return found == losses_.end() ? nullptr : &found->second;
     };
-    const Attempt* first = last.findings.empty() ? nullptr : loss_of(last.findings.front());
-    attempt = first == nullptr ? losses_.begin()->second : *first;
-    Result& result = attempt.result;
-    result.findings.clear();
-    if (first == nullptr) {
+    if (std::ranges::none_of(last.findings, loss_of)) {
+      attempt = losses_.begin()->second;
+      attempt.result.findings.clear();
       return;
     }
+    const Attempt* first = loss_of(last.findings.front());
     for (CaseFinding& finding : last.findings) {
       if (const Attempt* loss = loss_of(finding)) {
-        finding.message = loss->result.message;
+        // All that it says so far is whether CUDA has it too.
+        finding.message.insert(0, loss->result.message);
         finding.script = loss == first ? "" : loss->result.op.script;
       }
       finding.lost_in.reset();
     }
+    if (first == nullptr) {
+      attempt.result = std::move(last);
+      return;
+    }
+    attempt = *first;
+    Result& result = attempt.result;
+    result.message = last.findings.front().message;
+    result.cuda_fails_too = last.cuda_fails_too;
     result.findings = std::move(last.findings);
     take_counts(std::move(last), result);
   }

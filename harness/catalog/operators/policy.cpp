@@ -16,6 +16,10 @@ Shape policy_shape() {
                       }
                       limits.check(value);
                     }};
+  const Shape conditional =
+      object({required("key", text()),
+              {"with", text(), "An argument that is true or not zero in each wrong call."},
+              {"without", text(), "An argument that is false, zero or None in each wrong call."}});
   return object(
       {required("operators", one_or_more()),
        required("reason", text()),
@@ -26,8 +30,11 @@ Shape policy_shape() {
        {"invariant",
         word("invariant", {"gathered", "tied", "order", "pooled", "mode", "unique", "svd", "eigh", "eig",
                            "eigenvalues", "qr", "reflectors", "lu", "packed_lu", "ldl"})},
-       {"ambiguous",
-        word("ambiguous", {"along_dim", "flat", "indices", "lone_elements", "empty_windows", "bool_power"})},
+       {"ambiguous", word("ambiguous", {"along_dim", "flat", "indices", "lone_elements", "empty_windows",
+                                        "unequal_writes", "bool_power"})},
+       {"cpu_wrong", word("fault", {"one_column", "bag_frequencies", "inner_batches"}),
+        "Calls that are left out, if this PyTorch's CPU kernel gets them wrong."},
+       {"approximates_with", text(), "A flag with which it is only as precise as in float16."},
        {"values", word("values", {"any", "finite", "ordinary", "structured"})},
        {"random", word("random", {"elements", "calls", "permutation", "dropout"})},
        {"range", range},
@@ -36,6 +43,7 @@ Shape policy_shape() {
         list(word("variant", {"layouts", "broadcast", "lazy", "forms", "sizes", "ranks", "empty", "values",
                               "mixing", "flags", "gradients", "second_gradients", "device", "versions"}))},
        {"contiguous", list(text()), "Arguments that are given in no other layout."},
+       {"keeps_dtype", list(text()), "Arguments that keep their dtype when the others get another."},
        {"host", list(text())},
        {"host_results", positions},
        {"unspecified", positions},
@@ -44,7 +52,8 @@ Shape policy_shape() {
        {"statistics", positions},
        {"truncates", boolean(), "Its integer results are computed as floats."},
        {"arguments", map(anything()), "Values that take the place of those in the samples."},
-       {"cuda_fails", list(text()), "Globs of the keys of findings that CUDA has too."},
+       {"cuda_fails", list(either(text(), &JsonValue::is_object, conditional)),
+        "Globs of the keys of findings that CUDA has too."},
        {"excuses", list(text())},
        {"longest", integer()},
        {"geometry", word("geometry", {"convolution", "pooling", "resizing", "padding", "attention",
@@ -53,6 +62,11 @@ Shape policy_shape() {
        {"unpaired", list(word("level", {"inf", "out"})), "What the search tries only by itself."},
        {"long_lists", boolean(), "Its lists of tensors may have any length."},
        {"float32_constants", boolean(), "In float64 it is only as precise as in float32."},
+       {"float32_positions", boolean(), "With halves it may find its windows in float32."},
+       {"iterates", boolean(), "It converges by rotations, whose roundings add up."},
+       {"gradient_cancels", boolean(),
+        "PyTorch's formula for its gradient subtracts terms that are nearly equal."},
+       {"logarithm", boolean(), "The imaginary part of its result is an angle, and counts modulo 2 pi."},
        {"keeps_nan", boolean(), "A NaN reaches each result that it goes into, and no other."},
        {"shows_nan", boolean(), "A NaN that reaches the CPU's first result reaches some of the device's."},
        {"fills", map(word("fill", {"matrix", "pivots", "sorted", "absent", "slices"})),

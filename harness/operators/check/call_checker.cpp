@@ -70,6 +70,22 @@ std::optional<Finding> check_nan_shows(const Call& call, const Observation& cpu,
   return std::nullopt;
 }
 
+bool fits_normalized_shape(const Call& call) {
+  const std::vector<int64_t> shape = call.named("normalized_shape").toIntVector();
+  const at::IntArrayRef sizes = call.arguments.front().toTensor().sizes();
+  const c10::IValue weight = call.named("weight");
+  return sizes.size() >= shape.size() && sizes.slice(sizes.size() - shape.size()) == shape &&
+         (weight.isNone() || weight.toTensor().sizes() == shape);
+}
+
+bool indexes_empty_dimension(const Call& call) {
+  const c10::IValue self = call.named("self");
+  const c10::IValue index = call.named("index");
+  return !call.raises && self.isTensor() && index.isTensor() && call.named("dim").isInt() &&
+         self.toTensor().numel() == 0 && index.toTensor().numel() > 0 &&
+         self.toTensor().size(call.named("dim").toInt()) == 0;
+}
+
 /// PyTorch looks for overlap, and limits the dimensions, only where a kernel happens to.
 bool is_promised(const std::string& error) {
   return !error.starts_with("unsupported operation: ") && error.find("up to 64 dims") == std::string::npos;
@@ -99,6 +115,10 @@ std::optional<Observation> CallChecker::on_cpu(const Invocation& invocation) {
   }
   if (invocation.call.raises && lacks_oracle()) {
     cpu_error_ = "the case file says so";
+    return std::nullopt;
+  }
+  if (would_harm_cpu(invocation.call)) {
+    cpu_error_ = "its kernel would write past its buffers";
     return std::nullopt;
   }
   try {
@@ -227,9 +247,20 @@ std::optional<std::string> CallChecker::why_not_comparable(const Invocation& inv
   if (wrote_to_broadcast(invocation.call, cpu)) {
     return "the CPU writes to a broadcast input";
   }
-  if (policy_.geometry == "convolution" && cpu.results.front().value.numel() == 0 &&
+  const bool pads_with_input = policy_.geometry == "padding" && invocation.call.named("mode") != "constant" &&
+                               !op_.schema().name().ends_with("constant_pad_nd");
+  if ((policy_.geometry == "convolution" || pads_with_input) && cpu.results.front().value.numel() == 0 &&
       invocation.call.arguments.front().toTensor().numel() > 0) {
     return "only the CPU takes padding that leaves no output";
+  }
+  if (is_cpu_known_wrong(invocation, cpu)) {
+    return "this PyTorch's CPU kernel is wrong for such a call";
+  }
+  if (policy_.geometry == "layer_norm" && !fits_normalized_shape(invocation.call)) {
+    return "only the CPU takes tensors that do not end in the normalized shape";
+  }
+  if (indexes_empty_dimension(invocation.call)) {
+    return "only the CPU takes indices into a dimension of no elements";
   }
   if (policy_.ambiguous == "bool_power" && std::ranges::any_of(cpu.results, [](const auto& result) {
         return result.value.defined() && result.value.scalar_type() == at::kBool;
@@ -318,6 +349,9 @@ CallOutcome CallChecker::judge_results(const Invocation& invocation, const Obser
   DeviceArithmetic& arithmetic = target_.arithmetic;
   products.merge(twin_ && twin_->op ? products_of(twin_->op->schema().name()) : std::set<Product>());
   terms.product_bits = arithmetic.declared_bits(products);
+  if (invocation.call.named(policy_.approximates_with) == true) {
+    terms.product_bits = std::min(terms.product_bits, precision_of(at::kHalf).format.fraction_bits);
+  }
   CallOutcome outcome = compare();
   if (outcome.kind != Kind::wrong) {
     return outcome;
@@ -387,7 +421,7 @@ CallOutcome CallChecker::judge(const Invocation& invocation, const Observation& 
       return judge_exception(invocation, *raised);
     }
   }
-  if (invocation.judges_only_nan && !is_random) {
+  if (invocation.judges_only_nan && !is_random && !is_ambiguous(policy_.ambiguous, invocation.call)) {
     finding = check_nan_shows(invocation.call, cpu, found, policy_);
   }
   if (!finding && found.leaked_bytes > 0) {

@@ -96,6 +96,9 @@ class CallChecker {
   /// Whether the oracle does, as that of a random operator which is not tagged so.
   bool differs_each_time(const Invocation& invocation, const Observation& cpu,
                          const ResultCheck::Terms& terms);
+  /// Whether the CPU's kernel would corrupt the heap, so that some later call dies.
+  bool would_harm_cpu(const Call& call) const;
+  bool is_cpu_known_wrong(const Invocation& invocation, const Observation& cpu) const;
   bool cpu_reads_outside(const Invocation& invocation, const ResultCheck::Terms& terms);
   bool is_poisoned() const;
   CallOutcome judge(const Invocation& invocation, const Observation& cpu, const Observation& found,

@@ -1,5 +1,11 @@
 // The CPU's kernels have faults too, and those are not the vendor's.
 
+#include <ATen/Context.h>
+#include <ATen/ops/_embedding_bag_dense_backward.h>
+#include <ATen/ops/_upsample_bilinear2d_aa.h>
+#include <ATen/ops/ones.h>
+#include <ATen/ops/tensor.h>
+
 #include "harness/operators/check/call_checker.h"
 
 namespace conform {
@@ -25,7 +31,65 @@ bool wrote_outside(const Call& call, const Observation& observation) {
   return false;
 }
 
+bool cpu_resizes_one_column() {
+  static const bool is_right = [] {
+    const at::Tensor row = at::tensor({6.0F, 2.0F}).view({1, 1, 1, 2});
+    return at::_upsample_bilinear2d_aa(row.view({1, 1, 2, 1}), {4, 1}, /*align_corners=*/false)
+        .mT()
+        .allclose(at::_upsample_bilinear2d_aa(row, {1, 4}, /*align_corners=*/false));
+  }();
+  return is_right;
+}
+
+bool cpu_scales_bags_by_frequency() {
+  static const bool is_right = [] {
+    const auto whole = [](at::ArrayRef<int64_t> values) { return at::tensor(values); };
+    // Each row that is used gets the mean of some ones.
+    return at::_embedding_bag_dense_backward(at::ones({1, 1}), whole({0, 0, 0, 1}), whole({0, 0, 0, 0}),
+                                             whole({4}), whole({0}), /*num_weights=*/2,
+                                             /*scale_grad_by_freq=*/true, /*mode=*/0, std::nullopt)
+        .allclose(at::ones({2, 1}));
+  }();
+  return is_right;
+}
+
 }  // namespace
+
+bool CallChecker::would_harm_cpu(const Call& call) const {
+  // The least length at which it was seen is 57.
+  constexpr int64_t longest_safe = 48;
+  if (policy_.cpu_wrong != "inner_batches" || !at::hasMKL() || call.arguments.empty()) {
+    return false;
+  }
+  const at::Tensor input = call.arguments.front().toTensor();
+  const std::vector<int64_t> sizes =
+      call.named("s").isNone() ? std::vector<int64_t>() : call.named("s").toIntVector();
+  std::vector<int64_t> dims;
+  if (call.named("dim").isNone()) {
+    for (int64_t dim = sizes.empty() ? -input.dim() : -std::ssize(sizes); dim < 0; ++dim) {
+      dims.push_back(dim);
+    }
+  } else {
+    dims = call.named("dim").toIntVector();
+  }
+  int64_t longest = sizes.empty() ? 0 : std::ranges::max(sizes);
+  bool is_innermost_pair = dims.size() == 2 && input.is_contiguous();
+  for (const int64_t given : dims) {
+    const int64_t dim = given < 0 ? given + input.dim() : given;
+    longest = std::max(longest, dim >= 0 && dim < input.dim() ? input.size(dim) : 0);
+    is_innermost_pair = is_innermost_pair && dim >= input.dim() - 2;
+  }
+  return dims.size() > 1 && !is_innermost_pair && longest > longest_safe;
+}
+
+bool CallChecker::is_cpu_known_wrong(const Invocation& invocation, const Observation& cpu) const {
+  if (policy_.cpu_wrong == "one_column") {
+    const at::Tensor& result = cpu.results.front().value;
+    return result.size(-1) == 1 && result.size(-2) > 1 && !cpu_resizes_one_column();
+  }
+  return policy_.cpu_wrong == "bag_frequencies" && !invocation.leaves.empty() &&
+         invocation.call.named("scale_grad_by_freq") == true && !cpu_scales_bags_by_frequency();
+}
 
 bool CallChecker::cpu_contradicts_itself(const Invocation& invocation, const Observation& cpu,
                                          const ResultCheck::Terms& terms) {

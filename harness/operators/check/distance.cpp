@@ -71,7 +71,8 @@ void measure_close(const at::Tensor& found, const Expectation& expected, const R
   const double roundings =
       2 + (4 * std::sqrt(rule.terms) * accumulator.format.epsilon() / precision.format.epsilon());
   // The roundings of terms that repeat add up instead of cancelling.
-  const double drift = static_cast<double>(rule.terms) * accumulator.format.epsilon() / 16;
+  const double drift =
+      static_cast<double>(rule.terms) * accumulator.format.epsilon() * (rule.iterates ? 4 : 1.0 / 16);
   if (rule.relative) {
     floor += precision.format.smallest_normal();
   } else if (accumulated) {
@@ -106,9 +107,10 @@ void measure_close(const at::Tensor& found, const Expectation& expected, const R
                               : is_same_extreme(value, other, std::max(largest - allowed, largest / 2));
     };
     // Whether a long product overflows on the way depends on its order, and a scan does not recover.
-    const bool overflowed = accumulated && rule.inputs_are_finite &&
-                            (!is_finite(cpu[index]) || !is_finite(wide[index]) ||
-                             (scale > accumulator.format.largest() && !is_finite(value)));
+    const bool may_overflow = rule.may_overflow || scale > accumulator.format.largest();
+    const bool overflowed =
+        accumulated && ((rule.inputs_are_finite && (!is_finite(cpu[index]) || !is_finite(wide[index]))) ||
+                        (may_overflow && !is_finite(value)));
     wrong[index] = !overflowed && !agrees(wide[index]) && !agrees(cpu[index]);
     distance.tolerance_used =
         std::max(distance.tolerance_used,
@@ -181,8 +183,12 @@ bool is_truncated(const at::Tensor& found, const at::Tensor& wide) {
   // Neighbours of one sign differ by one in their bits.
   const at::Tensor cut = nearest.view(at::kShort).sub(rounds_up.to(at::kShort)).view(found.scalar_type());
   // A rounded constant biases results too, but by an amount that varies with their leading bits.
-  return found.eq(cut).sum().item<double>() > 0.97 * static_cast<double>(found.numel()) &&
-         std::get<0>(at::_unique(wide.masked_select(rounds_up))).numel() >= kLeastTruncated;
+  // Each distinct size counts once, or many copies of one value would outweigh the others.
+  const auto distinct = [&](const at::Tensor& chosen) {
+    return std::get<0>(at::_unique(wide.abs().masked_select(chosen))).numel();
+  };
+  return 100 * distinct(found.ne(cut)) < 3 * std::get<0>(at::_unique(wide.abs())).numel() &&
+         distinct(rounds_up) >= kLeastTruncated;
 }
 
 }  // namespace conform

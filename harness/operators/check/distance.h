@@ -22,6 +22,8 @@ struct Rule {
   bool near_zero = false;      ///< Small results must be as precise as large ones.
   bool adds_in_place = false;  ///< Halves are not accumulated in float32.
   bool relative = false;       ///< No terms cancel, so each result is its own scale.
+  bool iterates = false;       ///< Each result goes through some multiple of `terms` roundings.
+  bool may_overflow = false;   ///< Some order of its products has no finite result.
   bool inputs_are_finite = true;
   double largest_input = 0;
   int64_t terms = 1;  ///< About how many numbers go into one result.

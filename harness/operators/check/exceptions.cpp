@@ -135,7 +135,7 @@ bool CallChecker::refuses_every_sample_as(at::ScalarType dtype) {
       // An empty call may return before it looks at the dtype.
       const auto is_empty = [&](const Slot& slot) { return call.tensor(slot).numel() == 0; };
       return std::ranges::any_of(call.slots(), is_empty) ||
-             (dtype != dtype_ && !retype(call, dtype_, dtype)) || !on_cpu({.call = call}) ||
+             (dtype != dtype_ && !retype(call, dtype_, dtype, policy_)) || !on_cpu({.call = call}) ||
              try_on_device({.call = call});
     });
   }

@@ -18,8 +18,11 @@ at::ScalarType widest(at::ScalarType dtype) {
   return at::isComplexType(dtype) ? at::kComplexDouble : at::isFloatingType(dtype) ? at::kDouble : dtype;
 }
 
-Call widened(const Call& call) {
-  Call wide = map_buffers(call, [](const Tensor& buffer) { return buffer.to(widest(buffer.scalar_type())); });
+/// A function such as cosh computes with integers in float32, so for it they are widened too.
+Call widened(const Call& call, bool integers_too) {
+  Call wide = map_buffers(call, [&](const Tensor& buffer) {
+    return buffer.to(integers_too ? at::kDouble : widest(buffer.scalar_type()));
+  });
   for (const char* name : {"dtype", "out_dtype"}) {
     if (const std::optional<int> index = call.op.schema().argumentIndexWithName(name);
         index && call.arguments[*index].isInt()) {
@@ -29,6 +32,7 @@ Call widened(const Call& call) {
   return wide;
 }
 
+/// The sign of `epsilon` reverses every move.
 Call jittered(Call call, double epsilon, at::Generator& generator) {
   // Copies of one number must move apart, or a row of them would seem to have no rounding at all.
   for (const Slot& slot : call.slots()) {
@@ -49,6 +53,19 @@ Call jittered(Call call, double epsilon, at::Generator& generator) {
             .sub_(1);
     return buffer.mul(tiled(signs.mul_(epsilon).add_(1), buffer.sizes())).to(buffer.scalar_type());
   });
+}
+
+/// False if it has none.
+bool round_scalars(Call& call, at::ScalarType dtype) {
+  bool has_some = false;
+  for (size_t index = 0; index < call.arguments.size(); ++index) {
+    if (c10::IValue& value = call.arguments[index];
+        value.isDouble() && call.parameter(index).type()->kind() == c10::TypeKind::NumberType) {
+      value = at::empty({}, at::kDouble).fill_(value.toDouble()).to(dtype).item<double>();
+      has_some = true;
+    }
+  }
+  return has_some;
 }
 
 /// At most so many terms go into one element: as many as the commonest index occurs.
@@ -73,7 +90,8 @@ Rule ResultCheck::rule_for(const Tensor& cpu, bool is_gradient, bool scans_all) 
             .precision = is_inexact(cpu.scalar_type()) ? cpu.scalar_type() : at::kDouble,
             .product_bits = terms_.product_bits,
             .is_gradient = is_gradient,
-            .near_zero = terms_.policy.near_zero && !is_gradient && cpu.is_floating_point()};
+            .near_zero = terms_.policy.near_zero && !is_gradient && cpu.is_floating_point(),
+            .iterates = terms_.policy.iterates};
   if (terms_.policy.float32_constants && rule.precision == at::kDouble) {
     rule.precision = at::kFloat;
   }
@@ -112,6 +130,11 @@ Rule ResultCheck::rule_for(const Tensor& cpu, bool is_gradient, bool scans_all) 
     rule.terms = most_additions(invocation_.call);
     rule.adds_in_place = rule.terms > 1;
   }
+  if (const c10::IValue reduce = invocation_.call.named("reduce");
+      terms_.policy.adds_in_place && (reduce == "prod" || reduce == "multiply")) {
+    rule.may_overflow = std::pow(rule.largest_input, most_additions(invocation_.call) + 1) >
+                        precision_of(rule.precision).format.largest();
+  }
   // Short sums are near enough in any precision.
   constexpr int64_t least_terms = 128;
   rule.relative = (has_one_sign && rule.terms >= least_terms) || (terms_.policy.relative && !is_gradient);
@@ -122,23 +145,56 @@ Rule ResultCheck::rule_for(const Tensor& cpu, bool is_gradient, bool scans_all) 
   return rule;
 }
 
+bool ResultCheck::matches_other_rounding(const Tensor& found, const Pick& pick, const Rule& rule) {
+  if (found.scalar_type() != at::kHalf && found.scalar_type() != at::kBFloat16) {
+    return false;
+  }
+  Invocation other = invocation_;
+  if (terms_.policy.float32_positions) {
+    other.call = map_buffers(other.call, [](const Tensor& buffer) {
+      return buffer.is_floating_point() ? buffer.to(at::kFloat) : buffer;
+    });
+  } else if (terms_.policy.compare != Compare::exact || !round_scalars(other.call, found.scalar_type())) {
+    return false;
+  }
+  const std::optional<Observation> observation = rerun_(other);
+  const Tensor value = observation ? pick(other, *observation) : Tensor();
+  return value.defined() && value.sizes() == found.sizes() &&
+         !measure(found, {.cpu = value.to(found.dtype()).contiguous()}, rule, &tolerance_used_);
+}
+
 const std::vector<ResultCheck::Reference>& ResultCheck::references(double epsilon) {
   if (references_) {
     return *references_;
   }
   references_.emplace();
   at::Generator generator = at::detail::createCPUGenerator(1);
-  const Call wide = widened(invocation_.call);
+  const bool is_elementwise = terms_.policy.compare == Compare::elementwise;
+  const Tensor first = cpu_.results.empty() ? Tensor() : cpu_.results.front().value;
+  const Call wide =
+      widened(invocation_.call, first.defined() && is_inexact(first.scalar_type()) &&
+                                    std::ranges::none_of(slots_, [&](const Slot& slot) {
+                                      return is_inexact(invocation_.call.tensor(slot).scalar_type());
+                                    }));
   // Four copies of large inputs in float64 would take gigabytes.
   const bool needs_inputs =
       !terms_.policy.invariant.empty() || wide.op.schema().is_mutable() || cpu_.has_changed_inputs();
   // The terms of a second derivative often cancel wholly. What is left is their rounding, which float64 does
   // not show, and which one run in the call's own dtype may happen to lack.
-  const int runs = kJitteredRuns * (invocation_.second_derivatives ? 2 : 1);
-  for (int run = 0; run <= runs && !invocation_.call.returns; ++run) {
+  const bool cancels =
+      invocation_.second_derivatives || (terms_.policy.gradient_cancels && !invocation_.leaves.empty());
+  const int runs = kJitteredRuns * (cancels ? 2 : 1);
+  // A step, as that of a rounded quotient, shows from one side only. So the first moves are also reversed.
+  const int last = runs + (is_elementwise ? 1 : 0);
+  for (int run = 0; run <= last && !invocation_.call.returns; ++run) {
     Invocation invocation = invocation_;
-    invocation.call =
-        run == 0 ? wide : jittered(run <= kJitteredRuns ? wide : invocation_.call, epsilon, generator);
+    if (run > runs) {
+      generator.set_current_seed(1);
+      invocation.call = jittered(wide, -epsilon, generator);
+    } else {
+      invocation.call =
+          run == 0 ? wide : jittered(run <= kJitteredRuns ? wide : invocation_.call, epsilon, generator);
+    }
     std::optional<Observation> observation = rerun_(invocation);
     if (observation && observation->results.size() == cpu_.results.size()) {
       if (!needs_inputs) {

@@ -240,6 +240,15 @@ bool is_ambiguous(const std::string& ambiguous, const Call& call) {
              return each > std::ranges::min(self.sizes().slice(self.dim() - rank));
            });
   }
+  if (ambiguous == "unequal_writes") {
+    const int64_t rank = std::ssize(call.named("output_size").toIntVector());
+    const Tensor values = self.flatten(-rank);
+    const Tensor indices = call.named("indices").toTensor().flatten(-rank);
+    std::vector<int64_t> sizes = values.sizes().vec();
+    sizes.back() = c10::multiply_integers(call.named("output_size").toIntVector());
+    return !same_bits(values.new_zeros(sizes).scatter_(-1, indices, values).gather(-1, indices),
+                      packed(values));
+  }
   if (ambiguous == "along_dim") {
     return repeats_along(call.named("index").toTensor(), dim_of(call));
   }

@@ -1,6 +1,9 @@
 #include "harness/operators/check/result_check.h"
 
+#include <ATen/ops/imag.h>
 #include <ATen/ops/zeros.h>
+
+#include <numbers>
 
 #include "harness/device/device.h"
 #include "harness/numerics/compare.h"
@@ -25,6 +28,14 @@ std::optional<Finding> differing_bits(const Tensor& found, const Tensor& expecte
   }
   const std::optional<Evidence> evidence = compare_bits(found, expected);
   return evidence ? std::optional(Finding{.evidence = *evidence}) : std::nullopt;
+}
+
+/// The same logarithms, on the branches that the CPU took.
+Tensor on_branches_of(const Tensor& cpu, const Tensor& found) {
+  constexpr double turn = 2 * std::numbers::pi;
+  const Tensor moved = found.clone();
+  at::imag(moved).sub_(at::imag(found).sub(at::imag(cpu)).div(turn).round().nan_to_num(0, 0, 0), turn);
+  return moved;
 }
 
 std::string numbered(const char* noun, size_t index) { return c10::str(noun, " ", index); }
@@ -80,10 +91,13 @@ std::optional<Finding> ResultCheck::check_results(const Observation& found) {
       const auto pick = [&](const Invocation& /*invocation*/, const Observation& other) {
         return other.results.at(index).value;
       };
-      if (std::optional<Finding> finding = check_values(found.results[index].value, expected, pick, false)) {
+      const Tensor& value = found.results[index].value;
+      const bool has_branches = terms_.policy.logarithm && value.is_complex();
+      if (std::optional<Finding> finding =
+              check_values(has_branches ? on_branches_of(expected, value) : value, expected, pick, false)) {
         return about(finding, Claim{Check::result, index}, numbered("result", index));
       }
-      if (std::optional<Finding> finding = check_rounding(index, found.results[index].value)) {
+      if (std::optional<Finding> finding = check_rounding(index, value)) {
         return about(finding, Claim{Check::rounding, index}, numbered("result", index));
       }
     }
@@ -336,6 +350,9 @@ std::optional<Finding> ResultCheck::check_values(const Tensor& found, const Tens
   }
   if (!distance || (terms_.policy.truncates && !is_inexact(cpu.scalar_type()) &&
                     (is_truncated_alike(found, pick, true) || is_truncated_alike(found, pick, false)))) {
+    return std::nullopt;
+  }
+  if (matches_other_rounding(found, pick, rule)) {
     return std::nullopt;
   }
   Finding finding{.evidence = describe_wrong_elements(found.to(cpu.dtype()), cpu, distance->wrong).value(),

@@ -55,6 +55,9 @@ class ResultCheck {
   /// the limits first, and its decompositions do not.
   bool is_truncated_alike(const at::Tensor& found, const Pick& pick, bool has_whole_limits);
 
+  /// Whether halves are what the CPU gives when it finds positions in float32, or rounds a threshold first.
+  bool matches_other_rounding(const at::Tensor& found, const Pick& pick, const Rule& rule);
+
   bool is_specified(size_t index) const;
   /// Whether it is the out= tensor of a result that is not specified.
   bool holds_open_result(size_t slot) const;

@@ -80,6 +80,16 @@ bool make_alias(Call& call, const std::vector<size_t>& chosen) {
   return first.dtype() == second.dtype();
 }
 
+/// The members of a list are written in any order, or all at once.
+bool writes_tensor_twice(const Call& call, const Transform& transform) {
+  if (transform.factor != Factor::alias) {
+    return false;
+  }
+  const std::vector<Slot> slots = call.slots();
+  const size_t list = slots.at(transform.slots.at(0)).argument;
+  return list == slots.at(transform.slots.at(1)).argument && call.is_written(list);
+}
+
 void poison(Invocation& invocation, const TransformContext& context) {
   // The margins keep the alignment, so that the kernel takes the path that it takes without them.
   constexpr int64_t margin = 256;
@@ -176,7 +186,7 @@ bool apply(Invocation& invocation, const Transform& transform, const TransformCo
       return lengthen_lists(call, transform, context.policy);
     case Factor::retype:
       invocation.retyped = dtype_named(level);
-      return retype(call, context.dtype, *invocation.retyped);
+      return retype(call, context.dtype, *invocation.retyped, context.policy);
     case Factor::values:
       invocation.judges_only_nan = level == "nan" && !context.policy.settles_nan();
       return change_values(call, transform, invocation.retyped.value_or(context.dtype), context.policy);
@@ -264,10 +274,13 @@ std::optional<Invocation> transformed(const Call& call, at::ArrayRef<Transform> 
       invocation.call = before_latest.value();
     }
   }
+  if (std::ranges::any_of(transforms, std::bind_front(writes_tensor_twice, std::cref(invocation.call)))) {
+    return std::nullopt;
+  }
   return invocation;
 }
 
-bool retype(Call& call, at::ScalarType from, at::ScalarType to) {
+bool retype(Call& call, at::ScalarType from, at::ScalarType to, const Policy& policy) {
   // Beside 8-bit floats, the other tensors are scales and biases, whose dtypes the operator fixes.
   if (std::ranges::any_of(call.slots(), [&](const Slot& slot) {
         return c10::isFloat8Type(call.tensor(slot).scalar_type());
@@ -288,8 +301,10 @@ bool retype(Call& call, at::ScalarType from, at::ScalarType to) {
     }
   }
   const std::vector<size_t> data = data_slots(call, from);
-  return !data.empty() && change_slots(call, data, [&](const Tensor& tensor, const Slot& /*slot*/) {
-    return packed(c10::isSignedType(to) ? tensor : tensor.abs()).to(to);
+  return !data.empty() && change_slots(call, data, [&](const Tensor& tensor, const Slot& slot) {
+    return policy.keeps_dtype.contains(call.parameter(slot.argument).name())
+               ? std::nullopt
+               : std::optional(packed(c10::isSignedType(to) ? tensor : tensor.abs()).to(to));
   });
 }
 

@@ -30,7 +30,7 @@ Transform option_transform(std::string name, const nlohmann::json& value);
 std::vector<size_t> data_slots(const Call& call, at::ScalarType dtype);
 
 /// Casts the data of one dtype to another. Says whether it applied.
-bool retype(Call& call, at::ScalarType from, at::ScalarType to);
+bool retype(Call& call, at::ScalarType from, at::ScalarType to, const Policy& policy);
 
 /// An integer that the float of this dtype's width cannot hold.
 inline int64_t large_integer(at::ScalarType dtype) {

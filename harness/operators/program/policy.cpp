@@ -8,6 +8,10 @@ Policy::Policy(const c10::OperatorHandle& op, const nlohmann::json& keys)
     : scalars(keys.value("scalars", false)),
       near_zero(keys.value("near_zero", false)),
       float32_constants(keys.value("float32_constants", false)),
+      float32_positions(keys.value("float32_positions", false)),
+      iterates(keys.value("iterates", false)),
+      gradient_cancels(keys.value("gradient_cancels", false)),
+      logarithm(keys.value("logarithm", false)),
       keeps_nan(keys.value("keeps_nan", false)),
       shows_nan(keys.value("shows_nan", false)),
       adds_in_place(keys.value("adds_in_place", false)),
@@ -22,12 +26,15 @@ Policy::Policy(const c10::OperatorHandle& op, const nlohmann::json& keys)
       geometry(keys.value("geometry", "")),
       invariant(keys.value("invariant", "")),
       ambiguous(keys.value("ambiguous", "")),
+      cpu_wrong(keys.value("cpu_wrong", "")),
+      approximates_with(keys.value("approximates_with", "")),
       values(keys.value("values", "")),
       random(keys.value("random", op.hasTag(at::Tag::nondeterministic_seeded) ? "calls" : "")),
       without(keys.value("without", std::set<std::string>())),
       fixed(keys.value("fixed", std::set<std::string>())),
       unpaired(keys.value("unpaired", std::set<std::string>())),
       contiguous(keys.value("contiguous", std::set<std::string>())),
+      keeps_dtype(keys.value("keeps_dtype", std::set<std::string>())),
       host(keys.value("host", std::set<std::string>())),
       excuses(keys.value("excuses", std::set<std::string>())),
       host_results(keys.value("host_results", std::set<size_t>())),
@@ -38,7 +45,6 @@ Policy::Policy(const c10::OperatorHandle& op, const nlohmann::json& keys)
       without_nan(keys.value("without_nan", std::set<std::string>())),
       statistics(keys.value("statistics", std::set<size_t>())),
       truncates(keys.value("truncates", false)),
-      cuda_fails(keys.value("cuda_fails", std::vector<std::string>())),
       arguments(keys.value("arguments", nlohmann::json::object())) {
   is_view = std::ranges::any_of(op.schema().returns(), [](const c10::Argument& result) {
     return result.alias_info() != nullptr && !result.alias_info()->isWrite();
@@ -54,6 +60,11 @@ Policy::Policy(const c10::OperatorHandle& op, const nlohmann::json& keys)
   for (const nlohmann::json& axis : keys.value("axes", nlohmann::json::array())) {
     axes.push_back({axis.at("dimension"), axis.value("arguments", std::set<std::string>()),
                     axis.value("least_rank", 0)});
+  }
+  for (const nlohmann::json& fault : keys.value("cuda_fails", nlohmann::json::array())) {
+    cuda_fails.push_back(
+        fault.is_string() ? CudaFault{fault}
+                          : CudaFault{fault.at("key"), fault.value("with", ""), fault.value("without", "")});
   }
   for (const nlohmann::json& limit : keys.value("range", nlohmann::json::array())) {
     range.push_back(limit.is_string() ? Limit(limit.get<std::string>()) : Limit(limit.get<double>()));

@@ -22,6 +22,13 @@ struct Policy {
     int64_t least_rank = 0;
   };
 
+  /// A finding that CUDA has too.
+  struct CudaFault {
+    std::string key;      ///< A glob.
+    std::string with;     ///< An argument that is true or not zero in each call that has it. May be empty.
+    std::string without;  ///< One that is false, zero or None in each.
+  };
+
   /// `keys` are those that the catalog has checked.
   Policy(const c10::OperatorHandle& op, const nlohmann::json& keys);
 
@@ -41,6 +48,10 @@ struct Policy {
   bool scalars = false;
   bool near_zero = false;
   bool float32_constants;
+  bool float32_positions;
+  bool iterates;
+  bool gradient_cancels;
+  bool logarithm;
   bool keeps_nan;
   bool shows_nan;
   bool adds_in_place;
@@ -55,6 +66,8 @@ struct Policy {
   std::string geometry;
   std::string invariant;
   std::string ambiguous;
+  std::string cpu_wrong;
+  std::string approximates_with;
   std::string values;
   std::string random;
   std::vector<Limit> range;
@@ -62,6 +75,7 @@ struct Policy {
   std::set<std::string> fixed;
   std::set<std::string> unpaired;
   std::set<std::string> contiguous;
+  std::set<std::string> keeps_dtype;
   std::set<std::string> host;
   std::set<std::string> excuses;
   std::set<size_t> host_results;
@@ -73,7 +87,7 @@ struct Policy {
   std::set<std::string> without_nan;
   std::set<size_t> statistics;
   bool truncates;
-  std::vector<std::string> cuda_fails;
+  std::vector<CudaFault> cuda_fails;
   nlohmann::json arguments;
 };
 

@@ -106,6 +106,11 @@ class Side:
 
 def download(value: Any) -> Any:
     if torch.is_tensor(value):
+        # CUDA loses the lazy bit of a view that is not contiguous.
+        if value.is_conj() and not value.is_contiguous():
+            return download(value.conj()).conj_physical()
+        if value.is_neg() and not value.is_contiguous():
+            return download(torch._neg_view(value)).neg()
         host = torch.empty(value.shape, dtype=value.dtype)
         host.view(-1).view(torch.uint8).fill_(0x5A)
         return host.copy_(value.detach())

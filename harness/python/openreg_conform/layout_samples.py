@@ -73,7 +73,8 @@ def _write(case_file: Path, out: Path) -> None:
             for entry in jagged if layout == "jagged" else dense:
                 if opinfo.name_of(entry) in settings["operator"]:
                     samples[opinfo.name_of(entry), layout] = _samples(entry, layout)
-    torch.save(samples, out)
+    # With PyTorch's default protocol, early releases of Python 3.12 cannot pickle a memory format.
+    torch.save(samples, out, pickle_protocol=4)
 
 
 if __name__ == "__main__":

@@ -31,9 +31,12 @@ Sample = Any
 
 
 def load_entries() -> list[Entry]:
+    """Only for a process that will use no device."""
     # These narrow the samples or change how they run, and the cache would keep the effect.
     for name in [name for name in os.environ if name.startswith(("PYTORCH_TEST", "PYTORCH_OPINFO"))]:
         del os.environ[name]
+    # The database would start CUDA to ask about the card, and a fork cannot use autograd after that.
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
     # The database imports it for a base class that recording never uses, and PyTorch does not install it.
     if "expecttest" not in sys.modules and importlib.util.find_spec("expecttest") is None:
         stand_in = sys.modules["expecttest"] = ModuleType("expecttest")

@@ -105,6 +105,19 @@ OPENREG_FAULT(copy_ignores_the_negative_bit) {
   };
 }
 
+OPENREG_FAULT(staged_copy_applies_the_lazy_bit_twice) {
+  parts.kernels.copy_from = OPENREG_COPY {
+    if (source.is_contiguous() || (!source.is_conj() && !source.is_neg())) {
+      return copy_from(source, destination, non_blocking);
+    }
+    const Tensor staged = at::empty(source.sizes(), source.options());
+    staged.is_cpu() ? staged.copy_(source) : copy_from(source, staged, /*non_blocking=*/false);
+    staged._set_conj(source.is_conj());
+    staged._set_neg(source.is_neg());
+    return copy_from(staged, destination, /*non_blocking=*/false);
+  };
+}
+
 OPENREG_FAULT(copy_ignores_a_conjugate_destination) {
   parts.kernels.copy_from = OPENREG_COPY {
     return copy_from(source, destination.is_conj() ? without_lazy_bits(destination) : destination,

@@ -168,8 +168,7 @@ void compute_in_less_precision(Parts& parts) {
 }
 
 void ignore_the_strides_of_out(Parts& parts) {
-  for (const char* name : {"avg_pool2d.out", "avg_pool3d.out", "reflection_pad1d.out",
-                           "replication_pad1d.out", "replication_pad2d.out"}) {
+  for (const char* name : {"avg_pool2d.out", "reflection_pad2d.out"}) {
     around(parts, name, [](Invocation& call) {
       const Tensor out = call.tensor("out");
       if (!out.is_contiguous(out.suggest_memory_format())) {
