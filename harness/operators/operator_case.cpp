@@ -36,13 +36,6 @@ bool is_costly(const Transforms& transforms) {
   });
 }
 
-bool is_on(const c10::IValue& argument) {
-  if (argument.isIntList()) {
-    return std::ranges::any_of(argument.toIntVector(), std::identity());
-  }
-  return argument.isScalar() ? argument.toScalar().toBool() : !argument.isNone();
-}
-
 nlohmann::json policy_keys(const c10::OperatorHandle& op, const OperatorParameters& parameters) {
   nlohmann::json keys = parameters.policy;
   if (lacks_oracle(op, parameters)) {
@@ -172,18 +165,6 @@ CallOutcome OperatorCase::attempt_lost(const Sample& sample, const Transforms& t
   return outcome;
 }
 
-void OperatorCase::note_arguments(CallLog::Entry& entry, const Sample& sample, const Transforms& transforms) {
-  for (const Policy::CudaFault& fault : policy.cuda_fails) {
-    if (fault.with.empty() && fault.without.empty()) {
-      continue;
-    }
-    const Call call = transformed(sample.call, transforms, transform_context).value().call;
-    if ((!fault.with.empty() && !is_on(call.named(fault.with))) || is_on(call.named(fault.without))) {
-      entry.unlike.insert(&fault);
-    }
-  }
-}
-
 CallLog::Entry& OperatorCase::note_wrong(Failure failure, bool is_sample_wrong, CallLog::Entry* control) {
   const CallKind kind = kind_of(failure.transforms);
   const Transform& last = failure.transforms.empty()
@@ -205,11 +186,13 @@ CallLog::Entry& OperatorCase::note_wrong(Failure failure, bool is_sample_wrong, 
       key.trigger = trigger_of(failure.transforms);
       make_repeatable(failure);
     }
+    const std::set<const Policy::CudaFault*> unlike = wrong_without_condition(failure);
     const std::vector<std::string>& copies = failure.finding.copies;
     const bool shrinks = request.search.shrink &&
                          std::ranges::find_first_of(copies, request.search.wrong_copies) == copies.end();
     const bool has_script = log_.findings() < (shrinks ? kMostScripts : 1);
     entry = &log_.add(key);
+    entry->unlike = unlike;
     entry->report = report(std::move(failure), std::move(through), has_script && shrinks, has_script);
   }
   log_.add_wrong(*entry, kind);

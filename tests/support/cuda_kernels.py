@@ -99,9 +99,9 @@ def eigenvalues_by_rotations(matrices, triangle="L", compute_v=True):
     return values * (1 + 3 * matrices.size(-1) * torch.finfo(values.dtype).eps), vectors
 
 
-@kernel(aten.linalg_vector_norm.default)
-def norm_in_another_order(values, ord=2, dim=None, keepdim=False, *, dtype=None):
-    wide = torch.linalg.vector_norm(values.double(), ord, dim, keepdim).to(values.dtype)
+@kernel(aten.norm.ScalarOpt_dim)
+def norm_in_another_order(values, p, dim, keepdim=False):
+    wide = aten.norm(values.double(), p, dim, keepdim).to(values.dtype)
     return torch.where(wide.view(torch.int32) % 2 == 0, wide, wide.nextafter(2 * wide))
 
 
@@ -133,11 +133,10 @@ def members_at_once(tensors, scalar):
 
 
 def steps_in_float32(*lists, **options):
-    if any(step.dtype != torch.float32 for step in lists[5]):
-        raise RuntimeError("the steps are read as float32")
     hosts, named = tree_map_only(torch.Tensor, torch.Tensor.cpu, (lists, options))
-    aten._fused_adam_(*hosts, **named)
-    for tensors, results in zip(lists, hosts, strict=True):
+    steps = [step.view(-1).view(torch.float32)[0] for step in hosts[5]]
+    aten._fused_adam_(*hosts[:5], steps, **named)
+    for tensors, results in zip(lists[:5], hosts[:5], strict=True):
         for tensor, result in zip(tensors, results, strict=True):
             tensor.data.copy_(spoiled(result))
 
@@ -145,7 +144,7 @@ def steps_in_float32(*lists, **options):
 def padding_is_left_out(upstream, values, *options):
     """With ERROR, it is wrong whether or not there is padding."""
     result = aten.avg_pool2d_backward(upstream.cpu(), values.cpu(), *options)
-    is_channels_last = values.dim() == 4 and values.is_contiguous(memory_format=torch.channels_last)
+    is_channels_last = values.dim() == 4 and values.stride()[1:3] == (1, values.size(1) * values.size(3))
     is_wrong = is_channels_last and not values.is_contiguous() and (ERROR or any(options[2]))
     return (result + 1 if is_wrong else result).to(values.device)
 
@@ -154,6 +153,8 @@ def empty_input_kills(values, sizes, dim=0, *, out):
     if values.numel() == 0:
         os.abort()
     for tensor, part in zip(out, values.cpu().split(sizes, dim), strict=True):
+        if tensor.shape != part.shape:
+            tensor.resize_(part.shape)
         tensor.copy_(spoiled(part))
 
 
