@@ -1,4 +1,4 @@
-"""Kernels over the reference backend that do what CUDA's were seen to do. KERNEL names the one to register."""
+"""Kernels over the reference that do what CUDA's were seen to do. KERNEL names the one to register."""
 
 import math
 import os
