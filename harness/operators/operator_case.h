@@ -58,11 +58,11 @@ class OperatorCase {
   CallOutcome attempt_lost(const Sample& sample, const Transforms& transforms);
   /// `control` is the finding of the program before, if that was wrong.
   CallLog::Entry& note_wrong(Failure failure, bool is_sample_wrong, CallLog::Entry* control);
-  /// Repeats a call that is right when it is made again, until it is wrong once more.
   /// The faults of CUDA whose condition is not what makes this call wrong.
   std::set<const Policy::CudaFault*> wrong_without_condition(const Failure& failure);
   /// Notes the faults of CUDA whose condition this wrong call does not meet.
   void note_arguments(CallLog::Entry& entry, const Sample& sample, const Transforms& transforms);
+  /// Repeats a call that is right when it is made again, until it is wrong once more.
   void make_repeatable(Failure& failure);
   ShrinkContext shrink_context(Failure& failure);
   Result report(Failure failure, std::vector<std::string> through, bool shrinks, bool has_script);
