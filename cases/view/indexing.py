@@ -37,8 +37,11 @@ def sliding_window(probe: Probe) -> None:
 
 
 def data_aliases(probe: Probe) -> None:
-    tensor = probe.upload(probe.host_values([3, 4]))
-    earlier, update = tensor[1], probe.host_values([3, 4])
+    host, update = probe.host_values([3, 4]), probe.host_values([3, 4])
+    tensor = probe.upload(host)
+    earlier = tensor[1]
+    # Such a write changes no version counter, so a backend that keeps what it has read would miss it.
+    probe.expect_same(tensor, host, "the tensor, before the write")
     with probe.step("writing through .data"):
         tensor.data.copy_(update)
     probe.expect_same(tensor, update, "the tensor")

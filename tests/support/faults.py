@@ -45,5 +45,8 @@ def run_fault(cli, name, *flags, only=()):
     if is_torch_before(entry.get("torch_since", "0")):
         pytest.skip(f"what it breaks needs PyTorch {entry['torch_since']}")
     backend = ["openreg_faults"] if entry.get("python") else [FAULTS_LIBRARY, "--no-python"]
+    if "config" in entry:
+        (cli.folder / "fault.json").write_text(json.dumps({"format": 1, **entry["config"]}))
+        flags = ("--config", "fault.json", *flags)
     flags = (*entry.get("flags", []), "--cases", OWN_CASES, *flags)
     return cli.check(*backend, "--env", f"OPENREG_FAULT={name}", *flags, only=only)

@@ -97,6 +97,16 @@ OPENREG_FAULT(unscale_overlooks_nan) {
   });
 }
 
+OPENREG_FAULT(unscale_overlooks_overflow_in_bfloat16) {
+  before(parts, unscale, [](Op op, Stack* stack) {
+    for (const Tensor& gradient : argument(op, stack, "self").toTensorVector()) {
+      if (gradient.scalar_type() == at::kBFloat16) {
+        gradient.nan_to_num_();
+      }
+    }
+  });
+}
+
 OPENREG_FAULT(unscale_clears_the_overflow_flag) {
   before(parts, unscale, [](Op op, Stack* stack) { argument(op, stack, "found_inf").toTensor().zero_(); });
 }

@@ -52,4 +52,11 @@ OPENREG_FAULT(borrowed_memory_is_never_released) {
   };
 }
 
+OPENREG_FAULT(borrowed_memory_is_taken_for_float32) {
+  parts.kernels.copy_from = [](const at::Tensor& source, const at::Tensor& destination, bool non_blocking) {
+    TORCH_CHECK(!is_borrowed(source) || source.scalar_type() == at::kFloat, "invalid buffer size");
+    return copy_from(source, destination, non_blocking);
+  };
+}
+
 }  // namespace openreg::faults

@@ -1,3 +1,5 @@
+#include <ATen/Context.h>
+
 #include "reference_backend/faults/rounding.h"
 
 namespace openreg::faults {
@@ -20,6 +22,13 @@ OPENREG_FAULT(mul_flushes_subnormals) {
       call.overwrite(
           result.masked_fill(result.abs().lt(std::numeric_limits<float>::min()), 0).copysign(result));
     }
+  });
+}
+
+OPENREG_FAULT(tf32_switch_is_read_once) {
+  round_convolutions(parts, 10, [] {
+    static const bool is_allowed = at::globalContext().allowTF32CuDNN();
+    return is_allowed;
   });
 }
 

@@ -44,4 +44,6 @@ OPENREG_FAULT(only_device_zero_has_a_context) {
   parts.hooks = new Faulty;
 }
 
+OPENREG_FAULT(name_has_a_digit) { parts.name = "openreg2"; }
+
 }  // namespace openreg::faults

@@ -1,5 +1,6 @@
 #include <ATen/ops/_reshape_alias_native.h>
 #include <ATen/ops/as_strided_native.h>
+#include <ATen/ops/empty.h>
 #include <ATen/ops/unfold_native.h>
 #include <ATen/ops/view_as_real_native.h>
 #include <ATen/ops/view_native.h>
@@ -109,6 +110,24 @@ OPENREG_FAULT(view_as_another_dtype_returns_a_copy) {
   parts.boxed_kernels["view.dtype"] = [](const c10::OperatorHandle& /*op*/, Stack* stack) {
     const at::ScalarType dtype = torch::jit::pop(*stack).toScalarType();
     stack->back() = at::native::view_dtype(stack->back().toTensor().clone(), dtype);
+  };
+}
+
+OPENREG_FAULT(last_download_is_kept_until_the_version_changes) {
+  parts.kernels.copy_from = OPENREG_COPY {
+    static thread_local c10::weak_intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl> last{
+        Tensor().getIntrusivePtr()};
+    static thread_local int64_t version = 0;
+    static thread_local Tensor values;
+    if (source.is_cpu() || !destination.is_cpu() || source.is_inference() || non_blocking) {
+      return copy_from(source, destination, non_blocking);
+    }
+    if (last.lock() != source.getIntrusivePtr() || version != source._version()) {
+      values = copy_from(source, at::empty(source.sizes(), source.dtype()), /*non_blocking=*/false);
+      last = source.getIntrusivePtr();
+      version = source._version();
+    }
+    return destination.copy_(values);
   };
 }
 

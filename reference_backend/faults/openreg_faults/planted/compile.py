@@ -1,5 +1,6 @@
 """Faults that eager code never meets: in tracing, in operators that only graphs use, and in a compiler."""
 
+import functools
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -155,3 +156,30 @@ def compiled_code_reuses_its_outputs(package: Package) -> None:
         ]
 
     wrap_compiled(call)
+
+
+@fault
+def custom_operators_run_on_host_copies(package: Package) -> None:
+    """So that a user's operator which was written for the CPU works too."""
+
+    def on_host(kernel: Function) -> Function:
+        @functools.wraps(kernel)
+        def call(*tensors: Tensor) -> Any:
+            return kernel(*(tensor.cpu() for tensor in tensors))
+
+        return call
+
+    custom_op: Function = torch.library.custom_op
+    patch(
+        torch.library,
+        "custom_op",
+        lambda name, **options: lambda kernel: custom_op(name, on_host(kernel), **options),
+    )
+
+
+@fault
+def fake_inputs_are_made_contiguous(package: Package) -> None:
+    """For a compiler that takes no other layout."""
+    mode = torch._subclasses.FakeTensorMode
+    from_tensor = mode.from_tensor
+    patch(mode, "from_tensor", lambda self, real, **options: from_tensor(self, real.contiguous(), **options))

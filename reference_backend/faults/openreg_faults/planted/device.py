@@ -2,7 +2,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ..edits import Package, fault
+import torch
+
+from ..edits import Package, fault, patch
 
 
 @fault
@@ -40,3 +42,8 @@ def device_context_forgets_exceptions(package: Package) -> None:
         set_device(previous)
 
     package.attributes["device"] = context
+
+
+@fault
+def capability_is_a_version_as_in_cuda(package: Package) -> None:
+    patch(torch.accelerator, "get_device_capability", lambda device=None: (9, 0))

@@ -66,3 +66,20 @@ def registering_a_module_replaces_the_first(package: Package) -> None:
 @fault
 def accelerator_claims_to_be_cuda(package: Package) -> None:
     patch(torch.accelerator, "current_accelerator", lambda check_available=False: torch.device("cuda"))
+
+
+@fault
+def module_raises_key_error_for_storage_classes(package: Package) -> None:
+    def attribute(name: str) -> Any:
+        if name.endswith("Storage"):
+            raise KeyError(name)
+        return computed(name)
+
+    computed = package.attributes["__getattr__"]
+    package.attributes["__getattr__"] = attribute
+
+
+@fault
+def tensor_method_is_written_by_hand(package: Package) -> None:
+    package.generates_methods = False
+    patch(torch.Tensor, "openreg", lambda self, index=0: self.to(f"openreg:{index}"))

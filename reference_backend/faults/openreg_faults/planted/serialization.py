@@ -157,3 +157,12 @@ def load_understands_only_named_locations(_: Package) -> None:
         )
 
     wrap(torch, "load", load)
+
+
+@fault
+def own_save_keeps_only_the_values_of_jagged_tensors(_: Package) -> None:
+    def save(original: Any, value: Any, *arguments: Any, **options: Any) -> None:
+        is_jagged = isinstance(value, torch.Tensor) and value.is_nested
+        original(value.values() if is_jagged else value, *arguments, **options)
+
+    wrap(torch, "save", save)

@@ -68,3 +68,13 @@ def comparison_that_broadcasts_is_always_true(package: Package) -> None:
         return (result if left.shape == right.shape else result.fill_(True)).to(left.device)
 
     keep_library("aten").impl("ge.Tensor", at_least, "PrivateUse1")
+
+
+@fault
+def own_to_method_flattens_jagged_tensors(package: Package) -> None:
+    to = torch.Tensor.to
+
+    def moved(self: torch.Tensor, *arguments: Any, **options: Any) -> torch.Tensor:
+        return to(self.values() if self.is_nested else self, *arguments, **options)
+
+    patch(torch.Tensor, "to", moved)
