@@ -1,6 +1,6 @@
 # Includes are spelt from the root, as in "harness/catalog/plan.h", but the root is on no include path. A target
 # sees the headers of its own folder and of the targets that it links, so an include that goes against the
-# arrows of docs/architecture.md does not compile.
+# arrows of docs/contributing/architecture.md does not compile.
 
 # Shows the headers under the current folder to these targets, and to those that link them.
 function(openreg_own_headers)

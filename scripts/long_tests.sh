@@ -2,7 +2,7 @@
 # The parts of `./dev test --long`. It is sourced by ./dev, whose variables and functions it uses.
 
 # `default` is what `./dev test` runs. The others are named by the tests' `long` marks.
-pytest_parts=(default faults variants models repeats large sanitizers fuzz install)
+pytest_parts=(default faults variants models repeats large sanitizers fuzz install slurm)
 # Too slow for every `--long`: they run only when named.
 named_parts=(deep)
 other_parts=(torch-2.10 torch-2.13 torch-2.15 torch-2.16 lint)

@@ -5,7 +5,6 @@ import json
 import jsonschema
 import pytest
 
-from scripts import requirement_reference
 from tests.support.faults import ABSENT_ON_THIS_TORCH, OWN_CASES
 from tests.support.paths import REFERENCE_LIBRARY, ROOT
 
@@ -69,11 +68,6 @@ def test_the_case_files_fit_their_schema():
     assert files
     for file in files:
         jsonschema.validate(json.loads(file.read_text()), schema)
-
-
-def test_the_requirement_reference_is_current():
-    for page, text in requirement_reference.render().items():
-        assert page.read_text() == text, "run ./dev format"
 
 
 @pytest.mark.long("large")

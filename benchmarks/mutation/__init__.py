@@ -1,4 +1,4 @@
-"""How many faults a run finds that nobody planted by hand. docs/performance.md has the method."""
+"""How many faults a run finds that nobody planted by hand. docs/explanation/performance.md has the method."""
 
 import collections
 import dataclasses

@@ -31,7 +31,7 @@ OPERATORS: dict[str, Operator] = PRODUCTS | {
 
 
 def listed_dtypes(probe: Probe) -> list[torch.dtype]:
-    """The 16-bit dtypes that the module offers and the device holds."""
+    """The 16-bit dtypes that the module offers and the device supports."""
     listed: list[torch.dtype] = getattr(probe.module, "get_amp_supported_dtype", list)()
     held = {torch.float16: probe.has("float16"), torch.bfloat16: probe.has("bfloat16")}
     return [dtype for dtype, is_held in held.items() if is_held and dtype in listed]

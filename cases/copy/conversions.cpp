@@ -81,7 +81,7 @@ CONFORM_PROBE(copy_casts_views) {
   expect_cast(probe, at::kFloat, at::kLong);
 }
 
-// A device may refuse a dtype that it does not hold, even on the host's side. It may not pretend.
+// A device may refuse a dtype that it does not support, even on the host's side. It may not pretend.
 CONFORM_PROBE(copy_host_dtype) {
   const at::Tensor values = probe.host_small(kConvertedSizes);
   const at::Tensor on_device = probe.upload(values);

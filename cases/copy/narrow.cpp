@@ -78,7 +78,7 @@ CONFORM_PROBE(narrow_casts) {
         TORCH_CHECK(probe.upload(all).scalar_type() == narrow, "the device gives it another dtype");
       })) {
     probe.conclude({.outcome = Outcome::unsupported,
-                    .message = "the device does not hold " + dtype_name(narrow) + ": " + raised->message});
+                    .message = "the device does not support " + dtype_name(narrow) + ": " + raised->message});
   }
   const bool is_float = at::isFloatingType(narrow);
   bool has_any = false;

@@ -82,7 +82,8 @@ CONFORM_PROBE(reported_dtypes_are_held) {
                                              {"complex64", at::kComplexFloat},
                                              {"complex128", at::kComplexDouble}}) {
     const bool reported = (bits >> static_cast<int>(dtype) & 1U) != 0;
-    probe.expect(!reported || probe.has(name), "the device holds " + name + ", as it reports", "it does not");
+    probe.expect(!reported || probe.has(name), "the device supports " + name + ", as it reports",
+                 "it does not");
   }
 }
 

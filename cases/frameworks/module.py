@@ -18,7 +18,9 @@ def says_whether_bfloat16_works(probe: Probe) -> None:
         answer = is_supported()
     probe.expect(isinstance(answer, bool), "the answer is a bool", f"it is {answer!r}")
     # A device may hold bfloat16 and still advise against it.
-    probe.expect(probe.has("bfloat16") or not answer, "it says no, since the device holds no bfloat16")
+    probe.expect(
+        probe.has("bfloat16") or not answer, "it says no, since the device does not support bfloat16"
+    )
 
 
 def manual_seed_seeds_the_current_device(probe: Probe) -> None:

@@ -168,7 +168,7 @@ void add_run_flags(CLI::App& subcommand, Arguments& arguments) {
   flags.toggle("--fail-fast", "Stop at the first case that fails the gate", arguments.fail_fast);
   flags.text("--events", "FILE", "Write each case's status there as it comes", arguments.events);
   Flags again(subcommand, "After an earlier run in the same folder");
-  CLI::Option* resume = again.toggle("--resume", "Go on from its journal", arguments.resume);
+  CLI::Option* resume = again.toggle("--resume", "Go on from the journal in --out", arguments.resume);
   again.toggle("--rerun-failed", "Run only what failed or did not run", arguments.rerun_failed)
       ->excludes(resume);
   Flags(subcommand, "Workers")

@@ -55,9 +55,12 @@ Shape arithmetic_shape() {
   std::ranges::transform(kFormats, words.begin(), &Format::first);
   const Shape bits = either(word("precision", words), &JsonValue::is_integer,
                             integer().with({{"minimum", kLeastPrecision}, {"maximum", kFullPrecision}}));
-  return object({{key_of(Product::matrix), bits, "Of matrix products: a format, or its fraction bits."},
-                 {key_of(Product::convolution), bits},
-                 {"subnormals", word("treatment of subnormal numbers", {"kept", "flushed"})}});
+  return object(
+      {{key_of(Product::matrix), bits,
+        "What the operands of float32 matrix products are rounded to: a format, or 7 to 23 fraction bits."},
+       {key_of(Product::convolution), bits, "The same for convolutions."},
+       {"subnormals", word("treatment of subnormal numbers", {"kept", "flushed"}),
+        "Whether subnormal numbers become zero."}});
 }
 
 Arithmetic read_arithmetic(const JsonValue& precision) {

@@ -117,39 +117,47 @@ void read_shown(const JsonValue& root, BaselineFile& file) {
 
 Shape baseline_shape() {
   using namespace shape;
-  const Key depth{"depth", choice<Depth>("depth"), "At a lesser one an operator case may pass."};
-  const Shape entries =
-      list(object({required("cases", one_or_more(), "Ids, areas or globs."),
-                   {"outcome", word("outcome", {"fail", "crash", "timeout"}), "The worst that is expected."},
-                   depth,
-                   {"reason", text_or_empty()},
-                   {"link", text_or_empty()}}));
+  const Key depth{"depth", choice<Depth>("depth"),
+                  "The depth of the run that it comes from. At a lesser one, an operator case may pass."};
+  const Shape entries = list(
+      object({required("cases", one_or_more(),
+                       "Ids, areas or globs. Where several entries select a case, the narrowest applies."),
+              {"outcome", word("outcome", {"fail", "crash", "timeout"}),
+               "The worst that is expected. The default is `fail`, and under `flaky` any."},
+              depth,
+              {"reason", text_or_empty(), "Your own words. The reports show them."},
+              {"link", text_or_empty(), "A link to your own tracker."}}));
   const Shape operators = list(
-      object({{"route", choice<Route>("route")},
+      object({{"route", choice<Route>("route"), "The route that they take."},
               {"counted", boolean(), "They have no refusals or findings but those that this file lists."},
-              required("dtypes", one_or_more()),
-              required("names", one_or_more(), "As add.Tensor or vendor::fused.")}));
+              required("dtypes", one_or_more(), "The dtypes in which they work."),
+              required("names", one_or_more(), "Overloads, such as `add.Tensor` or `vendor::fused`.")}));
   const Shape counts = map(map(integer()));
   const Shape seed{{{"type", "integer"}, {"minimum", 0}}, [](const JsonValue& value) {
                      if (!value.raw().is_number_integer() || value.raw() < 0) {
                        value.fail("expected a whole number");
                      }
                    }};
-  const Shape calls = object({required("depth", choice<Depth>("depth")), required("seed", seed),
-                              required("torch", text_or_empty()), required("generator", integer())});
-  return file("openreg-conform baseline",
-              "The file of --baseline. `openreg-conform baseline` writes and updates it.", kBaselineFormat,
-              {depth,
-               {"failures", entries, "Cases that must fail."},
-               {"flaky", entries, "Cases that may pass or fail."},
-               {"capabilities", list(text()), "Those that must stay present."},
-               {"operators", operators, "Those that must stay supported."},
-               {"calls", calls, "The settings under which calls were counted."},
-               {"findings", counts, "By failing case: the key of each finding, and its wrong calls."},
-               {"refused", counts, "By case: the kinds of call that the backend refuses, and how many."},
-               {"waived", list(text()), "Cases that pass only under a looser bound."},
-               {"passes", map(list(text_or_empty())),
-                "The other cases that must pass: by id, what follows the slash."}});
+  const Shape calls =
+      object({required("depth", choice<Depth>("depth"), "The run's depth."),
+              required("seed", seed, "The run's seed."),
+              required("torch", text_or_empty(), "PyTorch's minor version."),
+              required("generator", integer(), "The version of the code that makes the calls.")});
+  return file(
+      "openreg-conform baseline", "The file of --baseline. `openreg-conform baseline` writes and updates it.",
+      kBaselineFormat,
+      {depth,
+       {"failures", entries, "Cases that must fail."},
+       {"flaky", entries, "Cases that may pass or fail."},
+       {"capabilities", list(text()), "The capabilities that must stay present."},
+       {"operators", operators, "The operators that must stay supported."},
+       {"calls", calls, "The settings under which calls were counted."},
+       {"findings", counts,
+        "For each failing case, the key of each finding and the number of its wrong calls."},
+       {"refused", counts, "For each case, the kinds of call that the backend refuses, and how many."},
+       {"waived", list(text()), "Cases that pass only under a looser tolerance."},
+       {"passes", map(list(text_or_empty())),
+        "The other cases that must pass. Each id lists what follows its slash."}});
 }
 
 BaselineFile::BaselineFile(JsonFile file) : source(std::move(file)) {

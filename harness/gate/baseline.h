@@ -8,7 +8,8 @@
 #include "harness/base/json_shape.h"
 #include "harness/gate/ratchet.h"
 
-/// What a backend is known to do, kept in the vendor's repository. docs/ci.md describes the file.
+/// What a backend is known to do, kept in the vendor's repository. docs/reference/baseline.md describes the
+/// file.
 namespace conform {
 
 inline constexpr int kBaselineFormat = 1;

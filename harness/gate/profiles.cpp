@@ -49,7 +49,7 @@ void note(const Result& result, const Capabilities& capability_of, bool is_optio
 std::string describe(const Result& result, const Capabilities& capability_of) {
   switch (result.outcome) {
     case Outcome::pass:
-      return result.id + " passed only under a looser bound";
+      return result.id + " passed only under a looser tolerance";
     case Outcome::unsupported:
       return "the capability " + std::string(capability_of.at(result.id)) + " is absent";
     case Outcome::blocked:

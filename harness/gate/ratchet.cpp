@@ -170,7 +170,7 @@ std::optional<BaselineChange> worsening(const Shown& shown, const CallSettings& 
                                             (", and now it is " + name_of(result.outcome))};
   }
   if (result.waived && shown.worked && shown.has_counts && !shown.waived && !shown.fault) {
-    return BaselineChange{Change::worse, "it now passes only under a looser bound"};
+    return BaselineChange{Change::worse, "it now passes only under a looser tolerance"};
   }
   if (const Counts refused = new_refusals(shown, before, result, now); !refused.empty()) {
     return BaselineChange{Change::lost, "it now refuses calls that it took: " + describe_kinds(refused)};

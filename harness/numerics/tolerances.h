@@ -18,7 +18,8 @@ struct FloatFormat {
   double largest() const { return std::ldexp(2 - epsilon(), (1 << (exponent_bits - 1)) - 1); }
 };
 
-/// A row of the table that probes and operator cases share. docs/numerics.md has the formulas that use it.
+/// A row of the table that probes and operator cases share. docs/explanation/tolerances.md has the formulas
+/// that use it.
 struct Precision {
   FloatFormat format;
   double elementwise = 0;  ///< The relative error of one operation on an element.

@@ -34,11 +34,11 @@ std::optional<Transform> undoing(const Call& call, const Policy::CudaFault& faul
 
 }  // namespace
 
-std::set<const Policy::CudaFault*> OperatorCase::wrong_without_condition(const Failure& failure) {
+std::set<const Policy::CudaFault*> OperatorCase::wrong_without_condition(const Failure& failure,
+                                                                         const FindingKey& key) {
   std::set<const Policy::CudaFault*> unlike;
-  const std::string key = ":" + name_of_kind(kind_of(failure.transforms));
   for (const Policy::CudaFault& fault : policy.cuda_fails) {
-    if (!has_condition(fault) || !glob_matches(fault.key, name_of(failure.finding.claim.check) + key)) {
+    if (!has_condition(fault) || !glob_matches(fault.key, key.text())) {
       continue;
     }
     const Call call = transformed(failure.sample.call, failure.transforms, transform_context).value().call;
@@ -48,7 +48,8 @@ std::set<const Policy::CudaFault*> OperatorCase::wrong_without_condition(const F
           std::ranges::find_if(control, [](const Transform& each) { return each.factor > Factor::option; }),
           *undo);
       const CallOutcome outcome = check(failure.sample, control);
-      if (outcome.kind == CallOutcome::Kind::wrong && outcome.finding.claim == failure.finding.claim) {
+      if (outcome.poisons ||
+          (outcome.kind == CallOutcome::Kind::wrong && outcome.finding.claim == failure.finding.claim)) {
         unlike.insert(&fault);
       }
     }

@@ -186,7 +186,7 @@ CallLog::Entry& OperatorCase::note_wrong(Failure failure, bool is_sample_wrong, 
       key.trigger = trigger_of(failure.transforms);
       make_repeatable(failure);
     }
-    const std::set<const Policy::CudaFault*> unlike = wrong_without_condition(failure);
+    const std::set<const Policy::CudaFault*> unlike = wrong_without_condition(failure, key);
     const std::vector<std::string>& copies = failure.finding.copies;
     const bool shrinks = request.search.shrink &&
                          std::ranges::find_first_of(copies, request.search.wrong_copies) == copies.end();

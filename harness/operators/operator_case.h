@@ -59,7 +59,7 @@ class OperatorCase {
   /// `control` is the finding of the program before, if that was wrong.
   CallLog::Entry& note_wrong(Failure failure, bool is_sample_wrong, CallLog::Entry* control);
   /// The faults of CUDA whose condition is not what makes this call wrong.
-  std::set<const Policy::CudaFault*> wrong_without_condition(const Failure& failure);
+  std::set<const Policy::CudaFault*> wrong_without_condition(const Failure& failure, const FindingKey& key);
   /// Notes the faults of CUDA whose condition this wrong call does not meet.
   void note_arguments(CallLog::Entry& entry, const Sample& sample, const Transforms& transforms);
   /// Repeats a call that is right when it is made again, until it is wrong once more.

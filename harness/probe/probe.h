@@ -142,7 +142,7 @@ class Probe {
   const protocol::OperatorSearch& operator_search() const { return context_.search; }
   const std::vector<VendorTolerance>& vendor_tolerances() const { return context_.tolerances; }
   DeviceArithmetic& arithmetic() const { return context_.arithmetic; }
-  /// Why a check held only under a looser bound. Empty when none needed one.
+  /// Why a check held only under a looser tolerance. Empty when none needed one.
   const std::string& waiver() const { return waiver_; }
 
   int64_t checks() const { return checks_; }

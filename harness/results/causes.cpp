@@ -122,7 +122,7 @@ std::string title_of(const Key& key, const Result& example, const CauseFinder& f
     case Kind::operators:
       return key.name.ends_with(" operators") ? key.name + " are wrong" : key.name;
     default:
-      return key.name + " does not hold";
+      return key.name + " is not met";
   }
 }
 

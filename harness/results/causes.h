@@ -20,7 +20,7 @@ struct Cause {
   bool is_known = false;  ///< The baseline expects all its failures.
 };
 
-/// Tells which failures have one cause, by the evidence that docs/verdicts.md lists.
+/// Tells which failures have one cause, by the evidence that docs/explanation/causes.md lists.
 class CauseFinder {
  public:
   enum class Kind { allocator, missing_kernel, copy, error, crash, kernel, operators, requirement };

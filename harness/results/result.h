@@ -218,7 +218,7 @@ struct Result {
   Outcome outcome = Outcome::not_run;
   SkipKind skip = SkipKind::none;
   bool expected = false;      ///< A baseline lists this failure.
-  bool waived = false;        ///< Passed only under a looser bound.
+  bool waived = false;        ///< Passed only under a looser tolerance.
   bool flaky = false;         ///< Failed, then passed alone in a new worker. It still fails.
   bool prerequisite = false;  ///< Not selected: in the plan only because another case needs it.
   /// Of an `environment` case: its worker is lost only when the backend is loaded.

@@ -59,7 +59,7 @@ CONFORM_JSON_FIELDS(Result) {
   fields.optional("requirement", self.requirement);
   fields.required("outcome", self.outcome);
   fields.optional("expected", self.expected, "A baseline lists this failure.");
-  fields.optional("waived", self.waived, "Passed only under a looser bound.");
+  fields.optional("waived", self.waived, "Passed only under a looser tolerance.");
   fields.optional("flaky", self.flaky, "Failed, then passed alone in a new worker.");
   fields.optional("checks", self.checks);
   fields.optional("seconds", self.seconds);

@@ -9,7 +9,7 @@
 
 #include "harness/base/names.h"
 
-/// What `shadow` learns of a program besides its results. docs/shadow.md explains each part.
+/// What `shadow` learns of a program besides its results. docs/guides/shadow.md explains each part.
 namespace conform {
 
 /// Where a program makes the calls that are checked.

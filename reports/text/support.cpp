@@ -49,7 +49,7 @@ std::string render_support(const Run& run) {
   out +=
       "`yes` runs on the device, `CPU` falls back to the CPU, and `no` is not supported. `partly` means that "
       "some calls\n"
-      "are refused, or pass only under a looser bound. An empty cell was not checked.\n\n| operator | " +
+      "are refused, or pass only under a looser tolerance. An empty cell was not checked.\n\n| operator | " +
       join(dtypes, " | ") + " |\n| --- |";
   std::ranges::for_each(dtypes, [&](const std::string& /*dtype*/) { out += " --- |"; });
   for (auto& [name, row] : cells) {

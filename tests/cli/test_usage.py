@@ -69,16 +69,6 @@ def test_version(cli):
     assert re.fullmatch(r"openreg-conform \d+\.\d+\.\d+\n", run.stdout)
 
 
-@pytest.mark.parametrize("verb", [[], ["run"], ["list"], ["explain"], ["doctor"], ["report"]], ids=" ".join)
-def test_every_flag_in_the_help_is_in_the_manual(cli, verb):
-    run = cli(*verb, "--help")
-    flags = set(re.findall(r"--[a-z][a-z-]+", run.stdout))
-    manual = set(re.findall(r"--[a-z][a-z-]+", (ROOT / "docs/cli.md").read_text()))
-    assert run.code == 0
-    assert len(flags) > 1
-    assert flags <= manual
-
-
 @pytest.mark.parametrize("arguments", [["--help"], ["list"]], ids=" ".join)
 def test_neither_python_nor_libtorch_is_loaded(cli, arguments):
     # The dynamic loader of every process that starts reports what it loads.

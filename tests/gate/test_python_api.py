@@ -46,6 +46,15 @@ def test_each_case_is_a_test(cli, options):
     assert ("--jobs 2" in done.report["command"]) == bool(options)
 
 
+def test_a_process_for_each_core_is_not_a_job_for_each_core(cli):
+    done, endings = run_pytest(
+        cli, CASES, "-k", "fine", "-n", "auto", env={"PYTEST_XDIST_AUTO_NUM_WORKERS": "2"}
+    )
+    assert (done.code, endings) == (0, {"script.fine": "", "gate": ""})
+    assert "2 workers" in done.stdout
+    assert "--jobs" not in done.report["command"]
+
+
 @pytest.mark.parametrize("options", [(), ("-n", "2")], ids=["alone", "xdist"])
 def test_a_selection_narrows_the_run(cli, options):
     done, endings = run_pytest(cli, CASES, "-k", "fine", *options, env={"SCRIPTED_SHARED": "1"})

@@ -9,6 +9,7 @@ import subprocess
 import pytest
 import yaml
 
+from tests.support import slurm
 from tests.support.paths import PROGRAM, ROOT
 from tests.support.scripted import act, scripted_flags, set_acts
 
@@ -90,14 +91,40 @@ def test_the_slurm_array(cli, code):
     assert shell(cli, '"$RECIPE" --partition=cards', RECIPE=EXAMPLES / "slurm.sh").code == code
 
 
+@pytest.mark.long("slurm")
+@pytest.mark.skipif(not slurm.IS_INSTALLED, reason="it needs the packages slurmctld, slurmd and slurm-client")
+def test_the_slurm_array_on_a_real_node(cli, code, tmp_path_factory):
+    with slurm.cluster(tmp_path_factory.mktemp("slurm")) as variables:
+        # The scripted device admits one process at a time.
+        done = shell(
+            cli, '"$RECIPE" --partition=cards --exclusive', RECIPE=EXAMPLES / "slurm.sh", **variables
+        )
+    assert (done.code, done.report["shard"]) == (code, None), done.output
+    assert len(list(cli.folder.glob("shards/*/*.log"))) == 4
+
+
+def test_the_relay_workflow(cli, code):
+    (job,) = yaml.safe_load((EXAMPLES / "pytorch-relay.yml").read_text())["jobs"].values()
+    steps = {step.get("id"): step for step in job["steps"]}
+    given = {**steps["conformance"]["with"], "flags": "--label\nPyTorch 0123abc"}
+    done = run_action(cli, **given)
+    assert (done.code, done.report["label"]) == (code, "PyTorch 0123abc")
+    if not shutil.which("jq"):
+        pytest.skip("there is no jq")
+    assert shell(cli, steps["counts"]["run"], GITHUB_OUTPUT="counts.txt").code == 0
+    counts = json.loads((cli.folder / "counts.txt").read_text().removeprefix("json="))
+    assert (counts["failed"], sum(counts.values())) == (code, len(done.results))
+
+
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="only the conda environment has the linters")
 def test_the_linters_accept_them(tmp_path):
     (tmp_path / ".git").mkdir()
     for source, place in {
         ROOT / "action.yml": "actions/openreg-conform",
         EXAMPLES / "github.yml": "workflows",
+        EXAMPLES / "pytorch-relay.yml": "workflows",
     }.items():
-        (tmp_path / ".github" / place).mkdir(parents=True)
+        (tmp_path / ".github" / place).mkdir(parents=True, exist_ok=True)
         shutil.copy(source, tmp_path / ".github" / place)
     (tmp_path / "step.sh").write_text(ACTION["runs"]["steps"][0]["run"])
     for command in (["actionlint"], ["shellcheck", "--shell=bash", "step.sh", EXAMPLES / "slurm.sh"]):

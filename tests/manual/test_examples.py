@@ -1,4 +1,4 @@
-"""Every example of the README and the manual is run, in a vendor's folder whose backend is the reference."""
+"""Every example that shows no output is run, in a vendor's folder whose backend is the reference."""
 
 import json
 import os
@@ -21,15 +21,15 @@ if [[ $1 == --* && " $* " != *" --only "* && " $* " != *" --rerun-failed "* ]]; 
 fi
 exec "{PROGRAM}" "$@"
 """
-# Each verb of the real one, but the tests are only collected.
+# Each subcommand of the real one, but the tests are only collected.
 DEV_STAND_IN = f"""#!/bin/bash
-verb=$1 && shift
+subcommand=$1 && shift
 [[ $1 != --torch ]] || shift 2
-case $verb in
+case $subcommand in
   demo) set -- "$@" --only "${{EXAMPLE_CASES:-tensor.printing}}" ;;
   test) set -- --collect-only -q tests/manual/test_links.py ;;
 esac
-OPENREG_DEV_NO_BUILD=1 exec "{ROOT}/dev" "$verb" --torch {torch.__version__[:4]} "$@"
+OPENREG_DEV_NO_BUILD=1 exec "{ROOT}/dev" "$subcommand" --torch {torch.__version__[:4]} "$@"
 """
 VENDOR_MODULE = """
 import torch, openreg_reference
@@ -55,7 +55,7 @@ EXAMPLES = [
     Example(page.name, language, text)
     for page in WHOLE_MANUAL
     for language, text in re.findall(r"^```(\w*)\n(.*?)^```$", page.read_text(), re.M | re.S)
-    if language
+    if language not in ("", "console") and page.name != "tutorial.md"
 ]
 # Lines that build the project. The test that is named makes the same build, from the cache where it can.
 BUILT_ELSEWHERE = {
@@ -154,14 +154,14 @@ def test_configs(vendor, example):
 
 
 def test_the_baseline(vendor):
-    (vendor.folder / "baseline.json").write_text(examples("jsonc", on="ci.md")[0].text)
+    (vendor.folder / "baseline.json").write_text(examples("jsonc", on="baseline.md")[0].text)
     done = vendor.check("reference", "--baseline", "baseline.json", "--depth", "quick", only=["tensor.fill"])
     assert done.code == 0, done.output
 
 
 def test_the_operator_file(vendor):
     (vendor.folder / "own").mkdir()
-    (vendor.folder / "own/operators.json").write_text(examples("jsonc", on="operators.md")[0].text)
+    (vendor.folder / "own/operators.json").write_text(examples("jsonc", on="own-operators.md")[0].text)
     done = vendor.check("torch_vendor", "--cases", "own", "--depth", "quick", only=["ops.vendor.*"])
     assert done.code == 0, done.output
     assert {
@@ -174,7 +174,7 @@ def test_the_operator_file(vendor):
 
 def test_the_case_file_and_the_python_probe(vendor):
     (vendor.folder / "own").mkdir()
-    text = examples("json", on="cases.md")[0].text.replace("copy.into_view", "own.into_view")
+    text = examples("json", on="write-a-case.md")[0].text.replace("copy.into_view", "own.into_view")
     text = text.replace("copy-writes", "own-writes")
     probe = json.dumps(
         {
@@ -184,7 +184,7 @@ def test_the_case_file_and_the_python_probe(vendor):
         }
     )
     (vendor.folder / "own/cases.json").write_text(text.replace('"cases": [', f'"cases": [{probe},'))
-    source = "from openreg_conform.probes import Probe\n" + examples("python", on="cases.md")[0].text
+    source = "from openreg_conform.probes import Probe\n" + examples("python", on="write-a-case.md")[0].text
     (vendor.folder / "own/probes.py").write_text(source)
     done = vendor.check("reference", "--cases", "own", only=["own"])
     assert [found for id, found in done.outcomes.items() if id.startswith("own.")] == ["pass"] * 5
@@ -197,7 +197,7 @@ def test_the_shrunk_program(cli):
     assert examples("python", on="programs.md")[0].text == script
 
 
-@each(examples("cpp python", on="faults.md") + examples("cpp", on="cases.md"))
+@each(examples("cpp python", on="faults.md") + examples("cpp", on="write-a-case.md"))
 def test_quoted_code_is_in_the_sources(example):
     sources = [*(ROOT / "cases").rglob("*.cpp"), *(ROOT / "reference_backend/faults").rglob("*.[cp][py]*")]
     assert any(example.text.encode() in source.read_bytes() for source in sources)

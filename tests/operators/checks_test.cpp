@@ -44,7 +44,7 @@ TEST_CASE("an error within a vendor's tolerance is waived") {
   request.tolerance = &tolerance;
   const Result result = run_operator_case(request);
   CHECK((result.outcome == Outcome::pass && result.waived));
-  CHECK(result.message == "passed only under a looser bound: a table");
+  CHECK(result.message == "passed only under a looser tolerance: a table");
 }
 
 TEST_CASE("a script computes a property with the calls that the engine made") {

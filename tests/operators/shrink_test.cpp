@@ -39,6 +39,15 @@ TEST_CASE("a fault in every call is shrunk to one whole number") {
   CHECK(result.op.variant.empty());
 }
 
+TEST_CASE("a fault at one value is shrunk to that value, wherever it stands") {
+  const FakeFault fault(
+      "aten::sin", [](const Values& arguments) { return argument(arguments, 0).eq(77).any().item<bool>(); });
+  const Result result = run_operator_case(
+      request_for("aten::sin", R"({"self": {"values": [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 77, 13]}})"));
+  CHECK(result.evidence.step == "aten::sin(self=float32 [1] holding 77.0)");
+  CHECK_THAT(result.message, !ContainsSubstring("from a length"));
+}
+
 TEST_CASE("a view that the sample came with is named") {
   const FakeFault fault("aten::sin",
                         [](const Values& arguments) { return argument(arguments, 0).storage_offset() > 0; });

@@ -10,7 +10,7 @@ LIBRARIES = BUILD / "lib/openreg-conform"
 SHARE = BUILD / "share/openreg-conform"
 FAULTS_LIBRARY = LIBRARIES / "libopenreg_faults.so"
 REFERENCE_LIBRARY = LIBRARIES / "libopenreg_reference.so"
-WHOLE_MANUAL = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+WHOLE_MANUAL = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 
 
 def wrong_library(name):

@@ -1,4 +1,4 @@
-"""The rules of docs/architecture.md that the compiler does not enforce."""
+"""The rules of docs/contributing/architecture.md that the compiler does not enforce."""
 
 import collections
 import re

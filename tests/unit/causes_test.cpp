@@ -68,8 +68,7 @@ TEST_CASE("a contract case goes with a wrong kernel only if its values differ, o
   CHECK(
       causes_of({wrong_operator("aten::mm"), values, failed_case("amp.lower_policy", {"aten::mm"}),
                  wrong_operator("aten::is_set_to"), failed_case("storage.is_set_to", {"aten::is_set_to"})}) ==
-      Causes{
-          {"aten::mm is wrong", 2}, {"amp.lower_policy does not hold", 1}, {"aten::is_set_to is wrong", 2}});
+      Causes{{"aten::mm is wrong", 2}, {"amp.lower_policy is not met", 1}, {"aten::is_set_to is wrong", 2}});
 }
 
 TEST_CASE("a copy that raises does not explain wrong values") {

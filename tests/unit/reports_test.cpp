@@ -104,9 +104,9 @@ Requirements by area
   environment  1/1
 
 Fix these first
-  cause                               fails  blocks
-  about-copy.view does not hold           1       1
-  about-streams.advice does not hold      1
+  cause                            fails  blocks
+  about-copy.view is not met           1       1
+  about-streams.advice is not met      1
 
 Profiles
   core, inference, training, full  not met: 2 requirements unmet; the first: copy.later is blocked by copy.view

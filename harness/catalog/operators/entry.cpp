@@ -157,18 +157,25 @@ const Shape& tensor_shape() {
   using namespace shape;
   static const Shape extent = integer().with({{"minimum", 0}, {"maximum", kMostElements}});
   static const Shape tensor = object(
-      {{"sizes", list(extent).with({{"maxItems", kMostDimensions}})},
-       {"dtype", text()},
-       {"values", anything(), "A number, or nested lists of numbers."},
-       {"range", list(number()), "The least of its random values, and a bound above them."},
+      {{"sizes", list(extent).with({{"maxItems", kMostDimensions}}),
+        "It may be left out where `values` shows it."},
+       {"dtype", text(), "The default is the case's."},
+       {"values", anything(),
+        "A number, or nested lists of numbers. The default is random values, seeded from the case's id."},
+       {"range", list(number()),
+        "The least random value, and a limit that they stay below. The default is `[-4, 4]`, and `[-9, 10]` "
+        "for integers."},
        {"fill",
-        word("fill", {"sorted", "permutation", "probabilities", "log_probabilities", "positive_definite"})},
-       {"strides", list(extent)},
-       {"offset", extent},
+        word("fill", {"sorted", "permutation", "probabilities", "log_probabilities", "positive_definite"}),
+        "Gives the random values a structure. Permutations and probabilities are along the last dimension."},
+       {"strides", list(extent),
+        "Its place in a larger buffer, which the values then fill. It is rarely needed, since the variants "
+        "try layouts."},
+       {"offset", extent, "Its storage offset in that buffer."},
        {"host", boolean(), "It stays on the CPU."},
        {"storage", integer(), "Tensors of one call with the same number share memory."},
-       {"conj", boolean()},
-       {"neg", boolean()}});
+       {"conj", boolean(), "It is a lazily conjugated view."},
+       {"neg", boolean(), "It is a lazily negated view."}});
   return tensor;
 }
 
@@ -246,13 +253,17 @@ Shape operator_entry_shape() {
   const Shape call{{{"type", "object"}, {"additionalProperties", {{"$ref", "#/$defs/argument"}}}},
                    check_call};
   return object(
-      {required("operator", name),
+      {required("operator", name, "`namespace::name` or `namespace::name.overload`."),
        {"dtypes",
-        either(list(text()), &JsonValue::is_string, word("group of dtypes", {"floating", "numeric", "all"}))},
+        either(list(text()), &JsonValue::is_string, word("group of dtypes", {"floating", "numeric", "all"})),
+        "`floating` is the default, and means float32, float16 and bfloat16. `numeric` adds int64, and `all` "
+        "adds bool too."},
        {"twin", text().with({{"pattern", R"(^(\w+::\w+(\.\w+)?|[\w-]+\.\w+)$)"}}),
-        "The operator that the CPU runs in its place; or file.function, in file.py beside this file."},
-       {"depth", choice<Depth>("depth"), "The least that includes its cases."},
-       required("calls", list(call), "Each has the arguments, by their names in the operator's schema.")});
+        "The operator that the CPU runs in its place, or `file.function`, in `file.py` beside this file."},
+       {"depth", choice<Depth>("depth"), "The least depth that includes its cases. The default is `quick`."},
+       required("calls", list(call),
+                "Objects that give the arguments by their names in the schema. One that is left out takes "
+                "its default, or `None`; a factory's `dtype` and `device` take the case's.")});
 }
 
 OperatorEntry read_operator_entry(const JsonValue& source) {

@@ -11,7 +11,7 @@
 
 namespace conform {
 
-/// An entry of a case file's "operators"; see docs/operators.md.
+/// An entry of a case file's "operators"; see docs/reference/case-files.md.
 struct OperatorEntry {
   JsonValue source;
   std::string name;  ///< As "aten::add.Tensor" or "aten::abs", never with ".default".

@@ -20,8 +20,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Compare, {{Compare::bits, "bits"},
 
 Shape policy_shape();
 
-/// An entry of a case file's "policies": what the engine cannot learn from a schema. docs/numerics.md has the
-/// keys.
+/// An entry of a case file's "policies": what the engine cannot learn from a schema.
+/// docs/reference/case-files.md has the keys.
 class OperatorPolicy : public OperatorScope {
  public:
   /// Throws InputError.

@@ -20,7 +20,7 @@ VendorTolerance::VendorTolerance(const JsonValue& source) : scope(source) {
     }
   }
   if (relative == 0 && absolute == 0) {
-    source.fail("a bound needs 'relative' or 'absolute' above 0");
+    source.fail("an entry of 'bounds' needs 'relative' or 'absolute' above 0");
   }
 }
 

@@ -14,7 +14,7 @@ struct VendorTolerance {
   explicit VendorTolerance(const JsonValue& source);
 
   /// The message of a case that passes only under it.
-  std::string waiver() const { return "passed only under a looser bound: " + reason; }
+  std::string waiver() const { return "passed only under a looser tolerance: " + reason; }
 
   OperatorScope scope;
   double relative = 0;

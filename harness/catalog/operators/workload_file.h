@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-/// A program's operator calls, as data. docs/recording.md describes the file.
+/// A program's operator calls, as data. docs/reference/files.md describes the file.
 namespace conform {
 
 inline constexpr int kRecordingFormat = 1;

@@ -70,22 +70,6 @@ std::optional<Finding> check_nan_shows(const Call& call, const Observation& cpu,
   return std::nullopt;
 }
 
-bool fits_normalized_shape(const Call& call) {
-  const std::vector<int64_t> shape = call.named("normalized_shape").toIntVector();
-  const at::IntArrayRef sizes = call.arguments.front().toTensor().sizes();
-  const c10::IValue weight = call.named("weight");
-  return sizes.size() >= shape.size() && sizes.slice(sizes.size() - shape.size()) == shape &&
-         (weight.isNone() || weight.toTensor().sizes() == shape);
-}
-
-bool indexes_empty_dimension(const Call& call) {
-  const c10::IValue self = call.named("self");
-  const c10::IValue index = call.named("index");
-  return !call.raises && self.isTensor() && index.isTensor() && call.named("dim").isInt() &&
-         self.toTensor().numel() == 0 && index.toTensor().numel() > 0 &&
-         self.toTensor().size(call.named("dim").toInt()) == 0;
-}
-
 /// PyTorch looks for overlap, and limits the dimensions, only where a kernel happens to.
 bool is_promised(const std::string& error) {
   return !error.starts_with("unsupported operation: ") && error.find("up to 64 dims") == std::string::npos;
@@ -195,7 +179,7 @@ CallOutcome CallChecker::check(const Invocation& invocation, bool uses_device) {
   if (const std::optional<std::string> dtype =
           uses_device ? unsupported_dtype(invocation, cpu) : std::nullopt) {
     outcome = {.kind = Kind::unsupported,
-               .reason = "the device does not hold " + *dtype,
+               .reason = "the device does not support " + *dtype,
                .refused_as = kOtherDtypeKind};
   } else if (uses_device && invocation.call.raises) {
     outcome = judge_refusal(invocation);
@@ -247,25 +231,13 @@ std::optional<std::string> CallChecker::why_not_comparable(const Invocation& inv
   if (wrote_to_broadcast(invocation.call, cpu)) {
     return "the CPU writes to a broadcast input";
   }
-  const bool pads_with_input = policy_.geometry == "padding" && invocation.call.named("mode") != "constant" &&
-                               !op_.schema().name().ends_with("constant_pad_nd");
-  if ((policy_.geometry == "convolution" || pads_with_input) && cpu.results.front().value.numel() == 0 &&
-      invocation.call.arguments.front().toTensor().numel() > 0) {
-    return "only the CPU takes padding that leaves no output";
-  }
-  if (is_cpu_known_wrong(invocation, cpu)) {
-    return "this PyTorch's CPU kernel is wrong for such a call";
-  }
-  if (policy_.geometry == "layer_norm" && !fits_normalized_shape(invocation.call)) {
-    return "only the CPU takes tensors that do not end in the normalized shape";
-  }
-  if (indexes_empty_dimension(invocation.call)) {
-    return "only the CPU takes indices into a dimension of no elements";
+  if (std::optional<std::string> reason = why_cpu_is_no_oracle(invocation, cpu)) {
+    return reason;
   }
   if (policy_.ambiguous == "bool_power" && std::ranges::any_of(cpu.results, [](const auto& result) {
         return result.value.defined() && result.value.scalar_type() == at::kBool;
       })) {
-    return "PyTorch does not settle the dtype of a power of two bools";
+    return "PyTorch does not define the dtype of a power of two bools";
   }
   if (invocation.repeats > 1 && cpu.has_changed_inputs()) {
     return "a call that changes its inputs cannot be repeated";

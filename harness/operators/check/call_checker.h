@@ -99,6 +99,8 @@ class CallChecker {
   /// Whether the CPU's kernel would corrupt the heap, so that some later call dies.
   bool would_harm_cpu(const Call& call) const;
   bool is_cpu_known_wrong(const Invocation& invocation, const Observation& cpu) const;
+  /// For a call that the CPU gets wrong, or takes although it is invalid.
+  std::optional<std::string> why_cpu_is_no_oracle(const Invocation& invocation, const Observation& cpu) const;
   bool cpu_reads_outside(const Invocation& invocation, const ResultCheck::Terms& terms);
   bool is_poisoned() const;
   CallOutcome judge(const Invocation& invocation, const Observation& cpu, const Observation& found,

@@ -53,6 +53,22 @@ bool cpu_scales_bags_by_frequency() {
   return is_right;
 }
 
+bool fits_normalized_shape(const Call& call) {
+  const std::vector<int64_t> shape = call.named("normalized_shape").toIntVector();
+  const at::IntArrayRef sizes = call.arguments.front().toTensor().sizes();
+  const c10::IValue weight = call.named("weight");
+  return sizes.size() >= shape.size() && sizes.slice(sizes.size() - shape.size()) == shape &&
+         (weight.isNone() || weight.toTensor().sizes() == shape);
+}
+
+bool indexes_empty_dimension(const Call& call) {
+  const c10::IValue self = call.named("self");
+  const c10::IValue index = call.named("index");
+  return !call.raises && self.isTensor() && index.isTensor() && call.named("dim").isInt() &&
+         self.toTensor().numel() == 0 && index.toTensor().numel() > 0 &&
+         self.toTensor().size(call.named("dim").toInt()) == 0;
+}
+
 }  // namespace
 
 bool CallChecker::would_harm_cpu(const Call& call) const {
@@ -89,6 +105,26 @@ bool CallChecker::is_cpu_known_wrong(const Invocation& invocation, const Observa
   }
   return policy_.cpu_wrong == "bag_frequencies" && !invocation.leaves.empty() &&
          invocation.call.named("scale_grad_by_freq") == true && !cpu_scales_bags_by_frequency();
+}
+
+std::optional<std::string> CallChecker::why_cpu_is_no_oracle(const Invocation& invocation,
+                                                             const Observation& cpu) const {
+  const bool pads_with_input = policy_.geometry == "padding" && invocation.call.named("mode") != "constant" &&
+                               !op_.schema().name().ends_with("constant_pad_nd");
+  if ((policy_.geometry == "convolution" || pads_with_input) && cpu.results.front().value.numel() == 0 &&
+      invocation.call.arguments.front().toTensor().numel() > 0) {
+    return "only the CPU takes padding that leaves no output";
+  }
+  if (is_cpu_known_wrong(invocation, cpu)) {
+    return "this PyTorch's CPU kernel is wrong for such a call";
+  }
+  if (policy_.geometry == "layer_norm" && !fits_normalized_shape(invocation.call)) {
+    return "only the CPU takes tensors that do not end in the normalized shape";
+  }
+  if (indexes_empty_dimension(invocation.call)) {
+    return "only the CPU takes indices into a dimension of no elements";
+  }
+  return std::nullopt;
 }
 
 bool CallChecker::cpu_contradicts_itself(const Invocation& invocation, const Observation& cpu,

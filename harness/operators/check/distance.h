@@ -10,8 +10,8 @@
 #include "harness/numerics/tolerances.h"
 #include "harness/operators/program/policy.h"
 
-/// How far a device's values may be from the CPU's; docs/numerics.md has the reasons. Tensors are contiguous,
-/// on the host, and of one shape.
+/// How far a device's values may be from the CPU's; docs/explanation/tolerances.md has the reasons. Tensors
+/// are contiguous, on the host, and of one shape.
 namespace conform {
 
 struct Rule {

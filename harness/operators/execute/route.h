@@ -29,7 +29,7 @@ class RouteWatch {
   bool lacks_kernel() const { return lacks_kernel_; }
   /// What showed the fallback: that operator, aten::_to_cpu, or the one that ran on the CPU after a download.
   const std::string& fallback_operator() const { return fallback_operator_; }
-  /// Whether it asked the device for a tensor of a dtype that the device does not hold.
+  /// Whether it asked the device for a tensor of a dtype that the device does not support.
   bool wanted_other_dtype() const { return wanted_other_dtype_; }
   /// The overloads of the latest call that need a backend kernel.
   std::vector<std::string> through() const;

@@ -33,8 +33,12 @@ bool change_length(Call& call, const Transform& transform) {
   std::optional<Call> changed;
   if (transform.factor == Factor::crop) {
     changed = with_length(call, transform.axis, transform.numbers.at(0), INT64_MAX,
-                          [](const Tensor& tensor, at::IntArrayRef sizes) {
-                            const Tensor corner = tensor.as_strided(sizes, tensor.strides());
+                          [&](const Tensor& tensor, at::IntArrayRef sizes) {
+                            int64_t offset = tensor.storage_offset();
+                            for (int64_t dim = 0; !transform.level.empty() && dim < tensor.dim(); ++dim) {
+                              offset += (tensor.size(dim) - sizes[dim]) * tensor.stride(dim);
+                            }
+                            const Tensor corner = tensor.as_strided(sizes, tensor.strides(), offset);
                             return is_plain(tensor) ? packed(corner) : corner;
                           });
   } else {
@@ -85,7 +89,11 @@ bool writes_tensor_twice(const Call& call, const Transform& transform) {
   if (transform.factor != Factor::alias) {
     return false;
   }
+  // A later option may have taken a tensor away.
   const std::vector<Slot> slots = call.slots();
+  if (transform.slots.at(1) >= slots.size()) {
+    return false;
+  }
   const size_t list = slots.at(transform.slots.at(0)).argument;
   return list == slots.at(transform.slots.at(1)).argument && call.is_written(list);
 }

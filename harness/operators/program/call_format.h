@@ -5,8 +5,9 @@
 
 #include "harness/operators/program/call.h"
 
-/// Calls as data, in the form of docs/operators.md. A recorded tensor may also have `data`, the bytes of its
-/// whole storage; `storage`, a number that it shares with the tensors that it aliases; and `conj` and `neg`.
+/// Calls as data, in the form of docs/reference/case-files.md. A recorded tensor may also have `data`, the
+/// bytes of its whole storage; `storage`, a number that it shares with the tensors that it aliases; and
+/// `conj` and `neg`.
 namespace conform {
 
 /// In the order of at::MemoryFormat.

@@ -11,7 +11,7 @@
 
 namespace conform {
 
-/// What the engine knows of an operator beyond its schema. docs/numerics.md explains each field.
+/// What the engine knows of an operator beyond its schema. docs/reference/case-files.md explains each field.
 struct Policy {
   /// A number, or the name of the argument that holds it.
   using Limit = std::variant<double, std::string>;

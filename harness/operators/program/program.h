@@ -39,7 +39,7 @@ enum class Factor {
   dtype,      ///< One of `slots`, `level`.
   scalar,     ///< One of `slots`, `level`: a Python number or a tensor with no dimensions takes its place.
   pack,       ///< One of `slots` becomes contiguous. Only shrinking uses this one and the next two.
-  crop,       ///< `axis`, one of `numbers`: it is cut to that length, and keeps its values.
+  crop,       ///< `axis`, one of `numbers`: it is cut to that length. With a `level`, its end is kept.
   round,      ///< One of `numbers`: the decimals that floating-point values keep.
   layout,     ///< `slots`, or all when empty; `level`: the name of a LayoutKind.
   lazy_bit,   ///< `slots` as above; `level`: negated or conjugated.

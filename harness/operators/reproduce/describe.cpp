@@ -12,7 +12,7 @@ std::string in_words(const std::string& level) {
   static const std::map<std::string, std::string> words = {
       {"swapped", "transposed"},
       {"transposed", "permuted"},
-      {"stepped", "gapped"},
+      {"stepped", "strided with gaps"},
       {"column_slice", "in padded rows"},
       {"unaligned", "at an offset"},
       {"channels_last", "channels-last"},

@@ -142,8 +142,14 @@ class Shrinker {
       bounds.note(length, retry(with(longest, {.factor = Factor::crop, .numbers = {length}, .axis = axis})));
       length = bounds.passing == 1 ? 2 : (bounds.passing + bounds.failing + 1) / 2;
     }
+    const Axis shortened{bounds.failing, axis.dimension};
+    shortest_.insert(shortest_.end(), {axis, shortened});
+    // The length may only be the place of the first value that the kernel gets wrong.
+    const Transform last{.factor = Factor::crop, .level = "end", .numbers = {1}, .axis = shortened};
+    if (bounds.failing > 1 && retry(with(best.transforms, last)) == Retry::fails_alike) {
+      return true;
+    }
     note_boundary(bounds);
-    shortest_.insert(shortest_.end(), {axis, {bounds.failing, axis.dimension}});
     return bounds.failing < axis.size;
   }
 

@@ -47,7 +47,7 @@ bool offer_tiled(const Search& search, const Base& base, const Stretch& axis, in
          search.offer(base, joined(std::move(program), {axis.tile(length)}));
 }
 
-/// The narrowest data that the device holds and the operator takes, since each tensor needs gigabytes.
+/// The narrowest data that the device supports and the operator takes, since each tensor needs gigabytes.
 Transforms narrowing(const Search& search, const Base& base) {
   for (const at::ScalarType dtype : {at::kChar, at::kHalf, at::kBFloat16}) {
     const Transforms retyped{{Factor::retype, dtype_name(dtype)}};

@@ -23,6 +23,7 @@ SUITE = "openreg-conform"
 GATE = "gate"
 OPTIONS = ("backend", "config", "baseline", "depth", "out")
 FOLLOWER = pytest.StashKey[Follower]()
+COUNTS_CORES = pytest.StashKey[bool]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -34,6 +35,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--openreg-only", action="append", metavar="GLOB", help="as --only")
     group.addoption("--openreg-out", metavar="DIR", help="as --out")
     group.addoption("--openreg-flags", default="", metavar="FLAGS", help="any others, quoted as one word")
+
+
+@pytest.hookimpl(optionalhook=True, wrapper=True)
+def pytest_xdist_auto_num_workers(config: pytest.Config) -> Generator[None, int, int]:
+    """`-n auto` counts the host's cores, which says nothing of how many processes a device admits."""
+    config.stash[COUNTS_CORES] = True
+    return (yield)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -150,7 +158,7 @@ class Conformance:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
-        self._start(ids, jobs=len(self._config.getoption("tx")))
+        self._start(ids, jobs=1 if COUNTS_CORES in self._config.stash else len(self._config.getoption("tx")))
 
     def pytest_unconfigure(self) -> None:
         if self._run:
