@@ -188,6 +188,9 @@ Shape case_file_shape() {
        {"reference", text(), "The file under `reference_backend/` that shows it."},
        {"optional", boolean(),
         "A backend may lack the feature and keep its profiles. Only a wrong result then counts against it."},
+       {"explained_by", list(slug),
+        "Requirements whose failure makes this one fail too. Its failures then go with the cause of the "
+        "first of them that has failed."},
        {"needed_by", list(text()),
         "The frameworks that call it. The reports list, for each, the requirements that are not met."}});
   const Shape declaration = object(
@@ -265,6 +268,9 @@ Requirement read_requirement(const JsonValue& source) {
   requirement.reference = optional_text(source, "reference");
   if (const auto optional = source.find("optional")) {
     requirement.optional = optional->boolean();
+  }
+  for (const JsonValue& other : source.items_at("explained_by")) {
+    requirement.explained_by.push_back(other.text());
   }
   for (const JsonValue& framework : source.items_at("needed_by")) {
     requirement.needed_by.push_back(framework.text());

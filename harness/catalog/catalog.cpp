@@ -134,6 +134,9 @@ class CatalogBuilder {
         index_case(point, declaration.source);
       }
     }
+    for (const JsonValue& slug : explaining_slugs_) {
+      requirement_named(slug);
+    }
     for (auto& [slug, requirement] : catalog_.requirements) {
       // Whether these have cases depends on what is recorded.
       if (slug == kCommonOperatorsMatch || slug == kOtherOperatorsMatch || slug == kOperatorsRefuse ||
@@ -189,24 +192,30 @@ class CatalogBuilder {
                              first->second.place());
     }
     catalog_.requirements.emplace(requirement.slug, requirement);
+    std::ranges::copy(source.items_at("explained_by"), std::back_inserter(explaining_slugs_));
   }
 
-  void link_requirement(const Declaration& declaration) {
-    const Case& first = declaration.cases.front();
-    const auto found = catalog_.requirements.find(first.requirement);
+  Requirement& requirement_named(const JsonValue& name) {
+    const auto found = catalog_.requirements.find(name.text());
     if (found == catalog_.requirements.end()) {
       std::vector<std::string> slugs;
       slugs.reserve(slug_sources_.size());
       for (const auto& [slug, source] : slug_sources_) {
         slugs.push_back(slug);
       }
-      declaration.source.at("requirement").fail_unknown("requirement", first.requirement, slugs);
+      name.fail_unknown("requirement", name.text(), slugs);
     }
-    if (found->second.area.empty()) {
-      found->second.area = first.area;
-      found->second.detects = true;
+    return found->second;
+  }
+
+  void link_requirement(const Declaration& declaration) {
+    const Case& first = declaration.cases.front();
+    Requirement& requirement = requirement_named(declaration.source.at("requirement"));
+    if (requirement.area.empty()) {
+      requirement.area = first.area;
+      requirement.detects = true;
     }
-    found->second.detects = found->second.detects && !first.provides.empty();
+    requirement.detects = requirement.detects && !first.provides.empty();
   }
 
   void index_case(const Case& point, const JsonValue& source) {
@@ -279,6 +288,7 @@ class CatalogBuilder {
   std::vector<Declaration> declarations_;
   OperatorSources operators_;
   std::map<std::string, JsonValue> slug_sources_;
+  std::vector<JsonValue> explaining_slugs_;
   std::vector<JsonValue> case_sources_;
   size_t case_count_ = 0;
   size_t copied_bytes_ = 0;

@@ -61,8 +61,9 @@ struct Requirement {
   std::string advice;     ///< The usual cause and fix.
   std::string reference;  ///< The file that shows it, relative to reference_backend/. May be empty.
   bool optional = false;  ///< A backend may lack the feature, and keep its profiles.
-  std::vector<std::string> needed_by;  ///< The frameworks that call it.
-  bool detects = false;                ///< Its cases only find out whether a capability is there.
+  std::vector<std::string> needed_by;     ///< The frameworks that call it.
+  std::vector<std::string> explained_by;  ///< The slugs of requirements whose failure makes it fail too.
+  bool detects = false;                   ///< Its cases only find out whether a capability is there.
 };
 
 /// A C++ probe, or a function in a Python file.

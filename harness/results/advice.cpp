@@ -147,6 +147,11 @@ std::string advice_for(const Run& run, const Result& failure) {
     return "Register the device's allocator at load, with c10::SetAllocator(type, &allocator), where the "
            "type is PrivateUse1.";
   }
+  if (has_corrupt_heap(failure)) {
+    return "Something wrote outside its memory on the host, perhaps in an earlier call. Run the first such "
+           "case "
+           "under valgrind with --launcher, and check the number of bytes in each copy and kernel.";
+  }
   if (const std::optional<std::string> kernel = missing_kernel_in(failure)) {
     return "Register a kernel for " + *kernel + ". openreg-conform explain " + *kernel +
            " prints its signature." +

@@ -16,6 +16,11 @@ namespace {
 using Kind = CauseFinder::Kind;
 using Key = CauseFinder::Key;
 
+constexpr const char* kAdviceOnRefusals =
+    "Refuse with TORCH_CHECK_NOT_IMPLEMENTED, which counts as unsupported, or list the wording under "
+    "'refusals' in "
+    "the config.";
+
 /// Whether a contract case's failure can be that of any kernel that it called.
 bool rests_on_kernels(const Result& failure) {
   constexpr std::array kAreas{"fallback", "autograd", "amp",    "compile", "opaque", "precision",
@@ -52,7 +57,13 @@ std::vector<Key> error_keys(const Result& failure) {
     for (std::string& pattern : with_each_word_left_out(keys.front().name)) {
       keys.push_back({Kind::error, std::move(pattern)});
     }
+    if (is_plain_refusal(failure)) {
+      keys.push_back({Kind::refusal});
+    }
     return keys;
+  }
+  if (has_corrupt_heap(failure)) {
+    return {{Kind::crash, "a corrupted heap"}};
   }
   const std::string function = failure.outcome == Outcome::crash ? crashed_function(failure) : "";
   const std::string death =
@@ -77,13 +88,28 @@ bool is_silent_or_fatal(const Result& failure) {
 
 /// The less, the more directly it shows the cause.
 auto distance_from(const Key& key, const Result& failure) {
+  const bool is_of_operators = key.kind == Kind::operators || has_corrupt_heap(failure);
   const bool is_own = key.kind == Kind::kernel           ? family_of(failure.op.name) == key.name
                       : key.kind == Kind::copy           ? failure.area == "copy" && !failure.copies.empty()
                       : key.kind == Kind::missing_kernel ? missing_kernel_in(failure).has_value()
                       : key.kind == Kind::requirement    ? failure.requirement == key.name
-                                                         : true;
+                                                         : !is_of_operators || !failure.op.name.empty();
   return std::tuple(failure.expected, !is_own, failure.flaky, !failure.op.workload.empty(),
-                    key.kind == Kind::kernel && failure.op.script.empty(), failure.op.through.size());
+                    (key.kind == Kind::kernel || is_of_operators) && failure.op.script.empty(),
+                    failure.op.through.size());
+}
+
+/// The first broken requirement that explains this one, or else the key itself.
+Key explaining(const Key& key, const std::set<Key>& found, const Run& run) {
+  const auto requirement = run.requirements.find(key.name);
+  if (key.kind == Kind::requirement && requirement != run.requirements.end()) {
+    for (const std::string& slug : requirement->second.explained_by) {
+      if (found.contains({Kind::requirement, slug})) {
+        return {Kind::requirement, slug};
+      }
+    }
+  }
+  return key;
 }
 
 std::string verb_for(const Result& failure) {
@@ -104,6 +130,16 @@ std::string copies_in_words(const Key& key, std::vector<std::string> kinds) {
   return join(kinds, " and ");
 }
 
+/// "native operators, when out= is empty" gets a verb in place of its comma.
+std::string title_of_group(std::string group) {
+  constexpr std::string_view subject = "operators";
+  const size_t comma = group.find("operators, ");
+  if (comma != std::string::npos) {
+    return group.replace(comma + subject.size(), 1, " fail");
+  }
+  return group.ends_with(subject) ? group + " are wrong" : group;
+}
+
 std::string title_of(const Key& key, const Result& example, const CauseFinder& finder) {
   switch (key.kind) {
     case Kind::allocator:
@@ -114,13 +150,15 @@ std::string title_of(const Key& key, const Result& example, const CauseFinder& f
       return "aten::_copy_from" + verb_for(example) + " for " + copies_in_words(key, finder.copies_of(key));
     case Kind::error:
       return "many calls raise " + one_line(key.name, 160);
+    case Kind::refusal:
+      return "many calls are refused with another error than NotImplementedError";
     case Kind::crash:
       return "many calls die of " + one_line(key.name, 160);
     case Kind::kernel:
       return key.name + verb_for(example) +
              (example.op.variant.empty() ? "" : " when " + one_line(example.op.variant, 120));
     case Kind::operators:
-      return key.name.ends_with(" operators") ? key.name + " are wrong" : key.name;
+      return title_of_group(key.name);
     default:
       return key.name + " is not met";
   }
@@ -151,9 +189,13 @@ void CauseFinder::note(const Result& failure) {
       (has_raised(failure) || failure.outcome != Outcome::fail || !failure.evidence.first.empty())) {
     wrong_steps_.try_emplace({sort_of_failure(failure), failure.expected}, failure);
   }
+  if (has_raised(failure) && is_about_empty_out(failure.op.group)) {
+    empty_out_errors_.try_emplace(sort_of_failure(failure), group_key(failure));
+  }
   for (const Key& key : error_keys(failure)) {
     Sharers& sharers = sharers_[key];
     ++sharers.failures;
+    sharers.needs_no_copy |= !failure.op.name.empty() && failure.copies.empty();
     sharers.names.insert(failure.op.name.empty()              ? failure.requirement
                          : is_operator_name(failure.op.group) ? failure.op.group
                                                               : family_of(failure.op.name));
@@ -248,8 +290,14 @@ Key CauseFinder::key_of(const Result& failure) const {
   if (missing_.contains("aten::as_strided")) {
     return {Kind::missing_kernel, "aten::as_strided"};
   }
-  if (const std::optional<Key> key = copy_key(failure)) {
+  const std::optional<Key> error = shared_error_key(failure);
+  // An error that is also raised with no such copy is not the copy's own.
+  if (const std::optional<Key> key = copy_key(failure);
+      key && !(error && error->kind == Kind::error && sharers_.at(*error).needs_no_copy)) {
     return *key;
+  }
+  if (const auto group = empty_out_errors_.find(sort_of_failure(failure)); group != empty_out_errors_.end()) {
+    return is_about_empty_out(failure.op.group) ? group_key(failure) : group->second;
   }
   if (!failure.op.name.empty() && has_invalid_inputs(failure.id) && failure.outcome == Outcome::fail) {
     return {Kind::operators, failure.op.group};
@@ -259,7 +307,6 @@ Key CauseFinder::key_of(const Result& failure) const {
       failure.area == "programs" && !kernel && step != wrong_steps_.end()) {
     return key_of(step->second);
   }
-  const std::optional<Key> error = shared_error_key(failure);
   // The cases that call one kernel all meet its error.
   const bool is_one_kernels =
       error && kernel &&
@@ -282,11 +329,17 @@ std::vector<Cause> find_causes(const Run& run) {
   std::ranges::stable_sort(plainest_first, {}, [](const Result* result) { return result->copies.size(); });
   std::ranges::for_each(plainest_first, [&](const Result* result) { finder.note(*result); });
 
+  std::vector<Key> keys;
+  std::ranges::transform(failures, std::back_inserter(keys),
+                         [&](const Result* failure) { return finder.key_of(*failure); });
+  const std::set<Key> all_keys(keys.begin(), keys.end());
+
   std::vector<std::pair<Key, Cause>> found;
   std::map<Key, size_t> by_key;
   std::unordered_map<std::string_view, size_t> by_case;
-  for (const Result* failure : failures) {
-    const Key key = finder.key_of(*failure);
+  for (size_t index = 0; index < failures.size(); ++index) {
+    const Result* const failure = failures[index];
+    const Key key = explaining(keys[index], all_keys, run);
     const auto [place, is_new] = by_key.try_emplace(key, found.size());
     Cause& cause =
         (is_new ? found.emplace_back(key, Cause{.example = failure}) : found[place->second]).second;
@@ -310,7 +363,7 @@ std::vector<Cause> find_causes(const Run& run) {
     cause.symbol = key.kind == Kind::copy     ? "aten::_copy_from"
                    : key.kind == Kind::kernel ? key.name
                                               : symbol_for(run, example);
-    cause.advice = advice_for(run, example);
+    cause.advice = key.kind == Kind::refusal ? kAdviceOnRefusals : advice_for(run, example);
     cause.is_known = example.expected;
     causes.push_back(std::move(cause));
   }

@@ -23,7 +23,7 @@ struct Cause {
 /// Tells which failures have one cause, by the evidence that docs/explanation/causes.md lists.
 class CauseFinder {
  public:
-  enum class Kind { allocator, missing_kernel, copy, error, crash, kernel, operators, requirement };
+  enum class Kind { allocator, missing_kernel, copy, error, refusal, crash, kernel, operators, requirement };
   struct Key {
     Kind kind = Kind::requirement;
     std::string name;
@@ -52,10 +52,13 @@ class CauseFinder {
   struct Sharers {
     std::set<std::string> names;  ///< Kernels and requirements.
     size_t failures = 0;
+    bool needs_no_copy = false;  ///< One of them made no copy but of a run of bytes.
     /// The families that all of them called. A failure whose calls are not known does not count.
     std::optional<std::set<std::string>> called;
   };
   std::map<Key, Sharers> sharers_;
+  /// The groups of the operators that raise when out= is empty, by their errors.
+  std::map<std::string, Key> empty_out_errors_;
   /// By family, and then by the sort of its failure.
   std::map<std::string, std::map<std::string, Key>> wrong_kernels_;
 };

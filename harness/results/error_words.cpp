@@ -20,6 +20,10 @@ bool mentions(const std::string& text, std::string_view words) {
   return text.find(words) != std::string::npos;
 }
 
+bool mentions_any(const std::string& text, std::initializer_list<std::string_view> phrases) {
+  return std::ranges::any_of(phrases, [&](std::string_view words) { return mentions(text, words); });
+}
+
 bool varies_by_call(std::string word, const Result& failure) {
   word.erase(word.find_last_not_of(":.") + 1);
   // Operators have these names too, but an error means the plain word.
@@ -114,11 +118,38 @@ std::optional<std::string> missing_kernel_in(const Result& result) {
 }
 
 bool lacks_allocator(const Result& failure) {
-  const std::string function = failure.evidence.signal == "SIGSEGV" ? crashed_function(failure) : "";
+  const std::string function =
+      failure.evidence.signal == "SIGSEGV" && !has_corrupt_heap(failure) ? crashed_function(failure) : "";
   return mentions(function, "empty_generic") || mentions(function, "empty_strided_generic") ||
          mentions(failure.evidence.found, "allocator must be provided") ||
          (mentions(failure.evidence.found, "Allocator for ") &&
           mentions(failure.evidence.found, " is not set"));
+}
+
+bool has_corrupt_heap(const Result& failure) {
+  // A stack overflow can end anywhere.
+  if (failure.outcome != Outcome::crash || mentions(failure.message, kInRecursion)) {
+    return false;
+  }
+  for (const std::string& frame : split(failure.evidence.stack, '\n')) {
+    if (!mentions(frame, "libc.so")) {
+      break;
+    }
+    if (mentions_any(frame, {"alloc", "free", "memalign"})) {
+      return true;
+    }
+  }
+  return failure.evidence.signal == "SIGABRT" &&
+         mentions_any(failure.evidence.output,
+                      {"malloc(): ", "realloc(): ", "free(): ", "malloc_consolidate(): ", "munmap_chunk(): ",
+                       "malloc assertion failure", "double free or corruption",
+                       "corrupted size vs. prev_size", "corrupted double-linked list"});
+}
+
+bool is_plain_refusal(const Result& failure) {
+  const std::string line = lower_case(failure.evidence.found.substr(0, failure.evidence.found.find('\n')));
+  return has_raised(failure) && !line.starts_with("notimplementederror") &&
+         mentions_any(line, {"supported", "not support", "not implemented", "unimplemented"});
 }
 
 std::string crashed_function(const Result& failure) {

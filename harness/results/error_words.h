@@ -31,6 +31,12 @@ std::optional<std::string> missing_kernel_in(const Result& result);
 /// Whether it failed because PyTorch has no allocator for the device.
 bool lacks_allocator(const Result& failure);
 
+/// Whether the worker died because the C library found its heap damaged, or died inside malloc or free.
+bool has_corrupt_heap(const Result& failure);
+
+/// Whether it raised an error that says that the call is not supported, and that does not count as a refusal.
+bool is_plain_refusal(const Result& failure);
+
 /// The innermost function of a lost worker's stack that is not the C library's. May be empty.
 std::string crashed_function(const Result& failure);
 

@@ -39,10 +39,12 @@ std::string symptom_of(const Result& failure) {
              : operators + " that fail the " + name_of(op.check) + " check";
 }
 
+constexpr const char* kEmptyOut = "out= is empty";
+
 /// Triggers that one mistake gives, whichever argument and form of the call they are in. The first that fits
 /// applies.
 constexpr std::array<std::pair<const char*, const char*>, 6> kConditions{{
-    {"out=empty", "out= is empty"},
+    {"out=empty", kEmptyOut},
     {"offset out=offset", "a tensor is at an offset"},
     {"*transposed *permuted *gapped *padded_rows *channels_last *broadcast", "a tensor is not contiguous"},
     {"values=nan values=*inf values=non_finite*", "the inputs hold NaN or infinities"},
@@ -54,7 +56,11 @@ std::string condition_of(const Result& failure) {
   if (failure.outcome != Outcome::fail || failure.findings.empty() || has_invalid_inputs(failure.id)) {
     return "";
   }
-  const CallKind trigger = FindingKey::parse(failure.findings.front().key).trigger;
+  CallKind trigger = FindingKey::parse(failure.findings.front().key).trigger;
+  // PyTorch builds many results by giving an empty tensor to the out= form.
+  if (failure.op.check == Check::result && failure.evidence.found.ends_with(" [0]")) {
+    trigger.insert("out=empty");
+  }
   for (const auto& [globs, words] : kConditions) {
     for (const std::string& glob : split(globs, ' ')) {
       if (std::ranges::any_of(trigger,
@@ -81,6 +87,8 @@ std::string family_of(const std::string& name) {
 
 bool is_operator_failure(const Result& result) { return is_fault(result.outcome) && !result.op.name.empty(); }
 
+bool is_about_empty_out(const std::string& group) { return group.ends_with(kEmptyOut); }
+
 bool has_invalid_inputs(const std::string& id) { return id.ends_with("/inputs=invalid"); }
 
 std::string FailureGroups::add(const Result& failure) {
@@ -106,7 +114,9 @@ void FailureGroups::assign(std::vector<Result>& results) {
 FailureGroups::Way FailureGroups::way_of(const Result& failure) {
   Way way{family_of(failure.op.name), sort_of_failure(failure), failure.op.check, symptom_of(failure),
           condition_of(failure)};
-  if (const size_t equals = failure.id.rfind("dtype="); way.symptom.empty() && equals != std::string::npos) {
+  const bool is_kernels_own = failure.outcome == Outcome::fail && !has_raised(failure) &&
+                              failure.op.route != Route::fallback && way.condition.empty();
+  if (const size_t equals = failure.id.rfind("dtype="); is_kernels_own && equals != std::string::npos) {
     way.dtype = failure.id.substr(equals + std::string_view("dtype=").size());
   }
   return way;
@@ -140,8 +150,8 @@ void FailureGroups::note_symptom(const Result& failure) {
   if (cause.family != family_of(failure.op.name)) {
     return;
   }
-  // Errors in different words have different causes, whatever their trigger.
-  cause.condition = has_raised(failure) ? "" : cause.condition;
+  // Errors in different words have different causes, but each kernel trips over an empty out= in its own way.
+  cause.condition = has_raised(failure) && !is_about_empty_out(cause.condition) ? "" : cause.condition;
   for (const std::string& symptom : symptoms_of(cause)) {
     operators_by_symptom_[symptom].insert(cause.family);
   }
@@ -156,7 +166,8 @@ FailureGroups::Way FailureGroups::cause_of(const Result& failure) const {
   const auto likelihood = [&](const Way* way) {
     // The innermost is the one that went through no other.
     const bool is_innermost = std::ranges::none_of(failed_.at(way->family).through, fails_alike);
-    return std::tuple(way->check == own.check, is_innermost, way->symptom == own.symptom);
+    return std::tuple(!own.condition.empty() && way->condition == own.condition, way->check == own.check,
+                      is_innermost, way->symptom == own.symptom);
   };
   std::vector<const Way*> inner;
   for (const std::string& name : failure.op.through) {
@@ -165,7 +176,8 @@ FailureGroups::Way FailureGroups::cause_of(const Result& failure) const {
       continue;
     }
     for (const Way& way : failed_.at(family).ways) {
-      if (way.sort == own.sort) {
+      const bool is_of_other_dtype = way.dtype.ends_with("float16") && failure.id.ends_with("=float32");
+      if (way.sort == own.sort && !is_of_other_dtype) {
         inner.push_back(&way);
       }
     }

@@ -35,7 +35,7 @@ class FailureGroups {
     Check check = Check::none;
     std::string symptom;
     std::string condition;  ///< A wider symptom, or empty.
-    /// Of a kernel that is wrong with no trigger: the dtype of its case.
+    /// Of a kernel that is wrong under no such condition: the dtype of its case.
     std::string dtype;
 
     auto operator<=>(const Way&) const = default;
@@ -60,6 +60,9 @@ class FailureGroups {
 
 /// Whether it is a fault in an operator case.
 bool is_operator_failure(const Result& result);
+
+/// Whether the group is of operators that do not resize an empty out=.
+bool is_about_empty_out(const std::string& group);
 
 /// Whether the id is that of an operator's error inputs.
 bool has_invalid_inputs(const std::string& id);

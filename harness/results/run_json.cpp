@@ -97,6 +97,7 @@ CONFORM_JSON_FIELDS(Requirement) {
   fields.optional("advice", self.advice);
   fields.optional("reference", self.reference);
   fields.unless_empty("optional", self.optional, "A backend may lack the feature, and keep its profiles.");
+  fields.unless_empty("explained_by", self.explained_by, "Requirements whose failure makes it fail too.");
   fields.unless_empty("needed_by", self.needed_by, "The frameworks that call it.");
   fields.unless_empty("detects", self.detects,
                       "Its cases only detect capabilities, so no headline counts it.");

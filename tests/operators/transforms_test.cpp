@@ -46,7 +46,7 @@ TEST_CASE("transforms combine, each on the slots that it names") {
   CHECK((input(changed, 2).sizes().vec() == Sizes{3, 9} && input(changed, 2).stride(1) == 2));
   CHECK(describe_transforms(sample.call, transforms, true) ==
         "a dimension is longer and 'other' is float16 and 'self' is transposed and out= is a view that is "
-        "gapped");
+        "strided with gaps");
   CHECK(describe_transforms(sample.call, {transforms[2]}, false) == "an input is transposed");
   CHECK(sample.call.tensor({0}).sizes().vec() == Sizes{3, 4});
 }

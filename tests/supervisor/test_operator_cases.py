@@ -152,8 +152,9 @@ def test_failures_with_one_cause_are_one_group(cli):
     assert {run.results[id]["group"] for id in run.faults} == {group}
     assert {line["id"]: line.get("group") for line in run.journal()[1:]}[case("n0")] == group
     assert sum(len(searches_sent(cli, id)) for id in run.faults) == 10 + 3
-    assert (case("n9") in run.stdout.split("Gate failed")[0], group in run.stdout) == (False, True)
-    assert all(group in (run.folder / name).read_text() for name in ("summary.md", "report.html"))
+    title = "fallback operators fail when an input is transposed"
+    assert (case("n9") in run.stdout.split("Gate failed")[0], title in run.stdout) == (False, True)
+    assert all(title in (run.folder / name).read_text() for name in ("summary.md", "report.html"))
 
 
 def test_the_cost_of_a_badly_broken_backend_is_capped(cli):

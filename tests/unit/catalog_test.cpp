@@ -154,6 +154,15 @@ TEST_CASE("a folder must hold cases, and a requirement is defined once") {
              ContainsSubstring("duplicate requirement 'rule'") && ContainsSubstring("a.json:1:"));
 }
 
+TEST_CASE("a requirement is explained only by one that exists") {
+  const TemporaryFolder folder;
+  nlohmann::json file = nlohmann::json::parse(case_file({declare("copy.a")}));
+  file["requirements"][0]["explained_by"] = {"rul"};
+  folder.write("a.json", file.dump());
+  CHECK_THAT(input_error([&] { load_catalog({folder.path()}, {"probe"}); }),
+             ContainsSubstring("did you mean 'rule'?"));
+}
+
 TEST_CASE("no file of cases is passed over in silence") {
   const TemporaryFolder folder;
   folder.write("first.JSON", case_file({declare("copy.a")}));
