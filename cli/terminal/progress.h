@@ -5,7 +5,7 @@
 #include <string>
 
 #include "cli/terminal/event_file.h"
-#include "harness/results/causes.h"
+#include "harness/results/cause_finder.h"
 #include "harness/supervisor/supervisor.h"
 #include "reports/text/terminal.h"
 

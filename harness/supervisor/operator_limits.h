@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/results/causes.h"
+#include "harness/results/cause_finder.h"
 #include "harness/results/failure_groups.h"
 #include "harness/results/repro_names.h"
 #include "harness/supervisor/worker_pool.h"

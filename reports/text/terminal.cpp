@@ -5,6 +5,7 @@
 #include "harness/base/names.h"
 #include "harness/base/text.h"
 #include "harness/gate/verdict.h"
+#include "harness/results/findings.h"
 #include "reports/comparison.h"
 #include "reports/summary/failure.h"
 #include "reports/summary/shadow_tables.h"
@@ -100,8 +101,11 @@ std::string TerminalText::failure(const Run& run, const Result& result) const {
 
 std::string TerminalText::brief_failure(const Run& run, const Result& result) const {
   const Style style = why_tolerated(run, result).empty() ? Style::red : Style::yellow;
+  // The title says what CUDA does.
+  const std::string message = result.message.substr(
+      0, result.cuda_fails_too ? result.message.find(kCudaDoesThisToo) : std::string::npos);
   return styled(colour, style, failure_label(run, result)) + " " + failure_title(run, result) + ": " +
-         one_line(result.message, 100) + "\n";
+         one_line(message, 100) + "\n";
 }
 
 std::string TerminalText::load_failure(const LoadFailure& failure) const {
