@@ -1,1 +1,4 @@
-"""Each module here, but for the helpers in `measure`, has a `run(bench)`. See docs/explanation/performance.md."""
+"""Each module here, but for the helpers in `measure`, has a `run(bench)`.
+
+docs/explanation/performance.md has the figures.
+"""

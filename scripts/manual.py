@@ -1,4 +1,4 @@
-"""Fills the generated parts of the manual from the catalog, the schemas and --help. `./dev format` runs it."""
+"""Fills the generated parts of the manual from the cases, the schemas and --help."""
 
 import json
 import re

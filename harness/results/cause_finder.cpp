@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "harness/catalog/operators/entry.h"
 #include "harness/results/error_words.h"
@@ -38,6 +39,12 @@ bool is_wrong_copy(const Result& failure) {
 bool is_step_of_programs(const Result& failure) {
   constexpr std::array kAreas{"device", "tensor", "copy", "view", "storage", "memory", "streams"};
   return std::ranges::count(kAreas, failure.area) > 0;
+}
+
+bool uses_second_device(const Result& failure) {
+  return failure.op.name.empty() &&
+         std::ranges::any_of(std::array{"on=second", "current=second"},
+                             [&](const char* level) { return failure.id.find(level) != std::string::npos; });
 }
 
 /// "strided" of "strided download".
@@ -100,6 +107,7 @@ void CauseFinder::note(const Result& failure) {
       (has_raised(failure) || failure.outcome != Outcome::fail || !failure.evidence.first.empty())) {
     wrong_steps_.try_emplace({sort_of_failure(failure), failure.expected}, failure);
   }
+  (uses_second_device(failure) ? failed_with_second_device_ : failed_otherwise_).insert(failure.requirement);
   if (has_raised(failure) && is_about_empty_out(failure.op.group)) {
     empty_out_errors_.try_emplace(sort_of_failure(failure), group_key(failure));
   }
@@ -187,6 +195,13 @@ std::optional<Key> CauseFinder::shared_error_key(const Result& failure) const {
   return shared;
 }
 
+bool CauseFinder::is_about_second_device(const Result& failure) const {
+  const auto needs_it = [&](const std::string& slug) { return !failed_otherwise_.contains(slug); };
+  return uses_second_device(failure) && needs_it(failure.requirement) &&
+         std::cmp_greater_equal(std::ranges::count_if(failed_with_second_device_, needs_it),
+                                FailureGroups::kMany);
+}
+
 Key CauseFinder::key_of(const Result& failure) const {
   if (is_about_pytorch(failure)) {
     return {Kind::requirement, failure.requirement};
@@ -212,6 +227,9 @@ Key CauseFinder::key_of(const Result& failure) const {
   }
   if (!failure.op.name.empty() && has_invalid_inputs(failure.id) && failure.outcome == Outcome::fail) {
     return {Kind::operators, failure.op.group};
+  }
+  if (is_about_second_device(failure)) {
+    return {Kind::second_device};
   }
   const std::optional<Key> kernel = kernel_key(failure);
   if (const auto step = wrong_steps_.find({sort_of_failure(failure), failure.expected});

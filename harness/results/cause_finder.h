@@ -13,7 +13,18 @@ namespace conform {
 /// Tells which failures have one cause, by the evidence that docs/explanation/causes.md lists.
 class CauseFinder {
  public:
-  enum class Kind { allocator, missing_kernel, copy, error, refusal, crash, kernel, operators, requirement };
+  enum class Kind {
+    allocator,
+    missing_kernel,
+    copy,
+    error,
+    refusal,
+    crash,
+    kernel,
+    operators,
+    second_device,
+    requirement
+  };
   struct Key {
     Kind kind = Kind::requirement;
     std::string name;
@@ -32,6 +43,7 @@ class CauseFinder {
   std::optional<Key> copy_key(const Result& failure) const;
   std::optional<Key> kernel_key(const Result& failure) const;
   std::optional<Key> shared_error_key(const Result& failure) const;
+  bool is_about_second_device(const Result& failure) const;
 
   std::set<std::string> missing_;
   /// The kinds of copy that are wrong by themselves, with the sorts of their failures.
@@ -49,6 +61,10 @@ class CauseFinder {
   std::map<Key, Sharers> sharers_;
   /// The groups of the operators that raise when out= is empty, by their errors.
   std::map<std::string, Key> empty_out_errors_;
+  /// The requirements with a case that failed with the second device, and those with one that failed
+  /// otherwise.
+  std::set<std::string> failed_with_second_device_;
+  std::set<std::string> failed_otherwise_;
   /// By family, and then by the sort of its failure.
   std::map<std::string, std::map<std::string, Key>> wrong_kernels_;
 };

@@ -34,7 +34,8 @@ auto distance_from(const Key& key, const Result& failure) {
                                                          : !is_of_operators || !failure.op.name.empty();
   return std::tuple(failure.expected, !is_own, failure.flaky, !failure.op.workload.empty(),
                     (key.kind == Kind::kernel || is_of_operators) && failure.op.script.empty(),
-                    failure.op.through.size());
+                    // Of those, the earliest case rests on the fewest others.
+                    key.kind == Kind::second_device ? 0 : failure.op.through.size());
 }
 
 /// The first broken requirement that explains this one, or else the key itself.
@@ -88,6 +89,8 @@ std::string title_of(const Key& key, const Result& example, const CauseFinder& f
       return "aten::_copy_from" + verb_for(example) + " for " + copies_in_words(key, finder.copies_of(key));
     case Kind::error:
       return "many calls raise " + one_line(key.name, 160);
+    case Kind::second_device:
+      return "many cases fail only with the second device";
     case Kind::refusal:
       return "many calls are refused with another error than NotImplementedError";
     case Kind::crash:

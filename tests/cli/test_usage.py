@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support.paths import PROGRAM, ROOT
+from tests.support.paths import PROGRAM
 
 REFERENCE = ["--backend", "reference"]
 

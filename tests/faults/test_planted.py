@@ -39,6 +39,23 @@ def test_the_named_cases_catch_the_fault(cli, name):
     assert run.code == 1
 
 
+def is_in_an_operator(name):
+    return not FAULTS[name].get("python") and any(id.startswith("ops.") for id in FAULTS[name]["caught_by"])
+
+
+@pytest.mark.long("faults")
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=memory_marks(name)) for name in filter(is_in_an_operator, FAULTS)]
+)
+def test_it_is_also_caught_among_pytorchs_samples(cli, name):
+    """With those, the search starts from other calls than it does with --no-python."""
+    cases = FAULTS[name]["caught_by"]
+    run = run_fault(
+        cli, name, "--strict", "--seed", os.environ.get("OPENREG_FAULT_SEED", "0"), only=cases, python=True
+    )
+    assert [id for id in cases if id not in run.faults] == [], run.output
+
+
 @pytest.mark.long("faults")
 @pytest.mark.parametrize(
     "name",

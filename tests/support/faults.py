@@ -39,12 +39,12 @@ def memory_marks(name):
     return [pytest.mark.much_memory] if "large" in FAULTS[name].get("flags", []) else []
 
 
-def run_fault(cli, name, *flags, only=()):
+def run_fault(cli, name, *flags, only=(), python=False):
     """Under the native host, which starts sooner, unless the fault or its cases need Python."""
     entry = FAULTS[name]
     if is_torch_before(entry.get("torch_since", "0")):
         pytest.skip(f"what it breaks needs PyTorch {entry['torch_since']}")
-    backend = ["openreg_faults"] if entry.get("python") else [FAULTS_LIBRARY, "--no-python"]
+    backend = ["openreg_faults"] if python or entry.get("python") else [FAULTS_LIBRARY, "--no-python"]
     if "config" in entry:
         (cli.folder / "fault.json").write_text(json.dumps({"format": 1, **entry["config"]}))
         flags = ("--config", "fault.json", *flags)

@@ -136,6 +136,22 @@ TEST_CASE("an error that is also raised with no awkward copy is not the copy's")
         Causes{{"many calls raise RuntimeError: no compiler", 3}});
 }
 
+TEST_CASE("many requirements that fail only with the second device are one cause") {
+  const auto failing = [](const std::string& slug, const std::string& matrix) {
+    Result result = failed_case(slug);
+    result.id += matrix;
+    return result;
+  };
+  std::vector<Result> results{failing("rng.seed", "/on=first"), failing("rng.seed", "/on=second")};
+  for (const std::string slug : {"device.a", "device.b", "memory.c", "streams.d"}) {
+    results.push_back(failing(slug, "/on=first,current=second"));
+  }
+  CHECK(causes_of(results).size() == 5);
+  results.push_back(failing("storage.e", "/on=second"));
+  CHECK(causes_of(results) ==
+        Causes{{"many cases fail only with the second device", 5}, {"rng.seed is not met", 2}});
+}
+
 TEST_CASE("a requirement goes with one that explains it, if that has failed too") {
   Run run;
   run.requirements["rng.state"].explained_by = {"rng.own", "rng.seed"};

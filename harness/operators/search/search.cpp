@@ -30,8 +30,13 @@ std::vector<Base> choose_bases(const Search& search) {
     const auto is_like_first = [&](const Slot& slot) {
       return call.tensor(slot).sizes() == call.tensor(slots.front()).sizes();
     };
+    // Only the inputs of the case's dtype get other values. Halves often come with float32 by design.
+    const auto is_other_float = [&](const Slot& slot) {
+      const at::Tensor tensor = call.tensor(slot);
+      return context.dtype == at::kFloat && tensor.is_floating_point() && tensor.scalar_type() != at::kFloat;
+    };
     return std::tuple(suits(call), std::ranges::none_of(slots, is_empty),
-                      std::min(slots.size(), most_counted),
+                      std::ranges::none_of(slots, is_other_float), std::min(slots.size(), most_counted),
                       std::min<size_t>(sizes.size(), context.policy.pointwise ? 0 : 4),
                       std::ranges::all_of(slots, is_like_first));
   };
