@@ -68,6 +68,22 @@ std::vector<Growth> narrow_axes(const Search& search, const Base& base) {
   return axes;
 }
 
+/// One for each setting of the options that may lead to another kernel.
+std::vector<const Sample*> samples_by_mode(VariantContext& context, size_t most_if_light) {
+  std::set<std::string> modes;
+  const auto is_rich = context.is_rich();
+  const auto is_new_mode = [&](const Call& call) {
+    std::string mode;
+    for (const c10::IValue& value : call.arguments) {
+      mode += value.isString() || value.isBool() || value.isNone() ? c10::str(value)
+              : value.isList()                                     ? std::to_string(value.toListRef().size())
+                                                                   : "";
+    }
+    return is_rich(call) && modes.insert(mode).second;
+  };
+  return context.choose(most_if_light, 12, is_new_mode, 24);
+}
+
 }  // namespace
 
 void offer_ladder(Search& search, const Base& base) {
@@ -111,19 +127,7 @@ void offer_ladder(Search& search, const Base& base) {
 
 void offer_long_modes(Search& search) {
   VariantContext& context = search.context;
-  // These options may each lead to another kernel.
-  std::set<std::string> modes;
-  const auto is_rich = context.is_rich();
-  const auto is_new_mode = [&](const Call& call) {
-    std::string mode;
-    for (const c10::IValue& value : call.arguments) {
-      mode += value.isString() || value.isBool() || value.isNone() ? c10::str(value)
-              : value.isList()                                     ? std::to_string(value.toListRef().size())
-                                                                   : "";
-    }
-    return is_rich(call) && modes.insert(mode).second;
-  };
-  const std::vector<const Sample*> samples = context.choose(0, 12, is_new_mode, 24);
+  const std::vector<const Sample*> samples = samples_by_mode(context, 0);
   for (const Sample* sample : samples.size() > 1 ? samples : std::vector<const Sample*>()) {
     Base base{sample};
     find_axes(search, base, 1);
@@ -138,6 +142,24 @@ void offer_long_modes(Search& search) {
         context.takes_gradients() && growth.holds_for(search, base, gradients) &&
         !offer_tiled(search, base, growth.axis, kLongLength, gradients)) {
       search.offer(base, {stretched, gradients});
+    }
+  }
+}
+
+void offer_long_sums(Search& search) {
+  // Twice as many terms as float16 can count.
+  constexpr int64_t length = 4099;
+  VariantContext& context = search.context;
+  if (!context.policy.sums || !at::isReducedFloatingType(context.dtype) || length > context.policy.longest) {
+    return;
+  }
+  for (const Sample* sample : samples_by_mode(context, 6)) {
+    Base base{sample};
+    find_axes(search, base, 3);
+    for (const Growth& growth : narrow_axes(search, base)) {
+      if (growth.allows(length, 1e5)) {
+        search.offer(base, with_telling_values(search, growth.axis.to(length, context.next_seed())));
+      }
     }
   }
 }

@@ -235,6 +235,7 @@ void Search::run() {
   offer_ladder(*this, widest);
   if (!draws_numbers()) {
     offer_long_modes(*this);
+    offer_long_sums(*this);
   }
   if (scope.huge_calls && context.effort != Effort::light && !draws_numbers()) {
     offer_huge_calls(*this, widest);

@@ -92,6 +92,8 @@ void offer_repeats(Search& search, const Base& base);
 void offer_ladder(Search& search, const Base& base);
 /// One long call, forward and backward, for each set of options that the samples have.
 void offer_long_modes(Search& search);
+/// For sums of halves, along each axis and in each mode, since any of those kernels may add up in halves.
+void offer_long_sums(Search& search);
 void offer_huge_calls(Search& search, const Base& base);
 void offer_calls_past_32_bits(Search& search, const Base& base);
 
