@@ -73,7 +73,7 @@ def samples_per_second(package: Path, folder: Path) -> float:
 def run(bench: Bench) -> None:
     found = importlib.util.find_spec("torchcts")
     if found is None or found.origin is None:
-        print("  not measured; it needs: pip install --no-deps torchcts==0.3.4 psutil expecttest")
+        print("  not measured; it needs: pip install --no-deps torchcts==0.4.1 psutil expecttest")
         return
     sweep = bench.check("--only", "ops.*/dtype=float32")
     calls = sum(result.get("calls", 0) for result in sweep.results)
