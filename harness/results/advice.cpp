@@ -149,8 +149,7 @@ std::string advice_for(const Run& run, const Result& failure) {
   }
   if (has_corrupt_heap(failure)) {
     return "Something wrote outside its memory on the host, perhaps in an earlier call. Run the first such "
-           "case "
-           "under valgrind with --launcher, and check the number of bytes in each copy and kernel.";
+           "case under valgrind with --launcher, and check the number of bytes in each copy and kernel.";
   }
   if (const std::optional<std::string> kernel = missing_kernel_in(failure)) {
     return "Register a kernel for " + *kernel + ". openreg-conform explain " + *kernel +

@@ -17,8 +17,7 @@ using Key = CauseFinder::Key;
 
 constexpr const char* kAdviceOnRefusals =
     "Refuse with TORCH_CHECK_NOT_IMPLEMENTED, which counts as unsupported, or list the wording under "
-    "'refusals' in "
-    "the config.";
+    "'refusals' in the config.";
 
 bool is_silent_or_fatal(const Result& failure) {
   return !has_raised(failure) && !has_invalid_inputs(failure.id) && !missing_kernel_in(failure);

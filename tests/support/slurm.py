@@ -6,7 +6,8 @@ import os
 import shutil
 import socket
 import subprocess
-import time
+
+from tests.support.cli import wait_for
 
 PATH = os.pathsep.join([os.environ["PATH"], "/usr/sbin"])
 IS_INSTALLED = all(shutil.which(name, path=PATH) for name in ("munged", "slurmctld", "slurmd", "sbatch"))
@@ -38,13 +39,6 @@ def free_ports():
         return first.getsockname()[1], second.getsockname()[1]
 
 
-def wait_until(condition, log):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, log.read_text()
-        time.sleep(0.2)
-
-
 @contextlib.contextmanager
 def cluster(folder):
     """Gives the variables with which Slurm's commands find it."""
@@ -64,18 +58,15 @@ def cluster(folder):
         return done.stdout.strip() == "idle"
 
     with contextlib.ExitStack() as stack:
-        log = stack.enter_context((folder / "log").open("w"))
 
         def start(*command):
-            daemon = stack.enter_context(
-                subprocess.Popen(command, env=env, cwd=folder, stdout=log, stderr=log)
-            )
+            daemon = stack.enter_context(subprocess.Popen(command, env=env, cwd=folder))
             stack.callback(daemon.terminate)
 
         files = (f"--{name}-file={folder / name}" for name in ("key", "pid", "seed"))
         start("munged", "--foreground", "--force", f"--socket={folder}/munge", *files)
-        wait_until((folder / "munge").exists, folder / "log")
+        wait_for((folder / "munge").exists)
         start("slurmctld", "-D")
         start("slurmd", "-D")
-        wait_until(is_idle, folder / "log")
+        wait_for(is_idle)
         yield variables
