@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harness/base/files.h"
 #include "harness/base/names.h"
 #include "harness/base/text.h"
-#include "reports/files.h"
 
 namespace conform {
 namespace {

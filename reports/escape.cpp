@@ -25,12 +25,6 @@ std::string with_entities(std::string_view text, std::string_view special) {
   return out;
 }
 
-bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
-
-bool is_alphanumeric(char byte) {
-  return is_digit(byte) || (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z');
-}
-
 // Leaves alone what is harmless where it stands, so that ids can be searched for in the file.
 bool means_something_in_markdown(std::string_view line, size_t index) {
   const std::string_view before = line.substr(0, index);

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "harness/base/files.h"
 #include "harness/results/run.h"
-#include "reports/files.h"
 
 namespace conform {
 

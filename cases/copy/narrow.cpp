@@ -77,8 +77,7 @@ CONFORM_PROBE(narrow_casts) {
   if (const std::optional<Raised> raised = probe.attempt([&] {
         TORCH_CHECK(probe.upload(all).scalar_type() == narrow, "the device gives it another dtype");
       })) {
-    probe.conclude({.outcome = Outcome::unsupported,
-                    .message = "the device does not support " + dtype_name(narrow) + ": " + raised->message});
+    probe.unsupported("the device does not support " + dtype_name(narrow) + ": " + raised->message);
   }
   const bool is_float = at::isFloatingType(narrow);
   bool has_any = false;
@@ -94,8 +93,7 @@ CONFORM_PROBE(narrow_casts) {
     }
   }
   if (!has_any) {
-    probe.conclude(
-        {.outcome = Outcome::unsupported, .message = "the device does not convert " + dtype_name(narrow)});
+    probe.unsupported("the device does not convert " + dtype_name(narrow));
   }
 }
 

@@ -41,7 +41,7 @@ CONFORM_PROBE(has_fallback) {
     torch::jit::Stack stack{input};
     const std::optional<Raised> raised = probe.attempt([&] { op.callBoxed(stack); });
     // A fallback that breaks is there too, and the cases that rest on it will say so.
-    if (!raised || !OperatorWatch::missing_operator(*raised)) {
+    if (!raised || !missing_operator(*raised)) {
       probe.present();
     }
     is_refusing = true;

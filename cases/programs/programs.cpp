@@ -3,7 +3,7 @@
 #include "cases/programs/generator.h"
 #include "cases/programs/shrink.h"
 #include "harness/base/text.h"
-#include "harness/device/unsupported.h"
+#include "harness/device/operator_watch.h"
 #include "harness/protocol/step_page.h"
 #include "harness/results/findings.h"
 
@@ -144,7 +144,7 @@ bool note_failure(Runner& runner, FailingProgram failing, Choices& choices, Resu
       .script = runner.script_of(program, failure)};
   if (result.findings.empty()) {
     // Once more, so that the result names the operators and copies of this program alone.
-    OperatorWatch::forget_products();
+    OperatorWatch::forget_products_and_copies();
     runner.run(program);
     result = {.outcome = Outcome::fail, .message = finding.message, .evidence = failure.evidence};
     result.evidence.step = kRunning;

@@ -7,6 +7,7 @@
 
 #include "cases/programs/model.h"
 #include "harness/base/text.h"
+#include "harness/device/operator_watch.h"
 #include "harness/device/unsupported.h"
 #include "harness/numerics/dtypes.h"
 
@@ -137,7 +138,7 @@ std::optional<Failure> Runner::run(const Program& program) {
       failure = {.step = index,
                  .evidence = {.expected = "no exception", .found = raised->text(), .stack = raised->stack},
                  .has_raised = true,
-                 .missing_operator = OperatorWatch::missing_operator(*raised)};
+                 .missing_operator = missing_operator(*raised)};
     }
   }
   if (failure) {

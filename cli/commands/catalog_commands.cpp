@@ -8,9 +8,11 @@
 #include "cli/options/run_options.h"
 #include "cli/terminal/console.h"
 #include "harness/base/errors.h"
+#include "harness/base/lists.h"
 #include "harness/base/names.h"
 #include "harness/base/text.h"
 #include "harness/catalog/operators/cases.h"
+#include "harness/catalog/patterns.h"
 #include "harness/catalog/plan.h"
 #include "harness/gate/verdict.h"
 #include "harness/results/workloads.h"
@@ -25,11 +27,7 @@ namespace fs = std::filesystem;
 constexpr size_t kWidestIdColumn = 64;
 
 std::set<std::string> native_probes() {
-  const fs::path path = share_folder() / "probes.txt";
-  std::ifstream file(path);
-  if (!file) {
-    throw HarnessError(path.string() + " is missing; build or install openreg-conform again");
-  }
+  std::ifstream file(own_part(share_folder() / "probes.txt"));
   std::set<std::string> names;
   for (std::string name; file >> name;) {
     names.insert(name);
@@ -56,8 +54,6 @@ std::string columns(const Catalog& catalog, const PlannedCase& planned, const Se
   }
   return line;
 }
-
-std::string without_matrix(const std::string& id) { return id.substr(0, id.find('/')); }
 
 std::vector<const Requirement*> requirements_about(const Catalog& catalog, const std::string& symbol) {
   std::vector<const Requirement*> found;
@@ -91,7 +87,7 @@ std::string explanation_of(const Catalog& catalog, const std::string& name) {
   }
   for (const Case& definition : catalog.cases) {
     slugs.emplace(definition.id, definition.requirement);
-    slugs.emplace(without_matrix(definition.id), definition.requirement);
+    slugs.emplace(family_of_case(definition.id), definition.requirement);
     if (!definition.provides.empty()) {
       slugs.emplace(definition.provides, definition.requirement);
     }
@@ -102,13 +98,9 @@ std::string explanation_of(const Catalog& catalog, const std::string& name) {
   if (std::string text = explain_symbol(catalog, name); !text.empty()) {
     return text;
   }
-  std::vector<std::string> known;
-  known.reserve(slugs.size());
-  for (const auto& [word, slug] : slugs) {
-    known.push_back(word);
-  }
+
   throw InputError("no requirement, case, capability, operator or symbol is named '" + name + "'" +
-                   suggestion(name, known) + "\nopenreg-conform list prints the cases.");
+                   suggestion(name, keys_of(slugs)) + "\nopenreg-conform list prints the cases.");
 }
 
 SampleSets cached_samples(const Arguments& arguments, const std::vector<std::string>& wanted) {

@@ -28,22 +28,17 @@ constexpr std::array<KernelPlace, 13> kKernelPlaces{{
     {"*attention*", "network/attention.cpp"},
     {"_thnn_fused_lstm_cell", "network/recurrent.cpp",
      "The CPU has no kernel of this name, so no fallback can stand in for it. Add the gates and the biases, "
-     "and "
-     "split the sum along dimension 1 into i, f, g and o. Take tanh of g and sigmoid of the others. With cy "
-     "= f * "
-     "cx + i * g, return o * tanh(cy), cy, and the four gates side by side for your backward kernel."},
+     "and split the sum along dimension 1 into i, f, g and o. Take tanh of g and sigmoid of the others. With "
+     "cy = f * cx + i * g, return o * tanh(cy), cy, and the four gates side by side for your backward "
+     "kernel."},
     {"_thnn_fused_gru_cell", "network/recurrent.cpp",
      "The CPU has no kernel of this name, so no fallback can stand in for it. Add each bias to its gates, "
-     "and "
-     "split both along dimension 1 into r, z and n. r and z are the sigmoids of the sums, and n = "
-     "tanh(input's n + "
-     "r * hidden's n). Return n + z * (hx - n), and r, z, n, hx and hidden's n side by side for your "
-     "backward "
-     "kernel."},
+     "and split both along dimension 1 into r, z and n. r and z are the sigmoids of the sums, and n = "
+     "tanh(input's n + r * hidden's n). Return n + z * (hx - n), and r, z, n, hx and hidden's n side by side "
+     "for your backward kernel."},
     {"_thnn_*", "network/recurrent.cpp",
      "The CPU has no kernel of this name, so no fallback can stand in for it. The workspace is the last "
-     "result "
-     "of your forward kernel."},
+     "result of your forward kernel."},
     {"*batch_norm*", "network/batch_norm.cpp"},
     {"*rms_norm*", "network/rms_norm.cpp"},
     {"uniform_ normal_ native_dropout random_ bernoulli_", "random.cpp"},
@@ -53,8 +48,7 @@ constexpr std::array<KernelPlace, 13> kKernelPlaces{{
 const KernelPlace& place_of(const std::string& overload) {
   const std::string name = overload.substr(0, overload.find('.')).substr(overload.rfind(':') + 1);
   return *std::ranges::find_if(kKernelPlaces, [&](const KernelPlace& place) {
-    return std::ranges::any_of(split(place.operators, ' '),
-                               [&](const std::string& glob) { return glob_matches(glob, name); });
+    return matches_any(split(place.operators, ' '), name);
   });
 }
 

@@ -3,9 +3,9 @@
 #include "cli/options/values.h"
 #include "cli/terminal/console.h"
 #include "harness/base/errors.h"
+#include "harness/base/files.h"
 #include "harness/base/text.h"
 #include "harness/gate/verdict.h"
-#include "reports/files.h"
 
 namespace conform {
 namespace {

@@ -16,8 +16,6 @@ namespace {
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
-constexpr int kSignalBase = 128;
-
 void ask_python_to_record(const fs::path& folder, bool keep_values) {
   add_program_hook();
   setenv("OPENREG_CONFORM_RECORD", folder.c_str(), 1);
@@ -42,7 +40,7 @@ int record_command(const Arguments& arguments) {
   const PrivateFolder folder;
   ask_python_to_record(folder.path(), arguments.keep_values);
   const ExitStatus status = run_program(program, command, [](pid_t /*child*/) {}).status;
-  const int code = status.signal != 0 ? kSignalBase + status.signal : status.code;
+  const int code = status.signal != 0 ? kExitSignalBase + status.signal : status.code;
   Recording recording = finish_recording(folder.path(), arguments.out, name);
   if (recording.operators.empty()) {
     print_error(

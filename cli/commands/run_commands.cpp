@@ -9,6 +9,7 @@
 #include "cli/options/config_draft.h"
 #include "cli/options/installation.h"
 #include "cli/options/run_options.h"
+#include "cli/options/values.h"
 #include "cli/terminal/console.h"
 #include "cli/terminal/progress.h"
 #include "harness/base/errors.h"
@@ -68,7 +69,7 @@ std::string plan_fingerprint(const Arguments& arguments, const Plan& whole) {
     parts.push_back(dump_json(nlohmann::json(tolerance)));
   }
   for (const auto& [key, value] : arguments.environment) {
-    if (key != "PYTHONPATH" && key != "LD_LIBRARY_PATH") {
+    if (!is_search_path(key)) {
       parts.push_back(join({key, value}, "="));
     }
   }

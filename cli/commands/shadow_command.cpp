@@ -13,6 +13,7 @@
 #include "cli/terminal/console.h"
 #include "cli/terminal/progress.h"
 #include "harness/base/json_fields.h"
+#include "harness/base/posix.h"
 #include "harness/catalog/operators/cases.h"
 #include "harness/gate/baseline_review.h"
 #include "harness/gate/verdict.h"
@@ -106,9 +107,7 @@ ProgramEnd run_whole_program(const Arguments& arguments, const BackendSource& ba
   if (status.clean()) {
     return {.interrupted_by = interrupted_by};
   }
-  return {.failure = (status.signal != 0 ? "died of " : "left with ") + status.text(),
-          .signal = status.text(),
-          .interrupted_by = interrupted_by};
+  return {.failure = status.what_happened(), .signal = status.text(), .interrupted_by = interrupted_by};
 }
 
 /// The parent is told the folder, and answers with a line that names its block's exception, if it had one.

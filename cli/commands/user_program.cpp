@@ -10,6 +10,7 @@
 #include "cli/options/installation.h"
 #include "cli/terminal/console.h"
 #include "harness/base/errors.h"
+#include "harness/base/posix.h"
 #include "harness/base/text.h"
 #include "harness/catalog/operators/workload_file.h"
 #include "harness/gate/verdict.h"

@@ -7,6 +7,7 @@
 #include "cli/options/installation.h"
 #include "cli/options/values.h"
 #include "harness/base/errors.h"
+#include "harness/base/lists.h"
 #include "harness/base/text.h"
 #include "harness/catalog/areas.h"
 #include "harness/catalog/dtype_names.h"
@@ -217,13 +218,12 @@ class ConfigReader {
     }
   }
 
-  /// The entries of the two search paths are paths like any other.
   std::string variable_text(const JsonValue& variable) const {
     if (variable.is_integer()) {
       return std::to_string(variable.integer());
     }
     const std::string& text = variable.text_or_empty();
-    if (variable.key() != "PYTHONPATH" && variable.key() != "LD_LIBRARY_PATH") {
+    if (!is_search_path(variable.key())) {
       return text;
     }
     Words entries = split(text, ':');
@@ -342,7 +342,8 @@ Shape config_shape() {
        {"compiler", text(),
         "The name under which `torch.compile` knows your own compiler. The compile cases then run with it "
         "too."},
-       {"devices", list(integer().with({{"minimum", 0}, {"maximum", 127}})).with({{"minItems", 1}}),
+       {"devices",
+        list(integer().with({{"minimum", 0}, {"maximum", kHighestDevice}})).with({{"minItems", 1}}),
         "The indices of the devices that the run may use."},
        {"python", text(), "The interpreter that has PyTorch."},
        {"no_python", boolean(), "Uses libtorch alone, and skips the Python cases."},
@@ -373,7 +374,7 @@ Shape config_shape() {
         "profile."},
        {"timeouts", list(object({cases, required("seconds", seconds, "Their deadline.")})),
         "Other deadlines for some cases. The narrowest pattern applies."},
-       {"jobs", integer().with({{"minimum", 1}, {"maximum", 256}}), "How many cases run at once."},
+       {"jobs", integer().with({{"minimum", 1}, {"maximum", kMostJobs}}), "How many cases run at once."},
        {"baseline", text(), "The baseline file."},
        {"require", choice<Profile>("profile"),
         "Fails the gate unless this profile is met. A run with `--only` leaves it out, and says so."},
@@ -396,13 +397,9 @@ void apply_config(const Arguments& arguments, Catalog& catalog) {
   apply_rules(arguments.timeouts, catalog,
               [&](const CaseRule& rule, Case& point) { point.timeout_scale = rule.seconds / usual; });
   if (const std::optional<JsonValue> capabilities = arguments.config->root().find("capabilities")) {
-    Words known;
-    for (const auto& [name, id] : catalog.providers) {
-      known.push_back(name);
-    }
     for (const JsonValue& capability : capabilities->members()) {
       if (!catalog.providers.contains(capability_name(capability.key()))) {
-        capability.fail_unknown("capability", capability.key(), known);
+        capability.fail_unknown("capability", capability.key(), keys_of(catalog.providers));
       }
     }
   }

@@ -56,8 +56,7 @@ Json environment_of(const Arguments& arguments, const Draft& draft) {
   for (const auto& [key, value] : arguments.environment) {
     std::vector<std::string> entries = split(value, ':');
     for (std::string& entry : entries) {
-      const bool is_path =
-          (key == "PYTHONPATH" || key == "LD_LIBRARY_PATH") && !entry.empty() && !entry.starts_with('$');
+      const bool is_path = is_search_path(key) && !entry.empty() && !entry.starts_with('$');
       entry = is_path ? draft.path(entry) : entry;
     }
     variables[key] = join(entries, ":");

@@ -4,6 +4,8 @@
 
 #include <cstdlib>
 
+#include "harness/base/errors.h"
+#include "harness/base/posix.h"
 #include "harness/base/text.h"
 
 namespace conform {
@@ -89,9 +91,11 @@ fs::path absolute_path(const fs::path& path) {
   return result;
 }
 
-std::string environment_variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
+fs::path own_part(fs::path path) {
+  if (!fs::exists(path)) {
+    throw HarnessError(path.string() + " is missing; build or install openreg-conform again");
+  }
+  return path;
 }
 
 }  // namespace conform

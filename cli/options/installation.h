@@ -12,6 +12,8 @@ std::string tool_version();
 std::filesystem::path library_folder();
 std::filesystem::path python_folder();
 std::filesystem::path share_folder();
+/// The path of a file in those. Throws HarnessError when it is missing.
+std::filesystem::path own_part(std::filesystem::path path);
 
 /// Whether pip installed this. `python_folder` is then the site-packages of a whole environment.
 bool is_wheel();
@@ -34,8 +36,5 @@ std::filesystem::path find_program(const std::string& name);
 
 /// Absolute, with symbolic links kept: a virtual environment's Python and a library's $ORIGIN depend on them.
 std::filesystem::path absolute_path(const std::filesystem::path& path);
-
-/// Empty when it is not set.
-std::string environment_variable(const char* name);
 
 }  // namespace conform

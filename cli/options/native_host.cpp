@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "cli/options/installation.h"
+#include "harness/base/posix.h"
 #include "harness/base/text.h"
+#include "harness/base/version.h"
 #include "harness/supervisor/diagnosis/elf_file.h"
 #include "harness/supervisor/diagnosis/library_version.h"
 
@@ -19,10 +21,6 @@ fs::path first_with_libtorch(const std::vector<fs::path>& folders) {
   const auto found = std::ranges::find_if(
       folders, [&](const fs::path& folder) { return fs::exists(folder / "libtorch_cpu.so", ignored); });
   return found == folders.end() ? fs::path() : fs::canonical(*found, ignored);
-}
-
-std::string minor_of(const std::string& version) {
-  return version.substr(0, version.find('.', version.find('.') + 1));
 }
 
 }  // namespace

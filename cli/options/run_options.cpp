@@ -8,6 +8,8 @@
 #include "cli/options/native_host.h"
 #include "cli/options/values.h"
 #include "harness/base/errors.h"
+#include "harness/base/lists.h"
+#include "harness/base/posix.h"
 #include "harness/base/text.h"
 #include "harness/supervisor/diagnosis/load_diagnosis.h"
 
@@ -15,12 +17,6 @@ namespace conform {
 namespace {
 
 namespace fs = std::filesystem;
-
-void add_once(std::vector<std::string>& list, const std::string& entry) {
-  if (std::ranges::find(list, entry) == list.end()) {
-    list.push_back(entry);
-  }
-}
 
 void add_library(WorkerOptions& worker, const fs::path& path) {
   require_shared_library(path);
@@ -56,13 +52,6 @@ void add_backend(WorkerOptions& worker, const std::string& backend, bool native)
   } else {
     add_module(worker, backend == "reference" ? "openreg_reference" : backend);
   }
-}
-
-fs::path own_part(fs::path path) {
-  if (!fs::exists(path)) {
-    throw HarnessError(path.string() + " is missing; build or install openreg-conform again");
-  }
-  return path;
 }
 
 std::vector<std::string> host_command(const Arguments& arguments, bool native) {

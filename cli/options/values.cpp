@@ -14,10 +14,6 @@
 namespace conform {
 namespace {
 
-// PyTorch keeps a device index in a signed byte.
-constexpr int kHighestDevice = 127;
-constexpr size_t kMostJobs = 256;
-
 template <typename Number>
 std::optional<Number> parse_number(const std::string& text) {
   Number number{};

@@ -11,6 +11,13 @@
 /// Readers of the values of flags. Each throws InputError, saying what it wanted.
 namespace conform {
 
+// PyTorch keeps a device index in a signed byte.
+inline constexpr int kHighestDevice = 127;
+inline constexpr size_t kMostJobs = 256;
+
+/// Whether the variable's entries are paths, which differ between machines.
+inline bool is_search_path(const std::string& key) { return key == "PYTHONPATH" || key == "LD_LIBRARY_PATH"; }
+
 /// The values of --device-type.
 inline std::vector<std::string> built_in_devices() { return {"cuda", "cpu"}; }
 

@@ -27,8 +27,8 @@ namespace fs = std::filesystem;
 constexpr std::string_view kFolderPrefix = "openreg-conform-run-";
 
 fs::path temporary_folder() {
-  const char* chosen = std::getenv("TMPDIR");
-  return fs::absolute(chosen != nullptr && *chosen ? chosen : "/tmp");
+  const std::string chosen = environment_variable("TMPDIR");
+  return fs::absolute(chosen.empty() ? "/tmp" : chosen);
 }
 
 Descriptor open_folder(const fs::path& path) {
@@ -171,6 +171,11 @@ std::string signal_name(int signal) {
     }
   }
   return "signal " + std::to_string(signal);
+}
+
+std::string environment_variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
 }
 
 }  // namespace conform

@@ -62,4 +62,7 @@ bool write_all(int descriptor, std::string_view text);
 /// "SIGSEGV", or "signal 41".
 std::string signal_name(int signal);
 
+/// Empty when it is not set.
+std::string environment_variable(const char* name);
+
 }  // namespace conform

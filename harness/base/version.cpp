@@ -22,4 +22,8 @@ std::optional<Version> parse_version(std::string_view text) {
   return count >= 2 ? std::optional(version) : std::nullopt;
 }
 
+std::string minor_of(const std::string& version) {
+  return version.substr(0, version.find('.', version.find('.') + 1));
+}
+
 }  // namespace conform

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "harness/base/errors.h"
+#include "harness/base/lists.h"
 #include "harness/base/posix.h"
 #include "harness/base/text.h"
 #include "harness/catalog/areas.h"
@@ -198,12 +199,7 @@ class CatalogBuilder {
   Requirement& requirement_named(const JsonValue& name) {
     const auto found = catalog_.requirements.find(name.text());
     if (found == catalog_.requirements.end()) {
-      std::vector<std::string> slugs;
-      slugs.reserve(slug_sources_.size());
-      for (const auto& [slug, source] : slug_sources_) {
-        slugs.push_back(slug);
-      }
-      name.fail_unknown("requirement", name.text(), slugs);
+      name.fail_unknown("requirement", name.text(), keys_of(slug_sources_));
     }
     return found->second;
   }
@@ -323,10 +319,6 @@ Catalog load_catalog(const std::vector<fs::path>& folders, const std::set<std::s
   std::ranges::sort(unread);
   catalog.unread_files = std::move(unread);
   return catalog;
-}
-
-Catalog load_catalog(const std::vector<fs::path>& folders, const std::set<std::string>& native_probes) {
-  return load_catalog(folders, native_probes, OperatorSettings());
 }
 
 }  // namespace conform

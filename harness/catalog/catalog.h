@@ -134,7 +134,7 @@ struct Catalog {
   std::vector<Case> cases;  ///< By area, then file name, then as written; repeats follow the `ops` area.
   std::unordered_map<std::string, size_t, TextHash, std::equal_to<>> case_index;
   std::map<std::string, std::string, std::less<>> providers;  ///< Capability to case id.
-  std::vector<std::string> unloaded_sample_sets;              ///< Those of result.h whose cases are left out.
+  std::vector<std::string> unloaded_sample_sets;              ///< Those whose cases are left out.
   std::map<std::string, size_t> workloads;                    ///< How many cases each has.
   std::vector<std::string> unread_files;  ///< Those that look like case files, and lack the extension.
   std::vector<std::shared_ptr<const OperatorPolicy>> exclusions;  ///< The policies that leave operators out.
@@ -152,8 +152,5 @@ struct OperatorSettings;
 /// nearest valid word.
 Catalog load_catalog(const std::vector<std::filesystem::path>& folders,
                      const std::set<std::string>& native_probes, const OperatorSettings& settings);
-/// With no recorded calls.
-Catalog load_catalog(const std::vector<std::filesystem::path>& folders,
-                     const std::set<std::string>& native_probes);
 
 }  // namespace conform

@@ -51,4 +51,12 @@ std::optional<std::string> normal_dtype(std::string_view spelling) {
   return alias == aliases.end() ? std::nullopt : std::optional(alias->second);
 }
 
+std::string read_dtype(const JsonValue& source) {
+  const std::optional<std::string> dtype = normal_dtype(source.text());
+  if (!dtype) {
+    source.fail_unknown("dtype", source.text(), dtypes());
+  }
+  return *dtype;
+}
+
 }  // namespace conform

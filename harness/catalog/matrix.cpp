@@ -20,11 +20,7 @@ using Exclusion = std::vector<std::pair<std::string, Json>>;
 
 Json parameter_value(const std::string& key, const JsonValue& value) {
   if (is_dtype_key(key)) {
-    const std::optional<std::string> dtype = normal_dtype(value.text());
-    if (!dtype) {
-      value.fail_unknown("dtype", value.text(), dtypes());
-    }
-    return *dtype;
+    return read_dtype(value);
   }
   if (key == "on" || key == "current") {
     return value.word("device", {"first", "second"});
@@ -119,8 +115,7 @@ std::string id_word(const Json& value) { return value.is_string() ? value.get<st
 
 bool is_word(std::string_view text, std::string_view extra) {
   return !text.empty() && std::all_of(text.begin(), text.end(), [&](char letter) {
-    return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
-           (letter >= '0' && letter <= '9') || letter == '_' || extra.find(letter) != std::string_view::npos;
+    return is_alphanumeric(letter) || letter == '_' || extra.find(letter) != std::string_view::npos;
   });
 }
 

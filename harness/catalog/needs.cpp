@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "harness/base/lists.h"
 #include "harness/base/text.h"
 #include "harness/catalog/matrix.h"
 
@@ -85,11 +86,7 @@ class Resolver {
   const std::string& provider(const JsonValue& name) const {
     const auto found = providers_.find(name.text());
     if (found == providers_.end()) {
-      Words known;
-      for (const auto& [capability, id] : providers_) {
-        known.push_back(capability);
-      }
-      name.fail_unknown("capability", name.text(), known);
+      name.fail_unknown("capability", name.text(), keys_of(providers_));
     }
     return found->second;
   }

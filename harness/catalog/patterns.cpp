@@ -10,8 +10,6 @@
 namespace conform {
 namespace {
 
-std::string_view area_of(std::string_view id) { return id.substr(0, id.find('.')); }
-
 std::ptrdiff_t plain_characters(std::string_view pattern) {
   return std::ranges::count_if(pattern, [](char letter) { return letter != '*' && letter != '?'; });
 }
@@ -24,7 +22,13 @@ bool selects(std::string_view pattern, std::string_view id) {
 
 bool has_wildcard(std::string_view pattern) { return pattern.find_first_of("*?") != std::string_view::npos; }
 
+std::string_view area_of(std::string_view id) { return id.substr(0, id.find('.')); }
+
 std::string_view family_of_case(std::string_view id) { return id.substr(0, id.find('/')); }
+
+std::array<std::string_view, 3> names_for(std::string_view id) {
+  return {id, family_of_case(id), area_of(id)};
+}
 
 std::string normal_pattern(std::string_view pattern) {
   const size_t start = pattern.find_first_not_of(" \t");
@@ -61,7 +65,7 @@ std::vector<size_t> PatternIndex::matches(std::string_view id) const {
                            [&](size_t number) { return selects(patterns_[number], id); });
     }
   };
-  for (const std::string_view name : {id, family_of_case(id), area_of(id)}) {
+  for (const std::string_view name : names_for(id)) {
     look(plain_, name);
   }
   for (auto length = prefix_lengths_.begin(); length != prefix_lengths_.upper_bound(id.size()); ++length) {
@@ -116,8 +120,7 @@ std::string help_for_pattern(const Catalog& catalog, const std::string& pattern)
     if (point.requirement == pattern) {
       return "; that is a requirement, checked by " + in_quotes(family_of_case(point.id));
     }
-    for (const std::string_view name :
-         {std::string_view(point.id), family_of_case(point.id), area_of(point.id)}) {
+    for (const std::string_view name : names_for(point.id)) {
       known.insert(std::string(name) + ending);
     }
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <set>
 #include <string>
@@ -20,6 +21,9 @@ bool has_wildcard(std::string_view pattern);
 
 /// The id without its matrix.
 std::string_view family_of_case(std::string_view id);
+std::string_view area_of(std::string_view id);
+/// The id and those two.
+std::array<std::string_view, 3> names_for(std::string_view id);
 
 /// Without surrounding spaces, and with each dtype spelt as ids spell it.
 std::string normal_pattern(std::string_view pattern);

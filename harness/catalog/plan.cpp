@@ -18,11 +18,6 @@ namespace {
 
 using Indices = std::vector<size_t>;
 
-/// The id, the id without its matrix, and the area.
-std::array<std::string_view, 3> names_for(std::string_view id) {
-  return {id, id.substr(0, id.find('/')), id.substr(0, id.find('.'))};
-}
-
 /// Finds the cases of a pattern. One with no wildcard costs no scan, so lists of ids may be long.
 class CaseFinder {
  public:

@@ -10,10 +10,6 @@
 namespace conform {
 namespace {
 
-bool matches_any(const auto& patterns, std::string_view name) {
-  return std::ranges::any_of(patterns, [&](const char* pattern) { return glob_matches(pattern, name); });
-}
-
 /// PyTorch chooses these by the device, and never for a third party's.
 bool is_for_built_in_devices(std::string_view name) {
   constexpr std::array kPatterns = {"*cudnn*",
@@ -35,8 +31,7 @@ bool is_for_built_in_devices(std::string_view name) {
 }
 
 bool has_vendor_kernel(const c10::OperatorHandle& op) {
-  return device_type() == c10::kPrivateUse1 && (op.hasKernelForDispatchKey(device_under_test().key) ||
-                                                op.hasKernelForDispatchKey(device_under_test().autograd_key));
+  return device_type() == c10::kPrivateUse1 && has_device_kernel(op);
 }
 
 bool is_composite(const c10::OperatorHandle& op) {
@@ -58,6 +53,11 @@ std::map<std::string, c10::OperatorHandle> all_operators() {
 }
 
 }  // namespace
+
+bool has_device_kernel(const c10::OperatorHandle& op) {
+  return op.hasKernelForDispatchKey(device_under_test().key) ||
+         op.hasKernelForDispatchKey(device_under_test().autograd_key);
+}
 
 bool needs_backend_kernel(const c10::OperatorHandle& op) {
   using Key = c10::DispatchKey;

@@ -9,6 +9,9 @@
 
 namespace conform {
 
+/// Whether one is registered for the device under test, above autograd or below it.
+bool has_device_kernel(const c10::OperatorHandle& op);
+
 /// Whether a backend must supply this overload itself, by a kernel or a fallback: PyTorch cannot build it
 /// from others.
 bool needs_backend_kernel(const c10::OperatorHandle& op);

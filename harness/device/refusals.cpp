@@ -8,7 +8,8 @@
 #include <array>
 
 #include "harness/base/text.h"
-#include "harness/device/unsupported.h"
+#include "harness/device/operator_watch.h"
+#include "harness/results/error_words.h"
 
 namespace conform {
 namespace {
@@ -19,9 +20,7 @@ constexpr int kFewestLetters = 5;
 Refusals* active = nullptr;
 bool was_used = false;
 
-bool is_letter(char letter) { return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z'); }
-bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-bool is_in_word(char letter) { return is_letter(letter) || is_digit(letter) || letter == '_'; }
+bool is_in_word(char letter) { return is_alphanumeric(letter) || letter == '_'; }
 
 /// In lower case, with a space for each other character and at both ends.
 std::string words_of(std::string_view message) {
@@ -124,8 +123,7 @@ void Refusals::note_use() { was_used = true; }
 bool Refusals::take_use() { return std::exchange(was_used, false); }
 
 bool Refusals::matches(const std::string& message) const {
-  const std::string text = one_line(message, kLongestMessage);
-  return std::ranges::any_of(globs_, [&](const std::string& glob) { return glob_matches(glob, text); });
+  return matches_any(globs_, one_line(message, kLongestMessage));
 }
 
 void Refusals::learn() {
@@ -142,9 +140,10 @@ void Refusals::learn() {
       op.value().callBoxed(stack);
     });
     const std::string own = std::string(name).substr(std::string_view(name).rfind(':') + 1);
+    const std::vector<std::string> unwound = OperatorWatch::unwound_operators();
     // What comes from further in, such as from a copy, is a fallback that breaks.
     if (!raised || raised->type == "NotImplementedError" || sounds_like_driver_error(*raised) ||
-        OperatorWatch::innermost_unwound().find(own) == std::string::npos) {
+        unwound.empty() || unwound.front().find(own) == std::string::npos) {
       continue;
     }
     const std::string glob = glob_for(raised->message, own);
@@ -161,13 +160,6 @@ bool sounds_like_driver_error(const Raised& raised) {
          has_word(raised.message, {"launch", "illegal", "fault", "timeout", "timed", "memory", "assert",
                                    "ecc", "abort", "aborted", "hang", "hung", "lost", "reset", "driver",
                                    "segmentation", "misaligned", "corrupted", "watchdog"});
-}
-
-bool sounds_like_refusal(std::string_view message) {
-  const std::string text = lower_case(message);
-  return std::ranges::any_of(
-      std::array{"support", "implemented", "no kernel", "unable to find", "not available", "unavailable"},
-      [&](const char* words) { return text.find(words) != std::string::npos; });
 }
 
 }  // namespace conform

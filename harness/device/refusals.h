@@ -9,7 +9,7 @@
 namespace conform {
 
 /// Knows how this backend says that it lacks an operator or a dtype, when it raises no NotImplementedError.
-/// One at a time, and `OperatorWatch::missing_operator` asks it.
+/// One at a time, and `missing_operator` asks it.
 class Refusals {
  public:
   /// `wordings` are the config's.
@@ -37,7 +37,5 @@ class Refusals {
 
 /// Whether it tells of trouble in the driver or the hardware, which no refusal does.
 bool sounds_like_driver_error(const Raised& raised);
-/// Whether it has words such as "not supported".
-bool sounds_like_refusal(std::string_view message);
 
 }  // namespace conform

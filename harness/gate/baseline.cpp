@@ -59,10 +59,7 @@ void read_operators(const JsonValue& group, BaselineFile& file) {
   const Shown shown{.worked = true, .route = route, .has_counts = counted_calls && counted_calls->boolean()};
   Words kinds;
   for (const JsonValue& dtype : group.at("dtypes").one_or_more()) {
-    kinds.push_back(normal_dtype(dtype.text()).value_or(""));
-    if (kinds.back().empty()) {
-      dtype.fail_unknown("dtype", dtype.text(), dtypes());
-    }
+    kinds.push_back(read_dtype(dtype));
   }
   for (const JsonValue& written : group.at("names").one_or_more()) {
     const std::string name =

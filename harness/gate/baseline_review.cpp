@@ -1,5 +1,6 @@
 #include "harness/gate/baseline_review.h"
 
+#include "harness/base/lists.h"
 #include "harness/base/text.h"
 #include "harness/catalog/dtype_names.h"
 #include "harness/catalog/operators/sample_sets.h"
@@ -8,16 +9,14 @@ namespace conform {
 
 BaselineReviewer::BaselineReviewer(const BaselineFile& file, const Catalog& catalog)
     : baseline_(file.baseline), opening_{.file = file.source.name(), .fingerprint = file.fingerprint} {
-  std::vector<std::string> known;
   for (const auto& [capability, id] : catalog.providers) {
-    known.push_back(capability);
     if (baseline_.capabilities.contains(capability)) {
       capability_of_[id] = capability;
     }
   }
   for (const JsonValue& capability : file.source.root().items_at("capabilities")) {
     if (!catalog.providers.contains(normal_dtype(capability.text()).value_or(capability.text()))) {
-      capability.fail_unknown("capability", capability.text(), known);
+      capability.fail_unknown("capability", capability.text(), keys_of(catalog.providers));
     }
   }
   for (const BaselineEntry& entry : baseline_.entries) {
@@ -64,8 +63,7 @@ void BaselineReviewer::open(Run& run) const {
   if (baseline_.settings.generator == 0) {
     run.notes.emplace_back(
         "The baseline records no findings or refused calls. Updating it with `openreg-conform baseline` "
-        "would "
-        "guard more.");
+        "would guard more.");
   }
 }
 

@@ -175,17 +175,14 @@ class Updater {
   }
 
   void note_capabilities(Baseline& baseline) const {
-    std::unordered_map<std::string_view, std::string> capability_of;
-    for (const auto& [capability, id] : run_.capabilities) {
-      capability_of.emplace(id, capability);
-    }
+    const auto capability_of = run_.capabilities_by_case();
     for (const Result& result : run_.results) {
       const auto capability = capability_of.find(result.id);
       if (capability != capability_of.end() && result.outcome == Outcome::unsupported) {
-        baseline.capabilities.erase(capability->second);
+        baseline.capabilities.erase(std::string(capability->second));
       } else if (capability != capability_of.end() && result.outcome == Outcome::pass &&
                  !is_about_pytorch(result)) {
-        baseline.capabilities.insert(capability->second);
+        baseline.capabilities.emplace(capability->second);
       }
     }
   }

@@ -29,8 +29,8 @@ class Planner {
  private:
   const Requirement& requirement_of(const Result& result) const {
     static const Requirement unknown;
-    const auto found = run_.requirements.find(result.requirement);
-    return found == run_.requirements.end() ? unknown : found->second;
+    const Requirement* listed = run_.requirement_of(result);
+    return listed == nullptr ? unknown : *listed;
   }
 
   /// Whether the goal needs it not to fail.

@@ -135,15 +135,12 @@ bool refuses_what_profile_needs(const Result& result, Profile profile) {
 }
 
 std::vector<UnmetRequirement> unmet_requirements(const Run& run) {
-  Capabilities capability_of;
-  for (const auto& [capability, id] : run.capabilities) {
-    capability_of.emplace(id, capability);
-  }
+  const Capabilities capability_of = run.capabilities_by_case();
   std::unordered_map<std::string_view, FirstResults> by_slug;
   for (const Result& result : run.results) {
     if (result.area != kEnvironmentArea) {
-      const auto requirement = run.requirements.find(result.requirement);
-      note(result, capability_of, requirement != run.requirements.end() && requirement->second.optional,
+      const Requirement* requirement = run.requirement_of(result);
+      note(result, capability_of, requirement != nullptr && requirement->optional,
            by_slug[result.requirement]);
     }
   }

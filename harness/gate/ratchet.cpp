@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/base/text.h"
+#include "harness/base/version.h"
 #include "harness/catalog/operators/sample_sets.h"
 #include "harness/results/findings.h"
 
@@ -31,9 +32,8 @@ std::optional<BaselineChange> worse_fault(const Shown& shown, const Result& resu
     return std::nullopt;
   }
   Counts unknown;
-  int64_t wrong = 0;
+
   for (const CaseFinding& finding : result.findings) {
-    wrong += std::clamp<int64_t>(finding.calls, 0, INT32_MAX);
     if (std::ranges::none_of(shown.findings, [&](const auto& known) {
           return covers(FindingKey::parse(known.first), FindingKey::parse(finding.key), same_calls);
         })) {
@@ -46,6 +46,7 @@ std::optional<BaselineChange> worse_fault(const Shown& shown, const Result& resu
   // A kernel that reads stray memory is right by chance in a call or two. A worker that is lost ends the
   // count early.
   const int64_t known = total(shown.findings);
+  const int64_t wrong = wrong_calls(result);
   if (same_calls && shown.fault == Outcome::fail && wrong > known + std::max<int64_t>(2, known / 8)) {
     return BaselineChange{
         Change::worse, "its wrong calls went from " + std::to_string(known) + " to " + std::to_string(wrong)};
@@ -104,10 +105,10 @@ Counts new_refusals(const Shown& shown, const CallSettings& before, const Result
 CallSettings call_settings(const Run& run) {
   const bool lacks_calls =
       std::ranges::find(run.results, kRecordedCallsCase, &Result::id) != run.results.end();
-  const std::string& torch = run.host.torch_version;
+
   return {.depth = lacks_calls ? Depth::quick : run.selection.depth,
           .seed = run.seed,
-          .torch = torch.substr(0, torch.find('.', torch.find('.') + 1)),
+          .torch = minor_of(run.host.torch_version),
           .generator = run.generator};
 }
 

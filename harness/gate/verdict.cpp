@@ -73,16 +73,14 @@ std::set<std::string> find_gating_warnings(const Run& run) {
 template <typename Predicate>
 void add_reason(const Run& run, const std::string& what, Predicate matches, Words& reasons) {
   constexpr size_t most_named = 2;
-  size_t count = 0;
-  Words named;
+  Words ids;
   for (const Result& result : run.results) {
-    if (matches(result) && ++count <= most_named) {
-      named.push_back(result.id);
+    if (matches(result)) {
+      ids.push_back(result.id);
     }
   }
-  if (count > 0) {
-    const std::string more = count > most_named ? " and " + std::to_string(count - most_named) + " more" : "";
-    reasons.push_back(counted(count, "case") + " " + what + ": " + join(named, ", ") + more + ".");
+  if (!ids.empty()) {
+    reasons.push_back(counted(ids.size(), "case") + " " + what + ": " + join_first(ids, most_named) + ".");
   }
 }
 
@@ -268,9 +266,8 @@ Verdict judge(const Run& run) {
 }
 
 int exit_code(const Run& run) {
-  constexpr int signal_base = 128;
   if (run.ending == Ending::interrupted && run.signal > 0) {
-    return signal_base + run.signal;
+    return kExitSignalBase + run.signal;
   }
   if (run.ending == Ending::load_failed) {
     return kExitNotLoaded;

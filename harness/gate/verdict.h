@@ -32,5 +32,7 @@ inline constexpr int kExitFailed = 1;
 inline constexpr int kExitBadInput = 2;
 inline constexpr int kExitNotLoaded = 3;
 inline constexpr int kExitIncomplete = 4;
+/// A signal's number is added to it.
+inline constexpr int kExitSignalBase = 128;
 
 }  // namespace conform

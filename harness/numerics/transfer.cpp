@@ -6,7 +6,7 @@
 
 #include <cstring>
 
-#include "harness/device/unsupported.h"
+#include "harness/device/operator_watch.h"
 
 namespace conform {
 

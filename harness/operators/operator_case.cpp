@@ -54,10 +54,7 @@ OperatorCase::OperatorCase(const OperatorRequest& request, const c10::OperatorHa
     : request(request),
       op(op),
       policy(op, policy_keys(op, request.parameters)),
-      checker(request.target, op, policy, request.parameters,
-              request.tolerance != nullptr
-                  ? Allowance{request.tolerance->relative, request.tolerance->absolute}
-                  : Allowance()),
+      checker(request.target, op, policy, request.parameters, request.tolerance),
       transform_context{.policy = policy,
                         .dtype = dtype_of(request.parameters),
                         .results_of =

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/base/errors.h"
+#include "harness/base/lists.h"
 #include "harness/base/text.h"
 #include "harness/device/unsupported.h"
 #include "harness/operators/operator_case.h"
@@ -166,11 +167,8 @@ class WorkloadCase {
 
   Result summary() const {
     if (!facts_.missing.empty() && current_.log().findings() == 0) {
-      std::vector<std::string> names;
-      std::ranges::transform(facts_.missing, std::back_inserter(names),
-                             [](const auto& entry) { return entry.first; });
-      return current_.with_facts(
-          {.outcome = Outcome::unsupported, .message = "the backend lacks " + join(names, ", ")});
+      return current_.with_facts({.outcome = Outcome::unsupported,
+                                  .message = "the backend lacks " + join(keys_of(facts_.missing), ", ")});
     }
     const std::string why = !unknown_.empty()     ? unknown_
                             : !unchecked_.empty() ? unchecked_

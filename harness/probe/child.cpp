@@ -8,10 +8,10 @@
 #include <array>
 #include <csignal>
 #include <cstring>
-#include <fstream>
 #include <iterator>
 
 #include "harness/base/errors.h"
+#include "harness/base/posix.h"
 #include "harness/base/text.h"
 
 namespace conform {
@@ -23,23 +23,17 @@ constexpr int kLookEveryMilliseconds = 100;
 constexpr int kIdleLooksUntilStuck = 100;
 constexpr size_t kLongestAnswer = 1000;
 
-std::string content_of(const fs::path& file) {
-  std::ifstream stream(file);
-  std::string text;
-  std::getline(stream, text, '\0');
-  return text;
-}
-
 /// The CPU time of a process that only sleeps; empty for one that is at work.
 std::string idle_mark(pid_t pid) {
   constexpr size_t kUserTime = 11;
   std::string mark;
   std::error_code ignored;
   for (const auto& task : fs::directory_iterator("/proc/" + std::to_string(pid) + "/task", ignored)) {
-    const std::string status = content_of(task.path() / "stat");
+    const std::string status = read_start(task.path() / "stat", 1024);
     const std::vector<std::string> fields =
         split(status.substr(status.rfind(' ', status.rfind(')') + 1) + 1), ' ');
-    if (fields.size() <= kUserTime + 1 || fields[0] != "S" || !content_of(task.path() / "children").empty()) {
+    if (fields.size() <= kUserTime + 1 || fields[0] != "S" ||
+        !read_start(task.path() / "children", 1).empty()) {
       return "";
     }
     mark += fields[kUserTime] + " " + fields[kUserTime + 1] + " ";
@@ -91,7 +85,7 @@ ChildEnd interpret(const std::string& text, int status) {
 ChildEnd run_in_child(Runtime& runtime, const std::function<bool()>& is_right) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) {
-    throw HarnessError(std::string("cannot make a pipe: ") + std::strerror(errno));
+    throw_system_error("cannot make a pipe");
   }
   runtime.before_fork();
   const pid_t child = fork();

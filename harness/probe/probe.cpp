@@ -6,6 +6,7 @@
 
 #include "harness/base/errors.h"
 #include "harness/base/text.h"
+#include "harness/device/operator_watch.h"
 #include "harness/device/unsupported.h"
 #include "harness/numerics/dtypes.h"
 #include "harness/numerics/transfer.h"
@@ -219,7 +220,7 @@ Raised Probe::expect_raises(const std::string& label, const std::function<void()
   const std::string claim = type.empty() ? "an exception" : type;
   expect(raised.has_value(), claim, "no exception");
   // A missing operator raises for every input, which shows nothing about this one.
-  if (const std::optional<std::string> name = OperatorWatch::operator_without_kernel(*raised);
+  if (const std::optional<std::string> name = operator_without_kernel(*raised);
       name && type != "NotImplementedError") {
     end({.outcome = Outcome::unsupported, .message = "the backend does not implement " + *name});
   }

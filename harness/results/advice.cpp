@@ -135,11 +135,6 @@ std::string advice_for_operator(const Result& failure) {
                                                            : for_trigger;
 }
 
-const Requirement* requirement_of(const Run& run, const Result& result) {
-  const auto found = run.requirements.find(result.requirement);
-  return found == run.requirements.end() ? nullptr : &found->second;
-}
-
 }  // namespace
 
 std::string advice_for(const Run& run, const Result& failure) {
@@ -162,7 +157,7 @@ std::string advice_for(const Run& run, const Result& failure) {
   if (std::string advice = is_about_values ? advice_for_operator(failure) : ""; !advice.empty()) {
     return advice;
   }
-  const Requirement* requirement = requirement_of(run, failure);
+  const Requirement* requirement = run.requirement_of(failure);
   return requirement == nullptr ? "" : requirement->advice;
 }
 
@@ -170,7 +165,7 @@ std::string symbol_for(const Run& run, const Result& failure) {
   if (lacks_allocator(failure)) {
     return "c10::SetAllocator";
   }
-  const Requirement* requirement = requirement_of(run, failure);
+  const Requirement* requirement = run.requirement_of(failure);
   return missing_kernel_in(failure).value_or(!failure.op.name.empty() ? failure.op.name
                                              : requirement == nullptr ? ""
                                                                       : requirement->symbol);

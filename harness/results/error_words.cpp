@@ -12,8 +12,7 @@ namespace conform {
 namespace {
 
 bool is_name_letter(char letter) {
-  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == ':' ||
-         letter == '.';
+  return is_alphanumeric(letter) || letter == '_' || letter == ':' || letter == '.';
 }
 
 bool mentions(const std::string& text, std::string_view words) {
@@ -146,10 +145,14 @@ bool has_corrupt_heap(const Result& failure) {
                        "corrupted size vs. prev_size", "corrupted double-linked list"});
 }
 
+bool sounds_like_refusal(std::string_view message) {
+  return mentions_any(lower_case(message), {"support", "implemented", "no kernel", "unable to find",
+                                            "not available", "unavailable"});
+}
+
 bool is_plain_refusal(const Result& failure) {
-  const std::string line = lower_case(failure.evidence.found.substr(0, failure.evidence.found.find('\n')));
-  return has_raised(failure) && !line.starts_with("notimplementederror") &&
-         mentions_any(line, {"supported", "not support", "not implemented", "unimplemented"});
+  const std::string line = failure.evidence.found.substr(0, failure.evidence.found.find('\n'));
+  return has_raised(failure) && !line.starts_with("NotImplementedError") && sounds_like_refusal(line);
 }
 
 std::string crashed_function(const Result& failure) {

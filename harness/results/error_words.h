@@ -34,6 +34,8 @@ bool lacks_allocator(const Result& failure);
 /// Whether the worker died because the C library found its heap damaged, or died inside malloc or free.
 bool has_corrupt_heap(const Result& failure);
 
+/// Whether it has words such as "not supported".
+bool sounds_like_refusal(std::string_view message);
 /// Whether it raised an error that says that the call is not supported, and that does not count as a refusal.
 bool is_plain_refusal(const Result& failure);
 

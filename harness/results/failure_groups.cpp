@@ -5,6 +5,7 @@
 
 #include "harness/base/names.h"
 #include "harness/base/text.h"
+#include "harness/catalog/operators/sample_sets.h"
 #include "harness/results/error_words.h"
 #include "harness/results/findings.h"
 
@@ -116,9 +117,7 @@ FailureGroups::Way FailureGroups::way_of(const Result& failure) {
           condition_of(failure)};
   const bool is_kernels_own = failure.outcome == Outcome::fail && !has_raised(failure) &&
                               failure.op.route != Route::fallback && way.condition.empty();
-  if (const size_t equals = failure.id.rfind("dtype="); is_kernels_own && equals != std::string::npos) {
-    way.dtype = failure.id.substr(equals + std::string_view("dtype=").size());
-  }
+  way.dtype = is_kernels_own ? dtype_in(failure.id) : "";
   return way;
 }
 

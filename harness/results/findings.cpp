@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/base/lists.h"
 #include "harness/base/text.h"
 
 namespace conform {
@@ -48,14 +49,17 @@ int64_t total(const Counts& counts) {
   return sum;
 }
 
+int64_t wrong_calls(const Result& result) {
+  int64_t sum = 0;
+  for (const CaseFinding& finding : result.findings) {
+    sum += std::clamp<int64_t>(finding.calls, 0, INT32_MAX);
+  }
+  return sum;
+}
+
 std::string describe_kinds(const Counts& counts) {
   constexpr size_t most_named = 6;
-  std::vector<std::string> named;
-  for (auto kind = counts.begin(); kind != counts.end() && named.size() < most_named; ++kind) {
-    named.push_back(kind->first);
-  }
-  const size_t more = counts.size() - named.size();
-  return join(named, ", ") + (more == 0 ? "" : " and " + std::to_string(more) + " more");
+  return join_first(keys_of(counts), most_named);
 }
 
 void add_sole_finding(Result& result) {

@@ -38,6 +38,8 @@ struct FindingKey {
 };
 
 int64_t total(const Counts& counts);
+/// Over all its findings.
+int64_t wrong_calls(const Result& result);
 
 /// "gradients, transposed and 2 more".
 std::string describe_kinds(const Counts& counts);

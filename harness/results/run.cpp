@@ -4,12 +4,25 @@
 
 namespace conform {
 
+const Requirement* Run::requirement_of(const Result& result) const {
+  const auto found = requirements.find(result.requirement);
+  return found == requirements.end() ? nullptr : &found->second;
+}
+
+std::unordered_map<std::string_view, std::string_view> Run::capabilities_by_case() const {
+  std::unordered_map<std::string_view, std::string_view> by_case;
+  for (const auto& [capability, id] : capabilities) {
+    by_case.emplace(id, capability);
+  }
+  return by_case;
+}
+
 Level Run::level_of(const Result& result) const {
   if (result.cuda_fails_too) {
     return Level::should;
   }
-  const auto found = requirements.find(result.requirement);
-  return found == requirements.end() ? Level::must : found->second.level;
+  const Requirement* requirement = requirement_of(result);
+  return requirement == nullptr ? Level::must : requirement->level;
 }
 
 const BaselineChange* Run::change_of(const Result& result) const {

@@ -8,6 +8,8 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "harness/base/names.h"
@@ -141,6 +143,10 @@ struct Run {
   std::string script_opening;  ///< What each result's script needs before it. Empty when none has one.
   std::optional<ShadowSummary> shadow;
 
+  /// Null for one that is not listed.
+  const Requirement* requirement_of(const Result& result) const;
+  /// By the id of its case. It points into the run.
+  std::unordered_map<std::string_view, std::string_view> capabilities_by_case() const;
   /// The level of a result's requirement, unless CUDA fails it too; `must` for one that is not listed.
   Level level_of(const Result& result) const;
   /// Null for a result that is as the baseline says, and when there is no baseline.
@@ -149,9 +155,7 @@ struct Run {
 
 inline constexpr int kReportFormat = 1;
 
-/// The text of report.json.
-std::string serialize_run(const Run& run);
-/// The same, in pieces.
+/// Gives `write` the text of report.json, in pieces.
 void serialize_run(const Run& run, const std::function<void(std::string_view)>& write);
 
 nlohmann::json report_schema();

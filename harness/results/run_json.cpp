@@ -329,12 +329,6 @@ Json report_schema() {
   return schema;
 }
 
-std::string serialize_run(const Run& run) {
-  std::string text;
-  serialize_run(run, [&](std::string_view piece) { text += piece; });
-  return text;
-}
-
 Run read_run(const std::filesystem::path& path) {
   std::error_code ignored;
   const std::filesystem::path file =

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/base/errors.h"
+#include "harness/base/lists.h"
 #include "harness/base/text.h"
 
 namespace conform {
@@ -59,16 +60,11 @@ CallSite site_of(const Result& result) {
 }
 
 bool is_required_workload(const GatePolicy& policy, const std::string& name) {
-  return std::ranges::any_of(policy.workloads,
-                             [&](const std::string& glob) { return glob_matches(glob, name); });
+  return matches_any(policy.workloads, name);
 }
 
 void check_required_workloads(const Run& run) {
-  std::vector<std::string> known;
-  known.reserve(run.workload_cases.size());
-  for (const auto& [name, cases] : run.workload_cases) {
-    known.push_back(name);
-  }
+  const std::vector<std::string> known = keys_of(run.workload_cases);
   for (const std::string& glob : run.policy.workloads) {
     if (std::ranges::none_of(known, [&](const std::string& name) { return glob_matches(glob, name); })) {
       throw InputError("--require-workload " + in_quotes(glob) + " matches no workload" +

@@ -2,6 +2,7 @@
 
 #include "harness/base/text.h"
 #include "harness/device/device.h"
+#include "harness/device/overloads.h"
 #include "harness/operators/execute/call_observer.h"
 
 namespace conform {
@@ -31,9 +32,7 @@ bool is_looked_through(const c10::OperatorHandle& op, const KnownOperator& known
   if (is_intercepted(arguments) || is_before_autocast(op, autocast)) {
     return true;
   }
-  const bool has_kernel =
-      op.hasKernelForDispatchKey(device.key) || op.hasKernelForDispatchKey(device.autograd_key);
-  if (has_kernel || !known.usual->left_out_because.empty()) {
+  if (has_device_kernel(op) || !known.usual->left_out_because.empty()) {
     return false;
   }
   // Another library's function may do more than compute, and must not run twice.

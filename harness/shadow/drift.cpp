@@ -100,13 +100,12 @@ at::Tensor Drift::copy_of(const at::Tensor& tensor) {
 Values Drift::begin(const LiveCall& call) {
   Values arguments;
   for (const c10::IValue& value : call.arguments) {
-    const c10::AliasInfo* alias = call.op.schema().arguments()[arguments.size()].alias_info();
-    const bool is_written = alias != nullptr && alias->isWrite();
+    const bool is_output = is_written(call.op.schema().arguments()[arguments.size()]);
     arguments.push_back(value.isDevice()      ? c10::IValue(c10::Device(c10::kCPU))
                         : value.isGenerator() ? c10::IValue()
                                               : map_tensors(value, [&](const at::Tensor& tensor) {
                                                   return !tensor.is_cpu() ? copy_of(tensor)
-                                                         : is_written     ? host_copy(tensor)
+                                                         : is_output      ? host_copy(tensor)
                                                                           : tensor;
                                                 }));
   }

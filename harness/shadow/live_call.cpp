@@ -21,8 +21,7 @@ void LiveCall::for_each_written(const std::function<void(const at::Tensor&)>& vi
   // A collective's schema does not say.
   const bool is_collective = known.name.starts_with("c10d::");
   for (size_t index = 0; index < arguments.size(); ++index) {
-    if (const c10::AliasInfo* alias = op.schema().arguments()[index].alias_info();
-        is_collective || (alias != nullptr && alias->isWrite())) {
+    if (is_collective || is_written(op.schema().arguments()[index])) {
       for_each_tensor(arguments[index], visit);
     }
   }

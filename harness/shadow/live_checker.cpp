@@ -6,6 +6,7 @@
 
 #include "harness/base/text.h"
 #include "harness/catalog/operators/sample_sets.h"
+#include "harness/device/operator_watch.h"
 #include "harness/device/unsupported.h"
 #include "harness/numerics/dtypes.h"
 #include "harness/numerics/transfer.h"
@@ -149,10 +150,7 @@ CallOutcome LiveChecker::judge(LiveCall& call, const Invocation& invocation, boo
     target_.device = device_under_test().guard().getDevice();
   }
   const OperatorWatch watch;
-  CallChecker checker(whole_target(), call.op, rules.policy, rules.parameters,
-                      rules.tolerance == nullptr
-                          ? Allowance()
-                          : Allowance{rules.tolerance->relative, rules.tolerance->absolute});
+  CallChecker checker(whole_target(), call.op, rules.policy, rules.parameters, rules.tolerance);
   const ShadowLog::Operator& entry = entry_for(call);
   if (entry.counts.uses > 0 || call.on_device) {
     checker.skip_sampling();

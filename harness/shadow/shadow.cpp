@@ -106,8 +106,7 @@ class Shadow : public CallObserver::Listener {
 
   void stop(const std::optional<Raised>& raised, const std::string& note) {
     observer_.reset();
-    const std::optional<std::string> missing =
-        raised ? OperatorWatch::operator_without_kernel(*raised) : std::nullopt;
+    const std::optional<std::string> missing = raised ? operator_without_kernel(*raised) : std::nullopt;
     if (is_stopped_ || !checker_ || (!is_claimed_ && !missing) || !log_.claim()) {
       return;
     }

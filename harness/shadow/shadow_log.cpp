@@ -4,21 +4,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <fstream>
-
 #include "harness/base/errors.h"
+#include "harness/base/files.h"
 #include "harness/base/text.h"
 
 namespace conform {
 namespace {
-
-void write_whole(const std::filesystem::path& path, std::string_view text) {
-  const std::filesystem::path partial = path.string() + ".partial";
-  if (!(std::ofstream(partial, std::ios::binary) << text).flush()) {
-    throw_system_error("cannot write " + path.string());
-  }
-  std::filesystem::rename(partial, path);
-}
 
 void set_text(protocol::ShadowPage::Text& field, const std::string& text) {
   field.at(text.copy(field.data(), field.size() - 1)) = '\0';
@@ -80,11 +71,11 @@ void ShadowLog::add_time(const std::string& name, std::chrono::nanoseconds time)
 }
 
 void ShadowLog::save(const ShadowSummary& summary) const {
-  write_whole(folder_ / protocol::kShadowSummary, dump_json(nlohmann::json(summary)));
+  replace_file(folder_ / protocol::kShadowSummary, dump_json(nlohmann::json(summary)));
 }
 
 void ShadowLog::save_script_data(const Operator& entry, size_t finding, std::string_view data) const {
-  write_whole(folder_ / protocol::script_data_file(entry.number, finding), data);
+  replace_file(folder_ / protocol::script_data_file(entry.number, finding), data);
 }
 
 void ShadowLog::publish(const CallSite& site, const std::string& call) {

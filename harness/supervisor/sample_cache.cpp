@@ -12,6 +12,7 @@
 
 #include "harness/base/errors.h"
 #include "harness/base/fingerprint.h"
+#include "harness/base/posix.h"
 #include "harness/base/text.h"
 #include "harness/catalog/operators/sample_file.h"
 #include "harness/protocol/answers.h"
@@ -23,26 +24,22 @@ namespace {
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
-std::string own_variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 fs::path cache_root() {
-  if (const fs::path chosen = own_variable("OPENREG_CONFORM_CACHE"); !chosen.empty()) {
+  if (const fs::path chosen = environment_variable("OPENREG_CONFORM_CACHE"); !chosen.empty()) {
     return fs::absolute(chosen);
   }
-  if (const fs::path base = own_variable("XDG_CACHE_HOME"); base.is_absolute()) {
+  if (const fs::path base = environment_variable("XDG_CACHE_HOME"); base.is_absolute()) {
     return base / "openreg-conform";
   }
-  const fs::path home = own_variable("HOME");
+  const fs::path home = environment_variable("HOME");
   return home.is_absolute() ? home / ".cache" / "openreg-conform" : fs::path();
 }
 
 /// What decides which PyTorch the host imports.
 std::string key_of(const WorkerOptions& options) {
   const auto given = options.environment.find("PYTHONPATH");
-  const std::string path = given != options.environment.end() ? given->second : own_variable("PYTHONPATH");
+  const std::string path =
+      given != options.environment.end() ? given->second : environment_variable("PYTHONPATH");
   std::string key = std::to_string(kRecorderVersion) + '\n' + options.host.front();
   for (const std::string& entry : path.empty() ? Words() : split(path, ':')) {
     std::error_code ignored;

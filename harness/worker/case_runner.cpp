@@ -8,6 +8,7 @@
 #include "harness/base/errors.h"
 #include "harness/base/fingerprint.h"
 #include "harness/base/text.h"
+#include "harness/device/operator_watch.h"
 #include "harness/device/oracle.h"
 #include "harness/device/unsupported.h"
 #include "harness/operators/reproduce/case_trace.h"
@@ -75,7 +76,7 @@ void judge_exception(Runtime& runtime, Result& result) {
     result.evidence.stack = error.stack;
   } catch (...) {
     const Raised raised = runtime.current_exception();
-    if (const std::optional<std::string> name = OperatorWatch::missing_operator(raised)) {
+    if (const std::optional<std::string> name = missing_operator(raised)) {
       result.outcome = Outcome::unsupported;
       result.message = "the backend does not implement " + *name;
       return;

@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "harness/base/errors.h"
+#include "harness/base/posix.h"
 #include "harness/base/text.h"
 #include "harness/protocol/protocol.h"
 
@@ -19,7 +20,7 @@ int open_private(const std::filesystem::path& path, int flags) {
   // Opening a FIFO whose other end has gone would block for ever.
   const int descriptor = open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) {
-    throw HarnessError("cannot open " + path.string() + ": " + std::strerror(errno));
+    throw_system_error("cannot open " + path.string());
   }
   fcntl(descriptor, F_SETFL, fcntl(descriptor, F_GETFL) & ~O_NONBLOCK);
   return descriptor;

@@ -57,6 +57,14 @@ void around(Parts& parts, const std::string& name, const std::function<void(Invo
       edited(parts.boxed_kernels.contains(name) ? parts.boxed_kernels[name] : fall_back_to_cpu, edit);
 }
 
+void fix_argument(Parts& parts, const std::string& name, const char* key, const c10::IValue& value) {
+  around(parts, name, [=](Invocation& call) { call[key] = value; });
+}
+
+void take_as_packed(Parts& parts, const std::string& name, const char* key) {
+  around(parts, name, [key](Invocation& call) { call[key] = as_packed(call.tensor(key)); });
+}
+
 bool is_float_array(const Tensor& tensor) {
   return is_usual_float(tensor.scalar_type()) && tensor.dim() > 0 && tensor.numel() > 0;
 }

@@ -42,10 +42,15 @@ class Invocation {
 /// The correct kernel runs after `edit`, if `edit` did not run it.
 void around(Parts& parts, const std::string& name, const std::function<void(Invocation&)>& edit);
 
-/// Whether it is float16, bfloat16, float32 or float64, and has both dimensions and elements.
 /// The same for a kernel of any dispatch key.
 BoxedKernel edited(const BoxedKernel& kernel, const std::function<void(Invocation&)>& edit);
 
+/// Gives the kernel `value` for an argument, whatever the caller said.
+void fix_argument(Parts& parts, const std::string& name, const char* key, const c10::IValue& value);
+
+void take_as_packed(Parts& parts, const std::string& name, const char* key);
+
+/// Whether it is float16, bfloat16, float32 or float64, and has both dimensions and elements.
 bool is_float_array(const Tensor& tensor);
 
 }  // namespace openreg::faults

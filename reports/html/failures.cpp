@@ -97,7 +97,7 @@ Html fields_html(const std::vector<Field>& fields, const Result& result, const s
 }
 
 Html failure_html(const Run& run, const Result& result, bool is_open) {
-  const auto requirement = run.requirements.find(result.requirement);
+  const Requirement* requirement = run.requirement_of(result);
   const std::string tone = result.expected                   ? "expected"
                            : result.outcome == Outcome::pass ? "fix"
                            : fails_gate(run, result)         ? "fail"
@@ -105,7 +105,7 @@ Html failure_html(const Run& run, const Result& result, bool is_open) {
   const Html summary = tag("strong", failure_label(run, result)) + " " +
                        tag("code", failure_title(run, result)) + " " +
                        tag("small", one_line(result.message, 160));
-  const std::string why = requirement == run.requirements.end() ? "" : requirement->second.why;
+  const std::string why = requirement == nullptr ? "" : requirement->why;
   return tag("details",
              {{"class", "entry"},
               {"id", "case=" + result.id},

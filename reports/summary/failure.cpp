@@ -63,8 +63,12 @@ void add_further_findings(std::vector<Field>& fields, const Result& result) {
   constexpr size_t most_shown = 6;
   for (size_t index = 1; index < std::min(result.findings.size(), most_shown); ++index) {
     const CaseFinding& finding = result.findings[index];
+    const std::string words = one_line(finding.message, 200);
+    const auto reads_alike = [&](const CaseFinding& other) { return one_line(other.message, 200) == words; };
+    const bool needs_key = std::ranges::count_if(result.findings, reads_alike) > 1;
     add_prose(fields, "also",
-              one_line(finding.message, 200) + (finding.repro.empty() ? "" : " (" + finding.repro + ")"));
+              words + (needs_key ? " [" + one_line(finding.key) + "]" : "") +
+                  (finding.repro.empty() ? "" : " (" + finding.repro + ")"));
   }
   if (result.findings.size() > most_shown) {
     add_prose(fields, "also",
@@ -84,8 +88,7 @@ std::string reference_path(const Requirement& requirement) {
 
 std::vector<Field> failure_fields(const Run& run, const Result& result) {
   std::vector<Field> fields;
-  const auto found = run.requirements.find(result.requirement);
-  const Requirement* requirement = found == run.requirements.end() ? nullptr : &found->second;
+  const Requirement* requirement = run.requirement_of(result);
   if (requirement != nullptr) {
     add_prose(fields, "rule",
               requirement->slug + " (" + name_of(requirement->level) + "): " + requirement->statement);

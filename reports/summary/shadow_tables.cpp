@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "harness/base/text.h"
+#include "harness/results/findings.h"
 #include "harness/results/workloads.h"
 
 namespace conform {
@@ -74,10 +75,7 @@ Table wrong_call_table(const Run& run) {
   Table table{.title = "Wrong calls", .header = {"case", "calls", "the first"}};
   for (const Result& result : run.results) {
     if (is_fault(result.outcome)) {
-      int64_t wrong = 0;
-      for (const CaseFinding& finding : result.findings) {
-        wrong += std::clamp<int64_t>(finding.calls, 0, INT32_MAX);
-      }
+      const int64_t wrong = wrong_calls(result);
       const bool is_call = !result.op.workload.empty();
       const int64_t uses = is_call ? std::max(result.op.workload.front().uses, wrong) : 0;
       table.rows.push_back({result.id, is_call ? std::to_string(wrong) + " of " + std::to_string(uses) : "",

@@ -152,9 +152,7 @@ Table refusal_table(const Run& run) {
   std::vector<std::pair<std::string, std::set<std::string_view>>> ranked(operators.begin(), operators.end());
   std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.second.size(); });
   for (const auto& [kind, names] : ranked) {
-    table.rows.push_back(
-        {kind, std::string(*names.begin()) +
-                   (names.size() == 1 ? "" : " and " + std::to_string(names.size() - 1) + " more")});
+    table.rows.push_back({kind, join_first({names.begin(), names.end()}, 1)});
   }
   return table;
 }
@@ -164,17 +162,14 @@ Table workload_table(const Run& run) {
   Table table{.title = "Workloads", .header = {"workload", "verdict", "fallback", "detail"}};
   for (const WorkloadSummary& summary : summarize_workloads(run)) {
     std::vector<std::string> names;
-    for (size_t index = 0; index < std::min(summary.missing.size(), most_named); ++index) {
-      names.push_back(summary.missing[index].first);
+    for (const auto& [name, uses] : summary.missing) {
+      names.push_back(name);
     }
     std::string detail = describe_coverage(summary);
     if (summary.first_wrong != nullptr) {
       detail = "first in " + describe_origin(*summary.first_wrong);
     } else if (!names.empty()) {
-      detail = "lacks " + join(names, ", ") +
-               (summary.missing.size() > most_named
-                    ? " and " + std::to_string(summary.missing.size() - most_named) + " more"
-                    : "");
+      detail = "lacks " + join_first(names, most_named);
     }
     table.rows.push_back({summary.name, summary.verdict(),
                           percent(summary.fell_back, summary.computing) + " on the CPU", detail});
@@ -226,10 +221,7 @@ Table profile_table(const Run& run) {
 }
 
 Table capability_table(const Run& run) {
-  std::unordered_map<std::string_view, std::string_view> capability_of;
-  for (const auto& [capability, id] : run.capabilities) {
-    capability_of.emplace(id, capability);
-  }
+  const auto capability_of = run.capabilities_by_case();
   Table table{.title = "Capabilities", .header = {"capability", "state", "detail"}};
   for (const Result& result : run.results) {
     if (const auto found = capability_of.find(result.id); found != capability_of.end()) {

@@ -1,3 +1,4 @@
+#include <functional>
 #include <map>
 #include <unordered_map>
 
@@ -91,9 +92,7 @@ class Document {
   // Some readers ignore punctuation and keep one of `dim=1` and `dim=-1`. Names stay the ids, so the
   // class tells such cases apart.
   std::string class_name(std::string_view suite_name, std::string name) {
-    std::erase_if(name, [](char byte) {
-      return (byte < '0' || byte > '9') && (byte < 'a' || byte > 'z') && (byte < 'A' || byte > 'Z');
-    });
+    std::erase_if(name, std::not_fn(is_alphanumeric));
     const size_t uses = ++uses_of_name_[name];
     return std::string(suite_name) + (uses == 1 ? "" : "_" + std::to_string(uses));
   }

@@ -33,10 +33,10 @@ std::string render_support(const Run& run) {
   std::map<std::string, std::map<std::string, std::string>> cells;
   std::set<std::string> seen;
   for (const Result& result : run.results) {
-    if (const size_t key = result.id.rfind("/dtype=");
-        result.area == "ops" && !result.op.name.empty() && key != std::string::npos) {
-      cells[result.op.name][*seen.insert(result.id.substr(result.id.find('=', key) + 1)).first] =
-          support_in(result);
+    if (const std::string dtype = dtype_in(result.id);
+        result.area == "ops" && !result.op.name.empty() && !dtype.empty()) {
+      seen.insert(dtype);
+      cells[result.op.name][dtype] = support_in(result);
     }
   }
   std::vector<std::string> dtypes;

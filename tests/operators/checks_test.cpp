@@ -58,7 +58,7 @@ TEST_CASE("a script computes a property with the calls that the engine made") {
   CHECK_THAT(result.op.script, ContainsSubstring("    return r[0]\n"));
 }
 
-std::vector<std::string> keys_of(const Result& result) {
+std::vector<std::string> finding_keys(const Result& result) {
   std::vector<std::string> keys(result.findings.size());
   std::ranges::transform(result.findings, keys.begin(), &CaseFinding::key);
   return keys;
@@ -71,14 +71,15 @@ TEST_CASE("a case goes on after a wrong call, and each finding has the factors t
     return input.numel() > 1000 || (input.dim() == 2 && input.stride(0) == 1);
   });
   const Result result = run_operator_case(request_for("aten::sin", kMatrix));
-  CHECK(keys_of(result) == std::vector<std::string>{"result:transposed", "result:longer"});
+  CHECK(finding_keys(result) == std::vector<std::string>{"result:transposed", "result:longer"});
   CHECK(result.op.calls == all);
   CHECK_THAT(result.findings.back().script, ContainsSubstring("def call(on):"));
 }
 
 TEST_CASE("a kernel that is always wrong is one finding") {
   const FakeFault fault("aten::sin", always);
-  CHECK(keys_of(run_operator_case(request_for("aten::sin", kMatrix))) == std::vector<std::string>{"result"});
+  CHECK(finding_keys(run_operator_case(request_for("aten::sin", kMatrix))) ==
+        std::vector<std::string>{"result"});
 }
 
 TEST_CASE("a refused kind of call is counted, with the calls that add to it") {
@@ -104,7 +105,7 @@ TEST_CASE("the kind of call that cost a worker is set aside, and the rest is che
   OperatorRequest request = request_for("aten::sin", kMatrix);
   request.search.lost = {{1, "crash"}};
   const Result result = run_operator_case(request);
-  CHECK(keys_of(result) == std::vector<std::string>{"crash:transposed"});
+  CHECK(finding_keys(result) == std::vector<std::string>{"crash:transposed"});
   CHECK((result.op.checked.contains("gapped") && !result.op.checked.contains("longer+transposed")));
 }
 

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "harness/base/text.h"
+#include "harness/catalog/operators/cases.h"
 #include "tests/unit/support.h"
 
 namespace conform::testing {
@@ -74,7 +75,7 @@ TEST_CASE("cases are ordered by area, across folders that may overlap") {
   folder.write("a/a.json", R"({"format": 1, "cases": [)" + declare("copy.y", R"("python": "p.f")") + "]}");
   folder.write("a/p.py", "def f(probe): ...\r\n");
   folder.write(".cache/junk.json", "junk");
-  const Catalog catalog = load_catalog({folder.path(), folder.path() / "b"}, {"probe"});
+  const Catalog catalog = load_catalog({folder.path(), folder.path() / "b"}, {"probe"}, {});
   CHECK(ids_of(catalog) == Words{"copy.y", "copy.z", "ops.a", "acme.a"});
   CHECK(catalog.requirements.at("rule").area == "copy");
   CHECK(catalog.cases[0].probe.name == "f");
@@ -139,13 +140,13 @@ TEST_CASE("a mistake in a file is named") {
   }));
   const TemporaryFolder folder;
   folder.write("cases.json", text);
-  CHECK_THAT(input_error([&] { load_catalog({folder.path()}, {"probe"}); }), ContainsSubstring(message));
+  CHECK_THAT(input_error([&] { load_catalog({folder.path()}, {"probe"}, {}); }), ContainsSubstring(message));
 }
 
 TEST_CASE("a folder must hold cases, and a requirement is defined once") {
   const TemporaryFolder folder;
-  const auto load = [&] { load_catalog({folder.path()}, {"probe"}); };
-  CHECK_THAT(input_error([&] { load_catalog({folder.path() / "x"}, {}); }),
+  const auto load = [&] { load_catalog({folder.path()}, {"probe"}, {}); };
+  CHECK_THAT(input_error([&] { load_catalog({folder.path() / "x"}, {}, {}); }),
              ContainsSubstring("no such folder"));
   CHECK_THAT(input_error(load), ContainsSubstring("holds no *.json"));
   folder.write("a.json", case_file({declare("copy.a")}));
@@ -159,7 +160,7 @@ TEST_CASE("a requirement is explained only by one that exists") {
   nlohmann::json file = nlohmann::json::parse(case_file({declare("copy.a")}));
   file["requirements"][0]["explained_by"] = {"rul"};
   folder.write("a.json", file.dump());
-  CHECK_THAT(input_error([&] { load_catalog({folder.path()}, {"probe"}); }),
+  CHECK_THAT(input_error([&] { load_catalog({folder.path()}, {"probe"}, {}); }),
              ContainsSubstring("did you mean 'rule'?"));
 }
 
@@ -169,7 +170,7 @@ TEST_CASE("no file of cases is passed over in silence") {
   folder.write("second.jsonc", R"({"format": 1, "cases": [)" + declare("copy.b") + "]}");
   folder.write("third.txt", case_file({}));
   folder.write("notes.txt", "Not cases.");
-  const Catalog catalog = load_catalog({folder.path()}, {"probe"});
+  const Catalog catalog = load_catalog({folder.path()}, {"probe"}, {});
   CHECK(catalog.cases.size() == 2);
   CHECK(catalog.unread_files == Words{folder.path() / "third.txt"});
 }

@@ -94,6 +94,18 @@ TEST_CASE("a failure reads as a block") {
   CHECK(printable(coloured) == TerminalText().failure(run, run.results[2]));
 }
 
+TEST_CASE("further findings that read alike are told apart by their keys") {
+  Run run = mixed_run();
+  run.results[2].findings = {{.key = "result", .message = "10 of 24 differ"},
+                             {.key = "result:out", .message = "it is NaN"},
+                             {.key = "result:in_place", .message = "it is NaN"},
+                             {.key = "shape", .message = "it is too long"}};
+  CHECK_THAT(TerminalText().failure(run, run.results[2]),
+             ContainsSubstring("  also      it is NaN [result:out]\n"
+                               "  also      it is NaN [result:in_place]\n"
+                               "  also      it is too long\n"));
+}
+
 TEST_CASE("the summary counts requirements, not combinations") {
   CHECK(TerminalText().summary(mixed_run()) == R"(acme, 2 devices, on PyTorch 2.14.1 with Python 3.13.1
 

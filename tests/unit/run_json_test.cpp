@@ -6,6 +6,12 @@
 namespace conform::testing {
 namespace {
 
+std::string text_of_run(const Run& run) {
+  std::string text;
+  serialize_run(run, [&](std::string_view piece) { text += piece; });
+  return text;
+}
+
 Run full_run() {
   Run run{.tool_version = "1.2",
           .command = "x --y",
@@ -52,7 +58,7 @@ Run read_text(const std::string& text) {
 }
 
 std::string error_after_replacing(const std::string& from, const std::string& to) {
-  std::string text = serialize_run(full_run());
+  std::string text = text_of_run(full_run());
   text.replace(text.find(from), from.size(), to);
   return input_error([&] { read_text(text); });
 }
@@ -61,18 +67,18 @@ std::string error_after_replacing(const std::string& from, const std::string& to
 
 TEST_CASE("a run survives report.json") {
   const Run run = GENERATE(full_run(), judged({}));
-  const Run read = read_text(serialize_run(run));
+  const Run read = read_text(text_of_run(run));
   CHECK(read.results == run.results);
   CHECK(read.seed == run.seed);
   CHECK(read.verdict.gating_warnings == run.verdict.gating_warnings);
-  CHECK(serialize_run(read) == serialize_run(run));
+  CHECK(text_of_run(read) == text_of_run(run));
 }
 
 TEST_CASE("every result has the contract's keys, on one line") {
   Run run;
   add_result(run, "copy.a", Outcome::pass);
   CHECK_THAT(
-      serialize_run(run),
+      text_of_run(run),
       ContainsSubstring(
           "\n    "
           R"({"area":"copy","checks":0,"expected":false,"findings":[],"flaky":false,"id":"copy.a",)"
@@ -87,7 +93,7 @@ TEST_CASE("no text and no number keeps a report from being written and read") {
     Run run = full_run();
     run.command = run.backend.name = run.results[0].evidence.output = run.results[0].message = text;
     run.seconds = run.results[0].seconds = NAN;
-    REQUIRE(read_text(serialize_run(run)).results[0].evidence.output ==
+    REQUIRE(read_text(text_of_run(run)).results[0].evidence.output ==
             nlohmann::json::parse(dump_json(nlohmann::json(text))).get<std::string>());
   }
 }
@@ -99,7 +105,7 @@ TEST_CASE("a damaged or newer report is refused") {
   CHECK_THAT(error_after_replacing("\"checks\":3", "\"checks\":[]"), ContainsSubstring("'checks'"));
   CHECK_THAT(error_after_replacing("\"results\": [", "\"results\": [1,"),
              ContainsSubstring("list of objects"));
-  CHECK_THAT(input_error([] { read_text(serialize_run(full_run()).substr(0, 900)); }),
+  CHECK_THAT(input_error([] { read_text(text_of_run(full_run()).substr(0, 900)); }),
              ContainsSubstring("at line"));
   CHECK_THAT(input_error([] { read_text(std::string(100000, '[')); }), ContainsSubstring("nested deeper"));
   CHECK_THAT(input_error([] { read_text("[]"); }), ContainsSubstring("'format' is missing"));

@@ -5,6 +5,7 @@
 
 #include "harness/base/errors.h"
 #include "harness/base/text.h"
+#include "harness/catalog/operators/cases.h"
 #include "harness/catalog/operators/sample_sets.h"
 #include "harness/gate/baseline_review.h"
 #include "harness/gate/verdict.h"
@@ -53,7 +54,7 @@ Catalog catalog_of(const Words& cases) {
   const TemporaryFolder folder;
   folder.write("cases.json", case_file(cases));
   folder.write("probes.py", "def check(probe):\n    pass\n# def commented(probe):\n");
-  return load_catalog({folder.path()}, {"probe"});
+  return load_catalog({folder.path()}, {"probe"}, {});
 }
 
 Result& add_result(Run& run, const std::string& id, Outcome outcome, Level level, Profile profile) {

@@ -13,7 +13,6 @@ namespace {
 using Words = std::vector<std::string>;
 using Sizes = std::vector<int64_t>;
 
-constexpr int64_t kMostElements = int64_t{1} << 24;
 constexpr size_t kMostDimensions = 64;
 
 std::string read_name(const JsonValue& source) {
@@ -23,14 +22,6 @@ std::string read_name(const JsonValue& source) {
     source.fail(in_quotes(name) + " is not an operator: write namespace::name or namespace::name.overload");
   }
   return name.ends_with(unnamed) ? name.substr(0, name.size() - unnamed.size()) : name;
-}
-
-std::string read_dtype(const JsonValue& source) {
-  const std::optional<std::string> dtype = normal_dtype(source.text());
-  if (!dtype) {
-    source.fail_unknown("dtype", source.text(), dtypes());
-  }
-  return *dtype;
 }
 
 Words read_dtypes(const std::optional<JsonValue>& source) {
@@ -71,8 +62,8 @@ void check_number(const JsonValue& value) {
 }
 
 int64_t read_extent(const JsonValue& value) {
-  if (value.integer() < 0 || value.integer() > kMostElements) {
-    value.fail("must be from 0 to " + std::to_string(kMostElements));
+  if (value.integer() < 0 || value.integer() > kMostTensorElements) {
+    value.fail("must be from 0 to " + std::to_string(kMostTensorElements));
   }
   return value.integer();
 }
@@ -144,8 +135,8 @@ void check_extents(const JsonValue& tensor) {
   const Sizes shown = values ? read_nesting(*values) : Sizes();
   const Sizes sizes = given ? read_extents(*given) : shown;
   const double length = buffer_length(tensor, sizes);
-  if (std::max(length, element_count(sizes)) > static_cast<double>(kMostElements)) {
-    tensor.fail("the tensor has more than the limit of " + counted(kMostElements, "element"));
+  if (std::max(length, element_count(sizes)) > static_cast<double>(kMostTensorElements)) {
+    tensor.fail("the tensor has more than the limit of " + counted(kMostTensorElements, "element"));
   }
   if (values && values->is_list() && element_count(shown) != length) {
     values->fail("expected " + counted(static_cast<size_t>(length), "value") + ", found " +
@@ -155,7 +146,7 @@ void check_extents(const JsonValue& tensor) {
 
 const Shape& tensor_shape() {
   using namespace shape;
-  static const Shape extent = integer().with({{"minimum", 0}, {"maximum", kMostElements}});
+  static const Shape extent = integer().with({{"minimum", 0}, {"maximum", kMostTensorElements}});
   static const Shape tensor = object(
       {{"sizes", list(extent).with({{"maxItems", kMostDimensions}}),
         "It may be left out where `values` shows it."},

@@ -11,6 +11,8 @@
 
 namespace conform {
 
+inline constexpr int64_t kMostTensorElements = int64_t{1} << 24;
+
 /// An entry of a case file's "operators"; see docs/reference/case-files.md.
 struct OperatorEntry {
   JsonValue source;

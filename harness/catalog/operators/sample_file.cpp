@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "harness/base/errors.h"
+#include "harness/base/files.h"
 #include "harness/base/fingerprint.h"
 #include "harness/catalog/operators/entry.h"
 
@@ -69,19 +70,7 @@ std::optional<SampleSetIndex> index_in(const json& header, const std::string& sa
 
 void write_indexed_file(const fs::path& path, const std::string& header, const std::string& body) {
   const std::string content = header + '\n' + body;
-  const fs::path partial = path.string() + ".partial";
-  std::ofstream file(partial, std::ios::binary);
-  file << fingerprint(content) << '\n' << content;
-  file.close();
-  std::error_code error(file ? 0 : errno, std::generic_category());
-  if (file) {
-    fs::rename(partial, path, error);
-  }
-  if (!file || error) {
-    std::error_code ignored;
-    fs::remove(partial, ignored);
-    throw HarnessError("cannot write " + path.string() + ": " + error.message());
-  }
+  replace_file(path, fingerprint(content) + '\n' + content);
 }
 
 std::optional<std::pair<std::string_view, size_t>> split_indexed_file(std::string_view bytes) {

@@ -13,12 +13,7 @@ OperatorScope::OperatorScope(const JsonValue& source) {
     patterns_.push_back(text.find("::") == std::string::npos ? "aten::" + text : text);
   }
   for (const JsonValue& dtype : source.items_at("dtypes")) {
-    const std::optional<std::string> name =
-        dtype.text() == "invalid" ? "invalid" : normal_dtype(dtype.text());
-    if (!name) {
-      dtype.fail_unknown("dtype", dtype.text(), dtypes());
-    }
-    dtypes_.push_back(*name);
+    dtypes_.push_back(dtype.text() == "invalid" ? dtype.text() : read_dtype(dtype));
   }
 }
 

@@ -7,10 +7,12 @@
 #include "harness/base/errors.h"
 #include "harness/base/text.h"
 #include "harness/device/device.h"
+#include "harness/device/operator_watch.h"
 #include "harness/device/unsupported.h"
 #include "harness/numerics/dtypes.h"
 #include "harness/operators/check/randomness.h"
 #include "harness/operators/execute/surroundings.h"
+#include "harness/operators/generate/sources.h"
 #include "harness/protocol/step_page.h"
 #include "harness/results/findings.h"
 
@@ -78,14 +80,14 @@ bool is_promised(const std::string& error) {
 }  // namespace
 
 CallChecker::CallChecker(const Target& target, const c10::OperatorHandle& op, const Policy& policy,
-                         const OperatorParameters& parameters, Allowance vendor)
+                         const OperatorParameters& parameters, const VendorTolerance* tolerance)
     : target_(target),
       op_(op),
       policy_(policy),
       twin_(twin_of(op, parameters, target)),
-      vendor_(vendor),
+      vendor_(tolerance == nullptr ? Allowance() : Allowance{tolerance->relative, tolerance->absolute}),
       no_fallback_(parameters.no_fallback),
-      dtype_(parameters.dtype.empty() ? at::kFloat : dtype_named(parameters.dtype)),
+      dtype_(dtype_of(parameters)),
       // A vendor's kernel may take float64 for its own dtype unchecked.
       rerun_([this](const Invocation& invocation) {
         return lacks_oracle() || invocation.largest() > most_doubted_ ? std::nullopt : on_cpu(invocation);
@@ -118,7 +120,7 @@ c10::Device CallChecker::device_of(const Invocation& invocation) const {
 }
 
 Observation CallChecker::on_device(const Invocation& invocation, const Observation* cpu) {
-  OperatorWatch::forget_products();
+  OperatorWatch::forget_products_and_copies();
   publish_call(protocol::Side::device, number_);
   Surroundings surroundings(invocation, target_);
   const auto watched = [&](const std::function<void()>& action) {
@@ -257,7 +259,7 @@ CallOutcome CallChecker::judge_refusal(const Invocation& invocation) {
       device_under_test().guard().synchronizeDevice(target_.device.index());
     }
   });
-  if (raised && OperatorWatch::operator_without_kernel(*raised)) {
+  if (raised && operator_without_kernel(*raised)) {
     return judge_exception(invocation, *raised);
   }
   ++checks_;

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "harness/catalog/operators/parameters.h"
+#include "harness/catalog/operators/vendor_tolerance.h"
 #include "harness/operators/check/result_check.h"
 #include "harness/operators/execute/route.h"
 #include "harness/operators/program/target.h"
@@ -28,7 +29,7 @@ class CallChecker {
  public:
   /// Throws HarnessError for a twin that is unknown.
   CallChecker(const Target& target, const c10::OperatorHandle& op, const Policy& policy,
-              const OperatorParameters& parameters, Allowance vendor);
+              const OperatorParameters& parameters, const VendorTolerance* tolerance);
 
   /// They show whether the operator takes the case's dtype at all.
   void set_samples(std::vector<Call> samples) { samples_ = std::move(samples); }

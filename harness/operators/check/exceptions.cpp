@@ -16,6 +16,7 @@
 #include "harness/operators/check/call_checker.h"
 #include "harness/operators/generate/transforms.h"
 #include "harness/protocol/step_page.h"
+#include "harness/results/error_words.h"
 #include "harness/results/findings.h"
 
 namespace conform {
@@ -37,7 +38,7 @@ std::set<std::string> CallChecker::missing_operators(const Invocation& invocatio
   const at::RecordFunctionGuard listening;
   while (missing.size() < kMostMissing) {
     const std::optional<Raised> raised = try_on_device(invocation);
-    const std::optional<std::string> name = raised ? OperatorWatch::missing_operator(*raised) : std::nullopt;
+    const std::optional<std::string> name = raised ? missing_operator(*raised) : std::nullopt;
     const std::optional<c10::OperatorHandle> op =
         name && missing.insert(*name).second ? find_operator(*name) : std::nullopt;
     if (!op || op->hasKernelForDispatchKey(device_under_test().key) ||
@@ -53,7 +54,7 @@ std::set<std::string> CallChecker::missing_operators(const Invocation& invocatio
 }
 
 CallOutcome CallChecker::judge_exception(const Invocation& invocation, const Raised& raised) {
-  const std::optional<std::string> missing = OperatorWatch::missing_operator(raised);
+  const std::optional<std::string> missing = missing_operator(raised);
   CallOutcome failure{
       .kind = CallOutcome::Kind::wrong,
       .finding = {{Check::exception},

@@ -24,8 +24,7 @@ KernelFacts::KernelFacts(const c10::OperatorHandle& op)
     : name(name_of_operator(op.operator_name())),
       family(family_of(name)),
       needs_kernel(needs_backend_kernel(op)),
-      has_kernel(op.hasKernelForDispatchKey(device_under_test().key) ||
-                 op.hasKernelForDispatchKey(device_under_test().autograd_key)),
+      has_kernel(has_device_kernel(op)),
       moves(is_among(family, {"copy", "_copy_from", "_copy_from_and_resize", "_to_copy", "to", "item",
                               "_local_scalar_dense", "is_nonzero"})) {
   const c10::FunctionSchema& schema = op.schema();

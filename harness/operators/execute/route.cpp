@@ -4,7 +4,8 @@
 
 #include <mutex>
 
-#include "harness/device/unsupported.h"
+#include "harness/base/lists.h"
+#include "harness/device/operator_watch.h"
 #include "harness/results/failure_groups.h"
 
 namespace conform {
@@ -13,13 +14,6 @@ namespace {
 RouteWatch* active_watch = nullptr;
 // Backward runs on the device's thread and the caller's at once.
 std::mutex watch_mutex;
-
-template <typename Item>
-void add_once(std::vector<Item>& list, const Item& item) {
-  if (std::ranges::find(list, item) == list.end()) {
-    list.push_back(item);
-  }
-}
 
 }  // namespace
 

@@ -13,11 +13,10 @@ size_t count_outs(const c10::OperatorHandle& op) {
 void call_on_copies(const c10::OperatorHandle& op, Values& arguments, c10::Device device) {
   std::vector<std::pair<at::Tensor, at::Tensor>> written;
   for (size_t index = 0; index < arguments.size(); ++index) {
-    const c10::AliasInfo* alias = op.schema().arguments()[index].alias_info();
     arguments[index] =
         arguments[index].isDevice() ? device : map_tensors(arguments[index], [&](const at::Tensor& host) {
           at::Tensor copy = upload(packed(host), device);
-          if (alias != nullptr && alias->isWrite()) {
+          if (is_written(op.schema().arguments()[index])) {
             written.emplace_back(host, copy);
           }
           return copy;

@@ -5,15 +5,17 @@
 
 #include <numeric>
 
+#include "harness/base/lists.h"
+
 namespace conform {
 namespace {
 
 using at::Tensor;
 using Sizes = std::vector<int64_t>;
 
-void add_once(std::vector<Axis>& axes, const Axis& axis) {
-  if (axis.size > 1 && std::ranges::find(axes, axis) == axes.end()) {
-    axes.push_back(axis);
+void add_axis(std::vector<Axis>& axes, const Axis& axis) {
+  if (axis.size > 1) {
+    add_once(axes, axis);
   }
 }
 
@@ -123,13 +125,13 @@ std::vector<Axis> axes_of(const Call& call) {
                              : dim.toInt() < 0 ? -dim.toInt()
                                                : std::ssize(lead) - dim.toInt();
     if (from_end > 1 && from_end <= std::ssize(lead)) {
-      add_once(axes, {lead[lead.size() - from_end], -from_end});
+      add_axis(axes, {lead[lead.size() - from_end], -from_end});
     }
-    add_once(axes, {lead.back(), -1});
-    add_once(axes, {lead.front(), 0});
+    add_axis(axes, {lead.back(), -1});
+    add_axis(axes, {lead.front(), 0});
   }
   for (const Sizes& shape : shapes) {
-    std::for_each(shape.rbegin(), shape.rend(), [&](int64_t size) { add_once(axes, {size}); });
+    std::for_each(shape.rbegin(), shape.rend(), [&](int64_t size) { add_axis(axes, {size}); });
   }
   return axes;
 }

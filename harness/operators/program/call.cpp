@@ -13,11 +13,6 @@ c10::IValue Call::named(std::string_view name) const {
   return index ? arguments[*index] : c10::IValue();
 }
 
-bool Call::is_written(size_t argument) const {
-  const c10::AliasInfo* alias = parameter(argument).alias_info();
-  return alias != nullptr && alias->isWrite();
-}
-
 std::vector<Slot> Call::slots() const {
   std::vector<Slot> slots;
   const auto add = [&](const c10::IValue& value, const Slot& slot) {

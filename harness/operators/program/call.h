@@ -21,6 +21,11 @@ struct Slot {
   std::optional<size_t> item;  ///< In a list.
 };
 
+/// Whether the schema says that the operator writes to it.
+inline bool is_written(const c10::Argument& parameter) {
+  return parameter.alias_info() != nullptr && parameter.alias_info()->isWrite();
+}
+
 at::Tensor tensor_in(const Values& arguments, const Slot& slot);
 
 /// An overload and its arguments, whose tensors are on the CPU with the layout, lazy bits and shared storage
@@ -38,8 +43,7 @@ struct Call {
   const c10::Argument& parameter(size_t argument) const { return op.schema().arguments()[argument]; }
   /// None when the schema has no argument of that name.
   c10::IValue named(std::string_view name) const;
-  /// Whether the schema says that the operator writes to it.
-  bool is_written(size_t argument) const;
+  bool is_written(size_t argument) const { return conform::is_written(parameter(argument)); }
 
   /// The tensors that go to the device: not those of `on_host`, nor Python numbers.
   std::vector<Slot> slots() const;

@@ -3,6 +3,7 @@
 #include <ATen/core/Generator.h>
 #include <nlohmann/json_fwd.hpp>
 
+#include "harness/catalog/operators/entry.h"
 #include "harness/operators/program/call.h"
 
 /// Calls as data, in the form of docs/reference/case-files.md. A recorded tensor may also have `data`, the
@@ -14,7 +15,6 @@ namespace conform {
 inline constexpr std::array kMemoryFormats{"contiguous_format", "preserve_format", "channels_last",
                                            "channels_last_3d"};
 
-inline constexpr int64_t kMostTensorElements = int64_t{1} << 24;
 /// A case holds all its samples at once.
 inline constexpr int64_t kMostCaseElements = int64_t{1} << 27;
 

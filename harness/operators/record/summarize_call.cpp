@@ -27,16 +27,14 @@ struct Part {
   std::string argument;
 };
 
-bool matches_any(const std::string& name, std::initializer_list<const char*> patterns) {
-  return std::ranges::any_of(patterns, [&](const char* pattern) { return glob_matches(pattern, name); });
-}
-
 /// Integers whose order or distinctness makes the call valid, or its result defined.
 bool has_structure(const std::string& op, const std::string& argument) {
-  return matches_any(argument, {"offsets", "*lengths", "batch_sizes", "repeats", "sorter",
-                                "tensor_indices_or_sections"}) ||
-         (argument.starts_with("ind") && matches_any(op, {"*::scatter", "*::scatter_", "*index_put*",
-                                                          "*index_copy*", "*::put*", "*unpool*"}));
+  return matches_any(
+             {"offsets", "*lengths", "batch_sizes", "repeats", "sorter", "tensor_indices_or_sections"},
+             argument) ||
+         (argument.starts_with("ind") &&
+          matches_any({"*::scatter", "*::scatter_", "*index_put*", "*index_copy*", "*::put*", "*unpool*"},
+                      op));
 }
 
 /// The power of two that is next from zero, or next to zero.
@@ -169,7 +167,7 @@ void scale_down(json& call, const std::vector<Part>& parts, const std::string& o
   }
   // A new shape may have the product of two lengths, or factors of one.
   if (const char* key = call.contains("shape") ? "shape" : "size";
-      matches_any(op, {"aten::reshape", "aten::view", "aten::_unsafe_view"}) && call.contains(key)) {
+      matches_any({"aten::reshape", "aten::view", "aten::_unsafe_view"}, op) && call.contains(key)) {
     const Sizes shape = call[key];
     const int64_t count = c10::multiply_integers(call["self"]["sizes"].get<Sizes>());
     const int64_t product = c10::multiply_integers(shape);

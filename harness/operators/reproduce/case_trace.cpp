@@ -37,10 +37,6 @@ std::vector<Tensor> tensors_in(const c10::IValue& value) {
   return tensors;
 }
 
-bool is_written(const c10::Argument& parameter) {
-  return parameter.alias_info() != nullptr && parameter.alias_info()->isWrite();
-}
-
 /// Throws for one that is too large, or has no plain elements.
 std::string host_literal(const Tensor& tensor) {
   const Tensor flat = tensor.detach().resolve_conj().resolve_neg().contiguous().view(-1);

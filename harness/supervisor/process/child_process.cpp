@@ -152,7 +152,7 @@ void ChildProcess::reject(const std::string& answer) {
 
 void ChildProcess::lose_to_exit() {
   ProcessLost lost;
-  lost.what = (status_->signal != 0 ? "died of " : "left with ") + status_->text();
+  lost.what = status_->what_happened();
   lost.evidence.signal = status_->text();
   lost.evidence.step = pipes_.step();
   lost.in_progress = pipes_.program_in_progress();

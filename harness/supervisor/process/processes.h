@@ -33,6 +33,8 @@ struct ExitStatus {
   bool clean() const { return signal == 0 && code == 0; }
   /// "SIGSEGV" or "exit code 0".
   std::string text() const;
+  /// "died of SIGSEGV" or "left with exit code 1".
+  std::string what_happened() const { return (signal != 0 ? "died of " : "left with ") + text(); }
 };
 
 /// How a child ended, if it has. It stays a zombie, so no other process can take its id before we signal it.

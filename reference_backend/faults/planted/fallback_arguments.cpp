@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 
-#include "reference_backend/faults/wrap.h"
+#include "reference_backend/faults/invocation.h"
 #include "reference_backend/integration/arithmetic.h"
 
 namespace openreg::faults {
@@ -20,13 +20,6 @@ void for_custom_operators(Parts& parts, const BoxedKernel& kernel) {
   parts.fallback = [=](Op op, Stack* stack) {
     is_custom(op) ? kernel(op, stack) : fall_back_to_cpu(op, stack);
   };
-}
-
-void pack_argument(Parts& parts, const std::string& name, const char* tensor) {
-  before(parts, name, [=](Op op, Stack* stack) {
-    c10::IValue& value = argument(op, stack, tensor);
-    value = as_packed(value.toTensor());
-  });
 }
 
 }  // namespace
@@ -46,7 +39,7 @@ OPENREG_FAULT(upload_runs_an_addition) {
   };
 }
 
-OPENREG_FAULT(fallback_reads_inputs_as_packed) { pack_argument(parts, "topk.values", "self"); }
+OPENREG_FAULT(fallback_reads_inputs_as_packed) { take_as_packed(parts, "topk.values", "self"); }
 
 OPENREG_FAULT(fallback_writes_out_as_packed) {
   parts.kernels.copy_from_and_resize = [](const Tensor& source, const Tensor& destination) {
@@ -204,8 +197,8 @@ OPENREG_FAULT(foreach_add_skips_repeated_tensors) {
 }
 
 OPENREG_FAULT(addcdiv_writes_as_packed) {
-  pack_argument(parts, "addcdiv.out", "self");
-  pack_argument(parts, "addcdiv.out", "out");
+  take_as_packed(parts, "addcdiv.out", "self");
+  take_as_packed(parts, "addcdiv.out", "out");
 }
 
 OPENREG_FAULT(fused_adamw_ignores_weight_decay) {

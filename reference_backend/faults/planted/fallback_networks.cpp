@@ -1,6 +1,6 @@
 #include <ATen/native/CPUFallback.h>
 
-#include "reference_backend/faults/wrap.h"
+#include "reference_backend/faults/invocation.h"
 
 namespace openreg::faults {
 namespace {
@@ -8,10 +8,6 @@ namespace {
 using Op = const c10::OperatorHandle&;
 
 constexpr const char* attention = "_scaled_dot_product_fused_attention_overrideable";
-
-void force_argument(Parts& parts, const std::string& name, const char* key, const c10::IValue& value) {
-  before(parts, name, [=](Op op, Stack* stack) { argument(op, stack, key) = value; });
-}
 
 /// Leaves zeros in one of a kernel's results.
 void zero_result(Parts& parts, const std::string& name, size_t index) {
@@ -40,7 +36,7 @@ OPENREG_FAULT(running_statistics_are_taken_as_packed) {
   });
 }
 
-OPENREG_FAULT(convolution_ignores_bias) { force_argument(parts, "convolution_overrideable", "bias", {}); }
+OPENREG_FAULT(convolution_ignores_bias) { fix_argument(parts, "convolution_overrideable", "bias", {}); }
 
 OPENREG_FAULT(convolution_backward_leaves_out_the_bias) {
   zero_result(parts, "convolution_backward_overrideable", 2);
@@ -48,10 +44,10 @@ OPENREG_FAULT(convolution_backward_leaves_out_the_bias) {
 
 OPENREG_FAULT(attention_is_a_placeholder) { zero_result(parts, attention, 0); }
 
-OPENREG_FAULT(attention_ignores_scale) { force_argument(parts, attention, "scale", {}); }
+OPENREG_FAULT(attention_ignores_scale) { fix_argument(parts, attention, "scale", {}); }
 
 OPENREG_FAULT(attention_backward_is_never_causal) {
-  force_argument(parts, std::string(attention) + "_backward", "is_causal", false);
+  fix_argument(parts, std::string(attention) + "_backward", "is_causal", false);
 }
 
 OPENREG_FAULT(gru_cell_swaps_its_biases) {
@@ -64,6 +60,6 @@ OPENREG_FAULT(lstm_backward_forgets_the_cell_state) {
   zero_result(parts, "_thnn_fused_lstm_cell_backward_impl", 1);
 }
 
-OPENREG_FAULT(batch_norm_elemt_ignores_bias) { force_argument(parts, "batch_norm_elemt", "bias", {}); }
+OPENREG_FAULT(batch_norm_elemt_ignores_bias) { fix_argument(parts, "batch_norm_elemt", "bias", {}); }
 
 }  // namespace openreg::faults

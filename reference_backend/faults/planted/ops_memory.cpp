@@ -9,10 +9,6 @@
 namespace openreg::faults {
 namespace {
 
-void read_as_packed(Parts& parts, const std::string& name, const char* key) {
-  around(parts, name, [key](Invocation& call) { call[key] = as_packed(call.tensor(key)); });
-}
-
 // PyTorch resolves the bit before any kernel sees it, unless a backend claims to handle it.
 void ceil_of_negative_view(const c10::OperatorHandle& op, Stack* stack) {
   const Tensor self = stack->back().toTensor();
@@ -22,12 +18,12 @@ void ceil_of_negative_view(const c10::OperatorHandle& op, Stack* stack) {
 
 }  // namespace
 
-OPENREG_FAULT(atan2_ignores_the_second_strides) { read_as_packed(parts, "atan2.out", "other"); }
+OPENREG_FAULT(atan2_ignores_the_second_strides) { take_as_packed(parts, "atan2.out", "other"); }
 
-OPENREG_FAULT(gather_ignores_the_index_strides) { read_as_packed(parts, "gather.out", "index"); }
+OPENREG_FAULT(gather_ignores_the_index_strides) { take_as_packed(parts, "gather.out", "index"); }
 
 OPENREG_FAULT(hardsigmoid_backward_ignores_upstream_strides) {
-  read_as_packed(parts, "hardsigmoid_backward.grad_input", "grad_output");
+  take_as_packed(parts, "hardsigmoid_backward.grad_input", "grad_output");
 }
 
 OPENREG_FAULT(erf_ignores_the_offset) {

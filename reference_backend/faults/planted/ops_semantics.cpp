@@ -9,13 +9,6 @@
 #include "reference_backend/integration/random.h"
 
 namespace openreg::faults {
-namespace {
-
-void fix_argument(Parts& parts, const std::string& name, const char* key, const c10::IValue& value) {
-  around(parts, name, [=](Invocation& call) { call[key] = value; });
-}
-
-}  // namespace
 
 OPENREG_FAULT(index_add_ignores_alpha) { fix_argument(parts, "index_add.out", "alpha", 1); }
 

@@ -1,4 +1,4 @@
-#include "reports/files.h"
+#include "harness/base/files.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -14,8 +14,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void fail(const std::string& subcommand, const fs::path& path, const std::error_code& error) {
-  throw HarnessError("cannot " + subcommand + " " + printable(path.string()) + ": " + error.message());
+[[noreturn]] void fail(const std::string& verb, const fs::path& path, const std::error_code& error) {
+  throw HarnessError("cannot " + verb + " " + printable(path.string()) + ": " + error.message());
 }
 
 std::error_code last_error() { return {errno, std::generic_category()}; }
