@@ -22,6 +22,9 @@ BaselineReviewer::BaselineReviewer(const BaselineFile& file, const Catalog& cata
   for (const BaselineEntry& entry : baseline_.entries) {
     index_.add(entry.pattern);
   }
+  for (const auto& [id, shown] : baseline_.shown) {
+    findings_.add(id, shown);
+  }
   // Each suggestion costs a scan of the catalog.
   constexpr size_t most_helped = 20;
   for (const size_t number : index_.unused(catalog)) {
@@ -118,7 +121,7 @@ std::optional<BaselineChange> BaselineReviewer::change_of(const Result& result, 
     shown.fault = entry->outcome;
     shown.flaky = entry->flaky;
   }
-  std::optional<BaselineChange> change = worsening(shown, baseline_.settings, result, settings);
+  std::optional<BaselineChange> change = worsening(shown, baseline_.settings, result, settings, findings_);
   if (entry == nullptr || (change && change->change != Change::fell_back)) {
     return change;
   }

@@ -29,6 +29,7 @@ class BaselineReviewer {
 
   const Baseline& baseline_;
   PatternIndex index_;
+  OperatorFindings findings_;
   /// By the id of its check, for those that were present.
   std::map<std::string, std::string> capability_of_;
   BaselineReview opening_;

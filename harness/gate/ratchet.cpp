@@ -5,7 +5,7 @@
 #include "harness/base/text.h"
 #include "harness/base/version.h"
 #include "harness/catalog/operators/sample_sets.h"
-#include "harness/results/findings.h"
+#include "harness/gate/baseline.h"
 
 namespace conform {
 namespace {
@@ -21,7 +21,8 @@ bool covers(FindingKey known, const FindingKey& found, bool same_calls) {
          std::ranges::includes(found.trigger, known.trigger);
 }
 
-std::optional<BaselineChange> worse_fault(const Shown& shown, const Result& result, bool same_calls) {
+std::optional<BaselineChange> worse_fault(const Shown& shown, const Result& result, bool same_calls,
+                                          const OperatorFindings* of_other_dtypes) {
   if (!shown.fault) {
     return BaselineChange{Change::new_failure, "it is not known to fail"};
   }
@@ -34,9 +35,12 @@ std::optional<BaselineChange> worse_fault(const Shown& shown, const Result& resu
   Counts unknown;
 
   for (const CaseFinding& finding : result.findings) {
-    if (std::ranges::none_of(shown.findings, [&](const auto& known) {
-          return covers(FindingKey::parse(known.first), FindingKey::parse(finding.key), same_calls);
-        })) {
+    const FindingKey found = FindingKey::parse(finding.key);
+    const auto is_covered = [&](const auto& known) {
+      return covers(FindingKey::parse(known.first), found, same_calls);
+    };
+    if (std::ranges::none_of(shown.findings, is_covered) &&
+        (of_other_dtypes == nullptr || !of_other_dtypes->has(result.id, found))) {
       unknown[finding.key] = finding.calls;
     }
   }
@@ -74,6 +78,10 @@ bool was_not_taken(const Shown& shown, const std::string& name, const Result& re
   return std::ranges::any_of(shown.refused, was_refused) || std::ranges::any_of(shown.findings, was_wrong);
 }
 
+bool has_new_kinds(const CallSettings& before, const CallSettings& now) {
+  return now.depth > before.depth || now.torch != before.torch || now.generator != before.generator;
+}
+
 Counts new_refusals(const Shown& shown, const CallSettings& before, const Result& result,
                     const CallSettings& now) {
   const bool took_calls = shown.worked || !shown.refused.empty();
@@ -82,13 +90,12 @@ Counts new_refusals(const Shown& shown, const CallSettings& before, const Result
   if (!shown.has_counts || !took_calls || was_cut_short) {
     return {};
   }
-  const bool has_new_calls =
-      now.depth > before.depth || now.torch != before.torch || now.generator != before.generator;
+
   Counts refused;
   for (const auto& [kind, count] : result.op.refused) {
     // Of calls that were never made before, only a kind that is refused whole can be told from them.
-    const bool may_be_new = has_new_calls && (result.op.checked.contains(kind) || kind == kOtherDtypeKind ||
-                                              kind == kExcusedKind);
+    const bool may_be_new = has_new_kinds(before, now) && (result.op.checked.contains(kind) ||
+                                                           kind == kOtherDtypeKind || kind == kExcusedKind);
     const auto known = shown.refused.find(kind);
     const bool has_grown = before == now && known != shown.refused.end() && count > known->second &&
                            total(result.op.refused) >
@@ -101,6 +108,23 @@ Counts new_refusals(const Shown& shown, const CallSettings& before, const Result
 }
 
 }  // namespace
+
+void OperatorFindings::add(const std::string& id, const Shown& shown) {
+  for (const auto& [text, calls] : is_listed_by_operator(id) ? shown.findings : Counts()) {
+    // A dtype that is wrong in plain calls says nothing of when another is.
+    if (FindingKey key = FindingKey::parse(text);
+        !key.trigger.empty() && !key.trigger.contains(kSampleKind)) {
+      by_operator_[operator_in(id)].push_back(std::move(key));
+    }
+  }
+}
+
+bool OperatorFindings::has(const std::string& id, const FindingKey& found) const {
+  const auto known = is_listed_by_operator(id) ? by_operator_.find(operator_in(id)) : by_operator_.end();
+  return known != by_operator_.end() && std::ranges::any_of(known->second, [&](const FindingKey& key) {
+           return key.what == found.what && std::ranges::includes(found.trigger, key.trigger);
+         });
+}
 
 CallSettings call_settings(const Run& run) {
   const bool lacks_calls =
@@ -153,12 +177,15 @@ bool is_left_out(const Result& result, const CallSettings& before, const CallSet
 }
 
 std::optional<BaselineChange> worsening(const Shown& shown, const CallSettings& before, const Result& result,
-                                        const CallSettings& now) {
+                                        const CallSettings& now, const OperatorFindings& known) {
   if (is_about_pytorch(result)) {
     return std::nullopt;
   }
   if (is_fault(result.outcome)) {
-    if (std::optional<BaselineChange> change = worse_fault(shown, result, before == now)) {
+    // New calls may show in this dtype what the earlier ones showed only in another.
+    const bool has_other_calls = now.seed != before.seed || has_new_kinds(before, now);
+    if (std::optional<BaselineChange> change =
+            worse_fault(shown, result, before == now, has_other_calls ? &known : nullptr)) {
       return change;
     }
   } else if (result.outcome != Outcome::pass && shown.worked) {

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "harness/results/findings.h"
 #include "harness/results/run.h"
 
 namespace conform {
@@ -37,6 +40,16 @@ struct Shown {
 
 Shown shown_by(const Result& result, const CallSettings& settings);
 
+/// The conditions under which each operator was wrong, in any of its dtypes.
+class OperatorFindings {
+ public:
+  void add(const std::string& id, const Shown& shown);
+  bool has(const std::string& id, const FindingKey& found) const;
+
+ private:
+  std::map<std::string, std::vector<FindingKey>> by_operator_;
+};
+
 /// Whether `found` is a graver fault than `known`. To lose the worker is graver than a wrong result.
 bool is_worse(Outcome found, Outcome known);
 
@@ -45,7 +58,7 @@ bool is_left_out(const Result& result, const CallSettings& before, const CallSet
 
 /// How the result is worse than what was shown before, if it is. Baselines and `compare` both ask this.
 std::optional<BaselineChange> worsening(const Shown& shown, const CallSettings& before, const Result& result,
-                                        const CallSettings& now);
+                                        const CallSettings& now, const OperatorFindings& known);
 
 bool fails_gate(Change change, const GatePolicy& policy);
 

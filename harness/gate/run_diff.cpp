@@ -39,8 +39,10 @@ RunDiff::RunDiff(const Run& old_run, const Run& new_run) : before(old_run), afte
   const CallSettings old_settings = call_settings(before);
   const CallSettings new_settings = call_settings(after);
   std::unordered_map<std::string_view, const Result*> unpaired;
+  OperatorFindings findings;
   for (const Result& result : before.results) {
     unpaired.emplace(result.id, &result);
+    findings.add(result.id, shown_by(result, old_settings));
   }
   for (const Result& result : after.results) {
     const auto pair = unpaired.extract(result.id);
@@ -49,7 +51,7 @@ RunDiff::RunDiff(const Run& old_run, const Run& new_run) : before(old_run), afte
                                 : ComparedCase{nullptr, &result, DiffKind::added});
     const Shown shown =
         pair && !is_about_pytorch(*entry.before) ? shown_by(*entry.before, old_settings) : Shown();
-    if (const auto change = worsening(shown, old_settings, result, new_settings);
+    if (const auto change = worsening(shown, old_settings, result, new_settings, findings);
         change && fails_gate(change->change, after.policy)) {
       entry.kind = DiffKind::regression;
       entry.why = is_fault(result.outcome) && change->change == Change::new_failure ? "" : change->message;

@@ -161,6 +161,30 @@ TEST_CASE("numbers of calls are compared only under the same settings") {
   CHECK(stays_green({{.key = "result:sample", .calls = 4}}, {}, with_seed(1)));
 }
 
+TEST_CASE("new calls may show in one dtype what is known of another") {
+  const Catalog catalog = operator_catalog();
+  const auto is_green = [&](const std::string& other_id, const std::string& key, uint64_t seed) {
+    Run run{.generator = kGeneratorVersion};
+    for (const auto& [id, known] :
+         {std::pair{catalog.cases.front().id, std::string("result:gapped")}, {other_id, key}}) {
+      Result& result = run.results.emplace_back(blank_result({catalog.find(id)}));
+      result.outcome = Outcome::fail;
+      result.findings = {{.key = known, .calls = 4}};
+    }
+    Run next = run;
+    next.seed = seed;
+    next.results.front().findings.push_back({.key = key, .calls = 1});
+    const bool passes = held_against(next, baseline_of(run), catalog).verdict.gate == Gate::pass;
+    CHECK(passes == (RunDiff(run, next).exit_code() == kExitPassed));
+    return passes;
+  };
+  const std::string other_dtype = "ops.aten.add.Tensor/dtype=float16";
+  CHECK(is_green(other_dtype, "result:channels_last", 1));
+  CHECK_FALSE(is_green(other_dtype, "result:channels_last", 0));
+  CHECK_FALSE(is_green(other_dtype, "result:sample", 1));
+  CHECK_FALSE(is_green("ops.aten.add.Scalar/dtype=float16", "result:channels_last", 1));
+}
+
 TEST_CASE("a pass that the flags or PyTorch leave out is noted, and does not fail the gate") {
   std::mt19937 random(5);
   const Catalog catalog = operator_catalog();
