@@ -160,6 +160,19 @@ bool is_smooth(const Transform& level) {
   return level.factor != Factor::alias && (level.factor != Factor::values || level.level == "small");
 }
 
+/// Given twice, a long input can make a second axis long, and the results far larger than any that were
+/// measured.
+Transforms values_for_long_axis(const Search& search, const Base& base, const Transform& size) {
+  const Call call = search.call_of(base, {size}).value();
+  const auto sizes_of = [&](size_t slot) { return call.tensor(call.slots()[slot]).sizes().vec(); };
+  Transforms levels = base.values;
+  std::erase_if(levels, [&](const Transform& level) {
+    return level.factor == Factor::alias && !search.context.policy.pointwise &&
+           sizes_of(level.slots.front()) != sizes_of(level.slots.back());
+  });
+  return levels;
+}
+
 void choose_layouts(Search& search, const Call& call, Transforms& row) {
   const Policy& policy = search.context.policy;
   const std::vector<Slot> slots = call.slots();
@@ -250,13 +263,13 @@ void offer_row(Search& search, const Base& base) {
     }
   };
   choose("size", base.sizes);
-  choose("values", base.values);
+  const bool is_long = !row.empty() && row.front().numbers.front() > 64;
+  choose("values", is_long ? values_for_long_axis(search, base, row.front()) : base.values);
   for (const Transforms& levels : base.options) {
     choose(levels.front().level, levels);
   }
   // New dimensions multiply the elements by up to twelve.
-  const bool is_stretched = !row.empty() && row.front().factor == Factor::stretch;
-  const bool is_large = is_stretched && row.front().numbers.front() > 64 && !base.ranks.empty() &&
+  const bool is_large = is_long && !base.ranks.empty() &&
                         search.call_of(base, {row.front()}).value().largest() >
                             kMostRowElements / static_cast<int64_t>(search.by_effort(48, 8, 2));
   choose("rank", is_large ? Transforms() : base.ranks);
