@@ -1,8 +1,10 @@
 """A reduced precision is one finding until it is declared, and then a part of the contract."""
 
+import json
+
 import pytest
 
-from tests.support.vendor import write_config
+from tests.support.vendor import write_config, write_vendor
 
 pytestmark = pytest.mark.warm
 
@@ -68,3 +70,29 @@ def test_a_bound_for_reduced_precision_still_waives_it(cli):
         cli, "convolution_always_uses_tf32", *write_config(cli, bounds=[bound]), only=["ops.aten.conv2d.*"]
     )
     assert (run.code, run.results["precision.convolutions"]["waived"]) == (0, True)
+
+
+GRID_SAMPLER = """
+@kernel("grid_sampler_2d")
+def sample(values, grid, *options):
+    shift = 0 if RELEASE == "right" else 0.5 / values.size(2)
+    sample = torch._decomp.decomposition_table[torch.ops.aten.grid_sampler_2d.default]
+    return on_cpu(lambda values, grid: sample(values, grid - shift, *options), values, grid)
+"""
+
+
+@pytest.mark.parametrize(("release", "outcome"), [("right", "pass"), ("shifted", "fail")])
+def test_a_point_between_two_pixels_may_take_either(cli, release, outcome):
+    # The first is at 540.500013, which float32 rounds to the middle by one formula and not by another.
+    grid = {"values": [[[[0, 0.05560978129506111], [0, 0.0557]]]]}
+    options = {"interpolation_mode": 1, "padding_mode": 1, "align_corners": False}
+    call = {"input": [1, 1, 1025, 1], "grid": grid, **options}
+    entry = {"operator": "aten::grid_sampler_2d", "dtypes": ["float32"], "calls": [call]}
+    (cli.folder / "cases").mkdir()
+    (cli.folder / "cases/own.json").write_text(json.dumps({"format": 1, "operators": [entry]}))
+    write_vendor(cli, "import torch._decomp\n" + GRID_SAMPLER)
+    id = "ops.aten.grid_sampler_2d.default/dtype=float32"
+    run = cli.check(
+        "vendor", "--cases", "cases", "--depth", "quick", "--env", f"RELEASE={release}", only=[id]
+    )
+    assert run.outcomes[id] == outcome, run.output

@@ -32,8 +32,17 @@ Call widened(const Call& call, bool integers_too) {
   return wide;
 }
 
+/// Whether the results jump where a point of its grid passes from one pixel to the next.
+bool has_steps_in_grid(const Invocation& invocation) {
+  constexpr int64_t nearest = 1;
+  const Call& call = invocation.call;
+  return call.named("grid").isTensor() &&
+         (call.named("interpolation_mode") == nearest || !invocation.leaves.empty() ||
+          call.named("grad_output").isTensor());
+}
+
 /// The sign of `epsilon` reverses every move.
-Call jittered(Call call, double epsilon, at::Generator& generator) {
+Call jittered(Call call, double epsilon, bool has_steps, at::Generator& generator) {
   // Copies of one number must move apart, or a row of them would seem to have no rounding at all.
   for (const Slot& slot : call.slots()) {
     if (at::has_internal_overlap(call.tensor(slot)) == at::MemOverlap::Yes) {
@@ -51,6 +60,10 @@ Call jittered(Call call, double epsilon, at::Generator& generator) {
             .bernoulli_(0.5, generator)
             .mul_(2)
             .sub_(1);
+    // A pixel is found from the point plus 1, so a small point is rounded as coarsely as that sum.
+    if (has_steps && buffer.is_alias_of(call.named("grid").toTensor())) {
+      return buffer.add(tiled(signs.mul_(2 * epsilon), buffer.sizes())).to(buffer.scalar_type());
+    }
     return buffer.mul(tiled(signs.mul_(epsilon).add_(1), buffer.sizes())).to(buffer.scalar_type());
   });
 }
@@ -185,15 +198,17 @@ const std::vector<ResultCheck::Reference>& ResultCheck::references(double epsilo
       invocation_.second_derivatives || (terms_.policy.gradient_cancels && !invocation_.leaves.empty());
   const int runs = kJitteredRuns * (cancels ? 2 : 1);
   // A step, as that of a rounded quotient, shows from one side only. So the first moves are also reversed.
-  const int last = runs + (is_elementwise ? 1 : 0);
+  const bool has_steps = has_steps_in_grid(invocation_);
+  const int last = runs + (is_elementwise || has_steps ? 1 : 0);
   for (int run = 0; run <= last && !invocation_.call.returns; ++run) {
     Invocation invocation = invocation_;
     if (run > runs) {
       generator.set_current_seed(1);
-      invocation.call = jittered(wide, -epsilon, generator);
+      invocation.call = jittered(wide, -epsilon, has_steps, generator);
     } else {
       invocation.call =
-          run == 0 ? wide : jittered(run <= kJitteredRuns ? wide : invocation_.call, epsilon, generator);
+          run == 0 ? wide
+                   : jittered(run <= kJitteredRuns ? wide : invocation_.call, epsilon, has_steps, generator);
     }
     std::optional<Observation> observation = rerun_(invocation);
     if (observation && observation->results.size() == cpu_.results.size()) {
