@@ -5,7 +5,7 @@ import json
 import jsonschema
 import pytest
 
-from tests.support.faults import ABSENT_ON_THIS_TORCH, OWN_CASES
+from tests.support.faults import ABSENT_ON_THIS_TORCH, OWN_CASES, is_torch_before
 from tests.support.paths import REFERENCE_LIBRARY, ROOT
 
 
@@ -28,6 +28,9 @@ def test_the_package_passes_and_meets_every_profile(cli):
     assert set(not_passed(run).values()) <= {"opt_in", "torch_version", "not_applicable"}, not_passed(run)
     assert run.code == 0
     assert all(run.report["verdict"]["profiles"].values())
+    # An older PyTorch has fewer sparse kernels on the CPU to compare with.
+    excused = {"torch_version"} if is_torch_before("2.14") else set()
+    missed = {id for id, kind in not_passed(run).items() if kind not in excused}
     for family in (
         "profiler.",
         "distributed.",
@@ -39,7 +42,7 @@ def test_the_package_passes_and_meets_every_profile(cli):
     ):
         members = {id for id in run.results if id.startswith(family)}
         assert members
-        assert members.isdisjoint(not_passed(run))
+        assert members.isdisjoint(missed)
     own = [group["operators"] for group in run.report["overloads"] if group["status"] == "no_case"]
     assert all(name.startswith("openreg::") for names in own for name in names)
     counted = [group for group in run.report["overloads"] if group["counted"]]
