@@ -7,8 +7,9 @@
 namespace conform {
 namespace {
 
-// Each of these costs a worker.
-constexpr size_t kMostAvoided = 4;
+// Each of these costs a worker, and a hang costs a deadline too.
+constexpr size_t kMostAvoided = 24;
+constexpr size_t kMostAvoidedHangs = 4;
 constexpr size_t kMostLosses = 4;
 constexpr size_t kMostWorkers = 40;
 constexpr int kMostCrashesInShrinking = 24;
@@ -110,11 +111,11 @@ class OperatorRunner {
       if (!pool_.is_lost_without_backend(planned_, alone)) {
         return blame_backend(std::move(attempt));
       }
-      if (avoid.size() == kMostAvoided) {
+      if (avoid.size() >= (result.outcome == Outcome::timeout ? kMostAvoidedHangs : kMostAvoided)) {
         result.outcome = Outcome::skipped;
         result.skip = SkipKind::environment;
         result.message = "PyTorch's CPU kernel crashes or hangs in more than " +
-                         counted(kMostAvoided, "call") + ": " + result.message;
+                         counted(avoid.size(), "call") + ": " + result.message;
         return attempt;
       }
       avoid.insert(attempt.lost_in.number);

@@ -83,8 +83,13 @@ def test_calls_that_crash_the_cpu_are_left_out(cli):
     assert searches_sent(cli, case("a"))[-1]["avoid"] == [3, 12]
 
 
+def test_one_fault_of_the_cpu_in_many_calls_leaves_the_rest_checked(cli):
+    run = run_operators(cli, {"a": lost(*(f"cpu {number}" for number in range(12)))})
+    assert (run.outcomes[case("a")], run.results[case("a")]["message"][:17]) == ("pass", "12 calls left out")
+
+
 def test_a_cpu_kernel_that_keeps_crashing_skips_the_case(cli):
-    run = run_operators(cli, {"a": lost(*(f"cpu {number}" for number in range(9))), "b": {}})
+    run = run_operators(cli, {"a": lost(*(f"cpu {number}" for number in range(30))), "b": {}})
     assert (run.code, run.results[case("a")]["skip"], run.faults) == (0, "environment", {})
 
 
