@@ -162,6 +162,7 @@ Table workload_table(const Run& run) {
   Table table{.title = "Workloads", .header = {"workload", "verdict", "fallback", "detail"}};
   for (const WorkloadSummary& summary : summarize_workloads(run)) {
     std::vector<std::string> names;
+    names.reserve(summary.missing.size());
     for (const auto& [name, uses] : summary.missing) {
       names.push_back(name);
     }
