@@ -17,6 +17,7 @@
 #include "harness/catalog/operators/cases.h"
 #include "harness/gate/baseline_review.h"
 #include "harness/gate/verdict.h"
+#include "harness/supervisor/process/event_loop.h"
 #include "harness/supervisor/process/watchdog.h"
 #include "harness/supervisor/shadow_folder.h"
 #include "reports/summary/tally.h"

@@ -3,6 +3,7 @@
 #include "harness/base/errors.h"
 #include "harness/base/text.h"
 #include "harness/device/overloads.h"
+#include "harness/operators/program/call.h"
 
 namespace conform {
 namespace {

@@ -6,6 +6,7 @@
 #include "harness/base/text.h"
 #include "harness/device/device.h"
 #include "harness/numerics/dtypes.h"
+#include "harness/operators/program/call.h"
 #include "harness/operators/reproduce/literals.h"
 #include "harness/protocol/step_page.h"
 

@@ -2,6 +2,7 @@
 
 #include "harness/operators/generate/forms.h"
 #include "harness/operators/generate/reshaping.h"
+#include "harness/operators/search/axes.h"
 #include "harness/operators/search/search.h"
 
 namespace conform {

@@ -80,7 +80,7 @@ OPENREG_FAULT(reduced_few_operators) { parts = few_of(parts); }
 
 OPENREG_FAULT(reduced_fallback_only_raises) {
   parts = few_of(parts);
-  parts.fallback = [](const c10::OperatorHandle& op, Stack* /*stack*/) {
+  parts.fallback = [](const c10::OperatorHandle& op, torch::jit::Stack* /*stack*/) {
     TORCH_CHECK(false, "acme: ", op.operator_name(), " is still to be written");
   };
 }
