@@ -6,6 +6,7 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "harness/base/lists.h"
 #include "harness/base/names.h"
 #include "harness/base/text.h"
 #include "harness/results/workloads.h"
@@ -161,11 +162,7 @@ Table workload_table(const Run& run) {
   constexpr size_t most_named = 5;
   Table table{.title = "Workloads", .header = {"workload", "verdict", "fallback", "detail"}};
   for (const WorkloadSummary& summary : summarize_workloads(run)) {
-    std::vector<std::string> names;
-    names.reserve(summary.missing.size());
-    for (const auto& [name, uses] : summary.missing) {
-      names.push_back(name);
-    }
+    const std::vector<std::string> names = keys_of(summary.missing);
     std::string detail = describe_coverage(summary);
     if (summary.first_wrong != nullptr) {
       detail = "first in " + describe_origin(*summary.first_wrong);
