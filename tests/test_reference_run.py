@@ -28,9 +28,9 @@ def test_the_package_passes_and_meets_every_profile(cli):
     assert set(not_passed(run).values()) <= {"opt_in", "torch_version", "not_applicable"}, not_passed(run)
     assert run.code == 0
     assert all(run.report["verdict"]["profiles"].values())
-    # An older PyTorch has fewer sparse kernels on the CPU to compare with.
-    excused = {"torch_version"} if is_torch_before("2.14") else set()
-    missed = {id for id, kind in not_passed(run).items() if kind not in excused}
+    # An older PyTorch's CPU takes none of its samples.
+    excused = {"sparse.operator/operator=add,layout=csr"} if is_torch_before("2.14") else set()
+    missed = not_passed(run).keys() - excused
     for family in (
         "profiler.",
         "distributed.",
