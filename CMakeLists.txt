@@ -41,6 +41,8 @@ endif()
 
 include(LibTorch)
 include(ListNames)
+# Early, or its one long compilation ends the build with the other cores idle.
+add_subdirectory(reference_backend)
 add_subdirectory(cli)
 add_subdirectory(harness/device)
 add_subdirectory(harness/numerics)
@@ -50,7 +52,6 @@ add_subdirectory(harness/worker)
 add_subdirectory(harness/shadow)
 add_subdirectory(cases)
 add_subdirectory(harness/python)
-add_subdirectory(reference_backend)
 
 # What a run on the reference backend needs.
 add_custom_target(product)
