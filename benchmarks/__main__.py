@@ -2,12 +2,18 @@
 
 import argparse
 import importlib
+import multiprocessing
 import pkgutil
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks.measure import Bench
+
+
+def run(name: str, bench: Bench) -> None:
+    importlib.import_module(f"benchmarks.{name}").run(bench)
 
 
 def main() -> int:
@@ -24,8 +30,10 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder), options.repeats)
         for name in options.names or known:
-            print(f"\n{name}")
-            importlib.import_module(f"benchmarks.{name}").run(bench)
+            print(f"\n{name}", flush=True)
+            # A process for each, since Linux counts a parent's peak of memory in that of its children.
+            with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as apart:
+                apart.submit(run, name, bench).result()
     return 0
 
 

@@ -37,13 +37,14 @@ class Bench:
     def cost(self, *command: object, env: dict[str, str] | None = None) -> Cost:
         """Of one run of a command, which must succeed."""
         words = list(map(str, command))
+        printed = self.folder / "stdout.txt"
         start = time.perf_counter()
-        process = subprocess.Popen(
-            words, cwd=self.folder, stdout=subprocess.DEVNULL, env=os.environ | (env or {})
-        )
+        with printed.open("w") as stdout:
+            process = subprocess.Popen(words, cwd=self.folder, stdout=stdout, env=os.environ | (env or {}))
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode != 0:
+            print(printed.read_text(errors="replace"), file=sys.stderr)
             raise subprocess.CalledProcessError(process.returncode, words)
         return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
 

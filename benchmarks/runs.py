@@ -48,5 +48,7 @@ def run(bench: Bench) -> None:
     by_name = bench.cost(RUN[0], "--device-type", "cpu")
     bench.show_against_import("the default run on the CPU", by_name.seconds, at_most=200)
 
-    cold = bench.cost(*RUN, env={"OPENREG_CONFORM_CACHE": str(bench.folder / "cache")})
-    bench.show_against_import("what a cold cache adds", cold.seconds - default.seconds)
+    # One operator's cases need all the samples too, and a whole run's noise would hide the difference.
+    few = (*RUN, "--only", "ops.aten.abs.default*")
+    cold = bench.cost(*few, env={"OPENREG_CONFORM_CACHE": str(bench.folder / "cache")})
+    bench.show_against_import("what a cold cache adds", cold.seconds - bench.seconds(*few))

@@ -46,6 +46,14 @@ def resident_megabytes() -> float:
 
 def run(bench: Bench) -> None:
     torch.set_num_threads(1)
+    # First, or the memory that the wide decoder has freed would take up a leak.
+    step = step_of("train", 64, "openreg")
+    sizes = []
+    with openreg_conform.shadow("reference", out=bench.folder / "shadow"):
+        for repeats in (10, 90):
+            timeit.timeit(step, number=repeats)
+            sizes.append(resident_megabytes())
+
     rows = []
     for task, width in (("generate", 64), ("generate", 768), ("train", 64), ("train", 768)):
         on_cpu, on_device = step_of(task, width, "cpu"), step_of(task, width, "openreg")
@@ -56,13 +64,6 @@ def run(bench: Bench) -> None:
             ("on the device, with drift", on_device, [], None),
         ):
             rows.append((f"{task}, width {width}, {label}", seconds_of(bench, step, flags), both, most))
-
-    step = step_of("train", 64, "openreg")
-    sizes = []
-    with openreg_conform.shadow("reference", out=bench.folder / "shadow"):
-        for repeats in (10, 90):
-            timeit.timeit(step, number=repeats)
-            sizes.append(resident_megabytes())
 
     # After the summaries that each block has printed.
     for label, seconds, both, most in rows:
