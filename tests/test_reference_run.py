@@ -78,3 +78,11 @@ def test_the_case_files_fit_their_schema():
 def test_the_package_passes_the_opt_in_cases(cli):
     run = cli.check("reference", "--depth", "quick", "--strict", "--with", "large,oom,multiprocess")
     assert set(not_passed(run).values()) <= {"torch_version", "not_applicable"}, not_passed(run)
+
+
+@pytest.mark.each_torch
+def test_what_new_host_memory_holds_decides_no_verdict(cli):
+    """The CPU's circular padding returns unwritten memory when it wraps more than a negative pad has left."""
+    id = "ops.aten.pad.default/dtype=float32"
+    run = cli.check("reference", "--env", "MALLOC_PERTURB_=1", only=[id])
+    assert run.outcomes[id] == "pass", run.output

@@ -282,7 +282,7 @@ void CallChecker::run_references(const Invocation& invocation) {
     const ResultCheck::Terms terms{.policy = policy_};
     ResultCheck(invocation, *cpu, terms, rerun_).references(epsilon_of(at::kFloat));
     cpu_contradicts_itself(invocation, *cpu, terms);
-    cpu_reads_outside(invocation, terms);
+    cpu_reads_undefined_memory(invocation, terms);
   }
 }
 
@@ -357,8 +357,9 @@ CallOutcome CallChecker::judge_results(const Invocation& invocation, const Obser
   if (cpu_contradicts_itself(invocation, cpu, terms)) {
     return {.reason = "the CPU's result depends on the layout, the form or the length"};
   }
-  return cpu_reads_outside(invocation, terms) ? CallOutcome{.reason = "the CPU reads outside its inputs"}
-                                              : outcome;
+  return cpu_reads_undefined_memory(invocation, terms)
+             ? CallOutcome{.reason = "the CPU reads outside its inputs, or memory that it has not written"}
+             : outcome;
 }
 
 CallOutcome CallChecker::judge(const Invocation& invocation, const Observation& cpu, const Observation& found,

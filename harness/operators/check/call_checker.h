@@ -102,7 +102,7 @@ class CallChecker {
   bool is_cpu_known_wrong(const Invocation& invocation, const Observation& cpu) const;
   /// For a call that the CPU gets wrong, or takes although it is invalid.
   std::optional<std::string> why_cpu_is_no_oracle(const Invocation& invocation, const Observation& cpu) const;
-  bool cpu_reads_outside(const Invocation& invocation, const ResultCheck::Terms& terms);
+  bool cpu_reads_undefined_memory(const Invocation& invocation, const ResultCheck::Terms& terms);
   bool is_poisoned() const;
   CallOutcome judge(const Invocation& invocation, const Observation& cpu, const Observation& found,
                     bool is_random);

@@ -206,7 +206,7 @@ bool CallChecker::differs_each_time(const Invocation& invocation, const Observat
   return second && ResultCheck(invocation, cpu, terms, rerun_).check(*second, c10::kCPU);
 }
 
-bool CallChecker::cpu_reads_outside(const Invocation& invocation, const ResultCheck::Terms& terms) {
+bool CallChecker::cpu_reads_undefined_memory(const Invocation& invocation, const ResultCheck::Terms& terms) {
   if (invocation.call.returns || !terms.judges_values) {
     return false;
   }

@@ -10,6 +10,7 @@
 #include <map>
 
 #include "harness/numerics/transfer.h"
+#include "harness/operators/execute/filled_memory.h"
 #include "harness/operators/execute/tiling.h"
 
 namespace conform {
@@ -383,6 +384,7 @@ Observation Executor::run_repeatedly(const Invocation& invocation, const Target&
 
 Observation Executor::run_surrounded(const Invocation& invocation, const Twin* twin, uint8_t byte) {
   Placement placement(invocation, c10::kCPU, bare_, byte);
+  const FilledMemory filled(byte);
   placement.carry_out(twin, nullptr);
   return std::move(placement).collect(/*has_storage=*/true);
 }

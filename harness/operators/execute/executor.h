@@ -59,7 +59,7 @@ class Executor {
   /// without that from the first.
   Observation run_tiled(const Invocation& invocation, const Twin* twin, c10::Device device, bool has_storage,
                         const Observation* expected, const Around& around = nullptr);
-  /// On the CPU, with memory of this byte before and after each buffer.
+  /// On the CPU, with memory of this byte before and after each buffer, and in each new tensor.
   Observation run_surrounded(const Invocation& invocation, const Twin* twin, uint8_t byte);
   /// What a correct operator would leave of a call that states its results.
   static Observation stated(const Call& call);
