@@ -100,6 +100,9 @@ Attempt WorkerPool::run(const PlannedCase& planned, const CaseRequest& request) 
     }
     if (loss) {
       attempt.lost_in = std::move(loss->in_progress);
+    }
+    // The backend may have written over the harness's own memory, and every later case would meet that too.
+    if (loss || attempt.result.outcome == Outcome::error) {
       shared_.reset();
     }
     return attempt;

@@ -204,3 +204,23 @@ def test_a_device_that_drops_work_after_an_error_fails_one_case(cli):
     cases = write_cases(cli.folder / "cases", {"wild.breaks": {}, "wild.copies": {}}, probes)
     run = cli.check("reference", "--cases", cases, only=["wild"])
     assert run.outcomes == {"wild.breaks": "fail", "wild.copies": "pass", "process.clean_exit": "pass"}
+
+
+def test_a_harness_error_costs_one_case_when_its_cause_stays_in_the_worker(cli):
+    probes = """
+        import builtins
+
+        def damages(probe):
+            builtins.damaged = True
+            probe.expect(True, "nothing shows yet")
+
+        def next_one(probe):
+            if hasattr(builtins, "damaged"):
+                probe.skip("no_such_kind", "the damage shows")
+            probe.expect(True, "the worker is sound")
+    """
+    next_one = {"python": "probes.next_one"}
+    cases = {"wild.damages": {}, "wild.second": next_one, "wild.third": next_one}
+    run = cli.check("reference", "--cases", write_cases(cli.folder / "cases", cases, probes), only=["wild"])
+    assert [run.outcomes[id] for id in cases] == ["pass", "error", "pass"]
+    assert run.code == 4
