@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import statistics
 import timeit
 from collections.abc import Callable
 from pathlib import Path
@@ -44,15 +45,24 @@ def resident_megabytes() -> float:
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
+def megabytes_early_and_late(bench: Bench, device: str) -> tuple[float, float]:
+    """Of steps 51 to 100 and 951 to 1,000. Medians, since the memory moves by 3% from step to step."""
+    step = step_of("train", 64, device)
+    sizes = []
+    with openreg_conform.shadow("reference", out=bench.folder / "shadow"):
+        for _ in range(500):  # Each makes two steps.
+            step()
+            sizes.append(resident_megabytes())
+    return statistics.median(sizes[25:50]), statistics.median(sizes[-25:])
+
+
 def run(bench: Bench) -> None:
     torch.set_num_threads(1)
     # First, or the memory that the wide decoder has freed would take up a leak.
-    step = step_of("train", 64, "openreg")
-    sizes = []
-    with openreg_conform.shadow("reference", out=bench.folder / "shadow"):
-        for repeats in (10, 90):
-            timeit.timeit(step, number=repeats)
-            sizes.append(resident_megabytes())
+    memory = {
+        "on the CPU": megabytes_early_and_late(bench, "cpu"),
+        "on the device": megabytes_early_and_late(bench, "openreg"),
+    }
 
     rows = []
     for task, width in (("generate", 64), ("generate", 768), ("train", 64), ("train", 768)):
@@ -68,6 +78,11 @@ def run(bench: Bench) -> None:
     # After the summaries that each block has printed.
     for label, seconds, both, most in rows:
         bench.show(label, seconds / both, "both runs", at_most=most, detail=f"{seconds:.3f} s")
-    bench.show(
-        "memory after 200 steps", sizes[1] / sizes[0], "after 20", at_most=1.02, detail=f"{sizes[1]:.0f} MB"
-    )
+    for label, (early, late) in memory.items():
+        bench.show(
+            f"memory after 1,000 steps {label}",
+            late / early,
+            "after 100",
+            at_most=1.02,
+            detail=f"{late:.0f} MB",
+        )

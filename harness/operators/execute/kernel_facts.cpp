@@ -44,14 +44,16 @@ const KernelFacts& facts_of(const at::RecordFunction& call) {
   static std::unordered_map<const char*, KernelFacts> all;
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
-  KernelFacts& facts = all[call.name()];
   // An operator that was removed leaves its address to another.
-  if (!facts.name.starts_with(call.name())) {
-    const std::optional<c10::OperatorName> name = call.operator_name();
-    const auto op = name ? c10::Dispatcher::singleton().findSchema(*name) : std::nullopt;
-    facts = op ? KernelFacts(*op) : KernelFacts();
+  if (const auto known = all.find(call.name());
+      known != all.end() && known->second.name.starts_with(call.name())) {
+    return known->second;
   }
-  return facts;
+  const std::optional<c10::OperatorName> name = call.operator_name();
+  const auto op = name ? c10::Dispatcher::singleton().findSchema(*name) : std::nullopt;
+  // Other events, such as autograd's, have their names at a new address each time, and would fill the map.
+  static const KernelFacts of_no_operator;
+  return op ? all[call.name()] = KernelFacts(*op) : of_no_operator;
 }
 
 bool is_download(const KernelFacts& op, c10::ArrayRef<const c10::IValue> inputs) {

@@ -26,7 +26,7 @@ struct KernelFacts {
   std::optional<int> dtype_argument;
 };
 
-/// As they were at the overload's first call.
+/// As they were at the overload's first call. They are empty for an event that is no operator's call.
 const KernelFacts& facts_of(const at::RecordFunction& call);
 
 /// Whether the call copies a tensor to the CPU.
