@@ -51,6 +51,10 @@ class Bench:
     def seconds(self, *command: object) -> float:
         return self.best(lambda: self.cost(*command).seconds)
 
+    def record_samples(self) -> None:
+        """`list` has the cases of PyTorch's samples only once a run has recorded them."""
+        self.cost(*RUN, "--only", "ops.aten.abs.default/dtype=float32")
+
     def check(self, *flags: str) -> Checked:
         """The quickest of several runs on the reference backend."""
 

@@ -47,8 +47,7 @@ def first_result(bench: Bench) -> float:
 
 
 def run(bench: Bench) -> None:
-    # Records the samples if need be, since `list` is quicker without their cases.
-    bench.cost(*RUN, "--only", "ops.aten.abs.default*")
+    bench.record_samples()
     bench.show_against_import("--help", bench.seconds("openreg-conform", "--help"))
     bench.show_against_import("list", bench.seconds("openreg-conform", "list"))
     bench.show_against_import("the first result", bench.best(lambda: first_result(bench)), at_most=2)

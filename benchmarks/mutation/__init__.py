@@ -11,7 +11,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from benchmarks.measure import RUN, Bench
+from benchmarks.measure import Bench
 
 ROOT = Path(__file__).parents[2]
 SECONDS_TO_DRAW = 30
@@ -86,8 +86,7 @@ def operator_calls(bench: Bench, glob: str) -> dict[str, Any]:
     torch.set_num_threads(1)
     # PyTorch's samples provoke its warnings on purpose.
     warnings.simplefilter("ignore")
-    # `list` has the cases of PyTorch's samples only once a run has recorded them.
-    bench.cost(*RUN, "--only", case_of("abs.default"))
+    bench.record_samples()
     listed = subprocess.run(
         ["openreg-conform", "list", "--only", case_of(glob)], capture_output=True, text=True, check=True
     ).stdout
